@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(pararuby LANGUAGES CXX C)
+
+set(PARARUBY_RUBIES "" CACHE STRING
+    "Ruby executables to build the extension for. With none, only the worker daemon is built.")
+set(PARARUBY_OUTPUT_DIR "${PROJECT_BINARY_DIR}/native" CACHE PATH
+    "Where the libraries and the worker daemon go.")
+option(PARARUBY_TESTS "Build the GoogleTest suites." OFF)
+
+include(cmake/settings.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(worker)
+if(PARARUBY_RUBIES)
+  add_subdirectory(ext/pararuby)
+endif()
+if(PARARUBY_TESTS)
+  enable_testing()
+  add_subdirectory(test/native)
+endif()

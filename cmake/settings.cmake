@@ -1,0 +1,37 @@
+# Settings that every target shares. Nothing here depends on the build machine's processor:
+# kernels are compiled for it at run time.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}")
+# A change inside a shared library needs no relink of what uses it.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+# The hot loops are in generated kernels, so the engine trades the last of its own speed for a
+# quick install.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+  add_compile_definitions(NDEBUG)
+endif()
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
+include_directories("${PROJECT_SOURCE_DIR}")
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# Sets `variable` to the C++ sources in the given folders, which are relative to the caller's.
+function(pararuby_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Parsing the protocol's headers is most of a file's compile time, so it is done once.
+function(pararuby_use_protocol target)
+  target_link_libraries(${target} PUBLIC pararuby_proto)
+  target_precompile_headers(${target} REUSE_FROM pararuby_proto)
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
+endfunction()

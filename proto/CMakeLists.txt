@@ -1,0 +1,21 @@
+# The messages live in this one shared object: a second copy would abort the process.
+find_package(Protobuf REQUIRED)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET GLOBAL protobuf)
+
+set(protos pararuby/v1/kernel.proto pararuby/v1/task.proto)
+list(TRANSFORM protos REPLACE "(.+)\\.proto" "${CMAKE_CURRENT_BINARY_DIR}/\\1.pb.cc"
+     OUTPUT_VARIABLE sources)
+list(TRANSFORM sources REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE headers)
+add_custom_command(
+  OUTPUT ${sources} ${headers}
+  COMMAND protobuf::protoc "--cpp_out=${CMAKE_CURRENT_BINARY_DIR}" ${protos}
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  DEPENDS ${protos})
+
+add_library(pararuby_proto SHARED ${sources} ${headers})
+set_target_properties(pararuby_proto PROPERTIES DEFINE_SYMBOL "")
+target_include_directories(pararuby_proto SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(pararuby_proto PUBLIC PkgConfig::protobuf Threads::Threads)
+target_precompile_headers(pararuby_proto PRIVATE
+  <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <stop_token>
+  <unordered_map> <pararuby/v1/task.pb.h>)

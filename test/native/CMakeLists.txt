@@ -1,0 +1,10 @@
+# Each folder here is one GoogleTest program.
+find_package(GTest REQUIRED)
+
+function(pararuby_test folder)
+  pararuby_sources(sources ${folder})
+  add_executable(${folder}_test ${sources})
+  pararuby_use_protocol(${folder}_test)
+  target_link_libraries(${folder}_test PRIVATE GTest::gtest_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_test)
+endfunction()

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace pararuby {
+
+// Host memory with shared ownership. Whoever allocates it fills it; once shared, it is only read.
+struct Bytes {
+  std::shared_ptr<std::byte> data;
+  std::size_t size = 0;
+
+  [[nodiscard]] std::span<std::byte> span() const { return {data.get(), size}; }
+
+  [[nodiscard]] Bytes slice(std::size_t offset, std::size_t length) const {
+    return {std::shared_ptr<std::byte>(data, data.get() + offset), length};
+  }
+};
+
+// Uninitialised and aligned for any vector. Large sizes get huge pages, from a pool. Throws
+// kOutOfMemory rather than take the process past its memory limit.
+Bytes allocate_bytes(std::size_t size);
+
+// The limit is the machine's or the control group's memory unless it is set.
+void set_memory_limit(std::size_t bytes);
+std::size_t memory_limit();
+std::size_t memory_used();
+
+}  // namespace pararuby
