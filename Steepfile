@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+target :lib do
+  check "lib"
+  signature "sig"
+  library "etc", "fileutils", "monitor", "objspace", "openssl", "optparse"
+end

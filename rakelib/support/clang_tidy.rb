@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+require "shellwords"
+require "tmpdir"
+require_relative "jobs"
+
+# Runs clang-tidy with the build's own flags. Nearly all its time goes on the system and protocol
+# headers, about ten seconds for each translation unit, so a folder's files are read as one unit.
+class ClangTidy
+  # A precompiled header of GCC's means nothing to Clang.
+  PRECOMPILED_HEADER = / -Winvalid-pch| -Xclang \S+| -include \S+cmake_pch\.hxx/
+  # Kernels are not part of the build: they are compiled at run time, for each of these processors.
+  KERNEL_PROCESSORS = RUBY_PLATFORM.start_with?("x86_64") ? %w[x86-64 x86-64-v3 x86-64-v4] : %w[native]
+
+  Unit = Struct.new(:files, :flags)
+
+  def initialize(build)
+    @commands = JSON.parse(File.read(File.join(build, "compile_commands.json"))).to_h do |entry|
+      entry.values_at("file", "command")
+    end
+  end
+
+  # Prints what it finds in the files, and in the headers they include. True if that is nothing.
+  def pass?(files)
+    kernels, others = files.partition { _1.start_with?("kernels/") }
+    units = source_units(others.grep(/\.cpp\z/)) + kernel_units(kernels)
+    Jobs.map(units.sort_by { -_1.files.size }) { clean?(_1) }.all?
+  end
+
+  private
+
+  def source_units(files)
+    files.group_by { [File.dirname(_1), flags(_1)] }.map { |(_, flags), group| Unit.new(group, flags) }
+  end
+
+  def kernel_units(files)
+    files.product(KERNEL_PROCESSORS).map do |file, processor|
+      Unit.new([file], ["-std=c++20", "-march=#{processor}", "-I#{Dir.pwd}", "-I#{Dir.pwd}/kernels"])
+    end
+  end
+
+  def flags(file)
+    command = @commands.fetch(File.expand_path(file)) { abort "#{file} is not in the build: run bin/setup" }
+    command.gsub(PRECOMPILED_HEADER, "").sub(/ -o \S+ -c \S+\z/, "").shellsplit.drop(1)
+  end
+
+  def clean?(unit)
+    output, status = run(unit)
+    # Two files may each have a private name that the other has too.
+    if unit.files.size > 1 && output.include?("[clang-diagnostic-error]")
+      halves = unit.files.each_slice((unit.files.size + 1) / 2)
+      return halves.map { clean?(Unit.new(_1, unit.flags)) }.all?
+    end
+
+    puts output.gsub(/^\d+ warnings?.* generated\.\n/, "") unless status.success?
+    status.success?
+  end
+
+  def run(unit)
+    Dir.mktmpdir("clang-tidy") do |folder|
+      source = File.join(folder, "unit.cpp")
+      File.write(source, unit.files.map { "#include \"#{File.expand_path(_1)}\"  // NOLINT\n" }.join)
+      Open3.capture2e("clang-tidy", "--quiet", "--config-file=.clang-tidy", source, "--", *unit.flags)
+    end
+  end
+end
