@@ -5,6 +5,4 @@ add_library(pararuby_worker SHARED ${sources})
 pararuby_use_protocol(pararuby_worker)
 target_link_libraries(pararuby_worker PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/server/CMakeLists.txt")
-  add_subdirectory(server)
-endif()
+add_subdirectory(server)

@@ -1,0 +1,8 @@
+# pararuby_remote is all that the extension links. It loads pararuby_grpc, and gRPC, on demand.
+add_library(pararuby_grpc MODULE client.cpp diagnosis.cpp link.cpp links.cpp remote_worker.cpp)
+pararuby_use_service(pararuby_grpc)
+
+add_library(pararuby_remote SHARED module.cpp)
+pararuby_use_protocol(pararuby_remote)
+target_link_libraries(pararuby_remote PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(pararuby_remote pararuby_grpc)

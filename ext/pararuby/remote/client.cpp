@@ -1,0 +1,62 @@
+// The entry point of the module that module.cpp loads.
+
+#include <grpc/support/log.h>
+#include <openssl/ssl.h>
+
+#include <cstdlib>
+
+#include "ext/pararuby/remote/links.h"
+#include "ext/pararuby/remote/module.h"
+#include "ext/pararuby/remote/remote_worker.h"
+
+namespace pararuby::remote {
+namespace {
+
+// A file that the caller named is not made: a new key would only hide a mistyped path.
+security::Key key_for(const Endpoint& endpoint) {
+  if (!endpoint.key_file.empty()) return security::read_key_file(endpoint.key_file);
+  const std::filesystem::path file = security::default_key_file();
+  security::create_key_file(file);
+  return security::read_key_file(file);
+}
+
+// The steps that this guards fail only for want of memory or a thread. gRPC is then left as it is.
+void with_links(void (Links::*step)()) noexcept {
+  try {
+    (Links::of_this_process().*step)();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+class Client final : public Module {
+ public:
+  Client() {
+    // Failures reach the caller as errors, so gRPC need not print them too.
+    if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+    // Exit handlers run last to first, and ours must stop gRPC before OpenSSL's frees its state.
+    OPENSSL_init_ssl(0, nullptr);
+    std::atexit([] { with_links(&Links::finish_at_exit); });
+  }
+
+  std::shared_ptr<Worker> connect(const Endpoint& endpoint, const Caller& caller) override {
+    caller.before_waiting();
+    Target target{
+        endpoint.host, endpoint.port, wire::join_address(endpoint.host, endpoint.port), {}};
+    if (!endpoint.insecure) target.key = key_for(endpoint);
+    std::shared_ptr<Worker> worker = make_remote_worker(std::move(target));
+    worker->describe(caller);
+    return worker;
+  }
+
+  void prepare_for_fork() noexcept override { with_links(&Links::prepare_for_fork); }
+  void resume_after_fork() noexcept override { with_links(&Links::resume_after_fork); }
+};
+
+}  // namespace
+}  // namespace pararuby::remote
+
+extern "C" pararuby::remote::Module* pararuby_remote_module() {
+  static auto* const client = new pararuby::remote::Client;
+  return client;
+}

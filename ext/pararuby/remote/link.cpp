@@ -1,0 +1,278 @@
+#include "ext/pararuby/remote/link.h"
+
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "ext/pararuby/remote/diagnosis.h"
+
+namespace pararuby::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Far shorter than a lease needs: gRPC reads an idle connection only during a call, and the
+// daemon's pings must be answered within five seconds.
+constexpr std::chrono::milliseconds kRenewalInterval = 2s;
+constexpr std::chrono::milliseconds kReleaseDelay = 10ms;
+constexpr std::size_t kMostReleasesPerCall = 100'000;
+constexpr int kConnectMilliseconds = 5000;
+constexpr std::chrono::seconds kShortCallLimit = 15s;
+// A failure that comes sooner is a refusal or a closed connection; a later one may be silence.
+constexpr std::chrono::seconds kPromptFailure = 3s;
+
+std::string random_token() {
+  std::string token(wire::kTokenSize, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(token.data()), wire::kTokenSize) != 1) {
+    throw Error(ErrorKind::kInternal, "OpenSSL has no random numbers for a session token");
+  }
+  return token;
+}
+
+std::shared_ptr<grpc::Channel> open_channel(const Target& target) {
+  grpc::ChannelArguments arguments;
+  for (const auto& [name, value] : wire::kChannelSettings) arguments.SetInt(name, value);
+  arguments.SetInt(GRPC_ARG_MAX_SEND_MESSAGE_LENGTH, wire::kLargestMessage);
+  // Despite its name, this is also how long an attempt to connect may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectMilliseconds);
+  arguments.SetInt(GRPC_ARG_DNS_ARES_QUERY_TIMEOUT_MS, kConnectMilliseconds);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // Otherwise a new channel would share the failed one's wait before reconnecting.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+
+  auto credentials = grpc::InsecureChannelCredentials();
+  if (const auto& key = target.key) {
+    credentials = grpc::SslCredentials({key->certificate, key->private_key, key->certificate});
+    arguments.SetSslTargetNameOverride(security::kCertificateName);
+  }
+  // The scheme keeps a host named `unix` a host. The only `%` is that of an IPv6 zone.
+  std::string uri = "dns:///" + target.address;
+  if (const std::size_t zone = uri.find('%'); zone != std::string::npos) uri.insert(zone + 1, "25");
+  return grpc::CreateCustomChannel(uri, credentials, arguments);
+}
+
+void limit_time(grpc::ClientContext& context) {
+  context.set_deadline(std::chrono::system_clock::now() + kShortCallLimit);
+}
+
+grpc::Status send_renewal(const Attempt& attempt) {
+  limit_time(attempt.context);
+  v1::RenewRequest request;
+  *request.mutable_client() = attempt.client;
+  v1::RenewReply reply;
+  return attempt.stub.Renew(&attempt.context, request, &reply);
+}
+
+grpc::Status send_close(const Attempt& attempt) {
+  limit_time(attempt.context);
+  v1::CloseRequest request;
+  request.mutable_client()->set_token(attempt.client.token());
+  v1::CloseReply reply;
+  return attempt.stub.Close(&attempt.context, request, &reply);
+}
+
+}  // namespace
+
+struct Link::Connection {
+  explicit Connection(const Target& target) : channel(open_channel(target)), stub(channel) {}
+
+  std::shared_ptr<grpc::Channel> channel;
+  v1::Worker::Stub stub;
+  std::atomic<bool> has_answered = false;
+};
+
+struct Link::Outcome {
+  grpc::Status status;
+  std::optional<v1::Failure> failure;  // set if the worker itself failed the call
+  bool was_connected = false;
+  bool was_prompt = false;
+
+  [[nodiscard]] bool is_too_large() const {
+    return !failure && status.error_code() == grpc::RESOURCE_EXHAUSTED;
+  }
+  [[nodiscard]] bool is_broken() const { return !status.ok() && !failure && !is_too_large(); }
+};
+
+Link::Link(std::shared_ptr<const Target> target)
+    : target_(std::move(target)), token_(random_token()), renewal_interval_(kRenewalInterval) {
+  resume();
+}
+
+void Link::call(const Caller& caller, const Request& request) {
+  Outcome outcome = attempt_with_session(caller, request);
+  // The connection may have died unnoticed while it was idle.
+  if (outcome.is_broken() && outcome.was_connected && outcome.was_prompt &&
+      !caller.stop.stop_requested() && !is_closed()) {
+    outcome = attempt_with_session(caller, request);
+  }
+  if (!outcome.status.ok()) throw_for(outcome, caller);
+}
+
+Link::Outcome Link::attempt_with_session(const Caller& caller, const Request& request) {
+  Outcome outcome = attempt(caller, request);
+  if (outcome.failure != v1::FAILURE_NO_SESSION || is_closed()) return outcome;
+  outcome = open_session(caller);
+  return outcome.status.ok() ? attempt(caller, request) : outcome;
+}
+
+Link::Outcome Link::open_session(const Caller& caller) {
+  v1::OpenRequest request;
+  request.set_oldest_version(wire::kProtocolVersion);
+  request.set_newest_version(wire::kProtocolVersion);
+  v1::OpenReply reply;
+  Outcome outcome = attempt(caller, [&](const Attempt& attempt) {
+    limit_time(attempt.context);
+    *request.mutable_client() = attempt.client;
+    return attempt.stub.Open(&attempt.context, request, &reply);
+  });
+  if (outcome.status.ok()) {
+    const std::lock_guard lock(mutex_);
+    const std::chrono::milliseconds lease(reply.lease_milliseconds());
+    renewal_interval_ = std::clamp(lease / 5, kReleaseDelay, kRenewalInterval);
+    changed_.notify_all();
+  }
+  return outcome;
+}
+
+Link::Outcome Link::attempt(const Caller& caller, const Request& request) {
+  v1::Client client;
+  client.set_token(token_);
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<Connection> connection = connection_;
+  const std::size_t carried = std::min(releases_.size(), kMostReleasesPerCall);
+  client.mutable_released()->Add(releases_.begin(),
+                                 releases_.begin() + static_cast<std::ptrdiff_t>(carried));
+  const std::uint64_t releases_sent = releases_answered_ + carried;
+  lock.unlock();
+  if (!connection) connection = std::make_shared<Connection>(*target_);
+
+  Outcome outcome;
+  outcome.was_connected = connection->has_answered;
+  const auto start = Clock::now();
+  grpc::ClientContext context;
+  {
+    const std::stop_callback cancel(caller.stop, [&] { context.TryCancel(); });
+    outcome.status = request({*connection->channel, connection->stub, context, client});
+  }
+  outcome.was_prompt = Clock::now() - start < kPromptFailure;
+  if (!outcome.status.ok()) outcome.failure = wire::failure_of(context);
+
+  lock.lock();
+  if (!caller.stop.stop_requested()) last_attempt_ = std::max(last_attempt_, start);
+  if (outcome.status.ok() || outcome.failure) {
+    connection->has_answered = true;
+    if (!connection_ && !finished_) connection_ = connection;
+    for (; releases_answered_ < releases_sent; ++releases_answered_) releases_.pop_front();
+  } else if (outcome.is_broken() && !caller.stop.stop_requested() && connection_ == connection) {
+    connection_.reset();
+  }
+  lock.unlock();
+  return outcome;
+}
+
+void Link::throw_for(const Outcome& outcome, const Caller& caller) {
+  caller.throw_if_stopped();
+  const std::string worker = "the worker at " + target_->address;
+  const std::string cause = outcome.status.error_message();
+  if (is_closed())
+    throw Error(ErrorKind::kConnection, "the connection to " + worker + " is closed");
+  if (outcome.failure) {
+    const ErrorKind kind = wire::error_kind_for(*outcome.failure);
+    const char* hint = kind != ErrorKind::kDataLost
+                           ? ""
+                           : " (a worker drops a client's arrays when it restarts or does not hear "
+                             "from the client for a minute, and a forked child starts with none)";
+    throw Error(kind, worker + ": " + cause + hint);
+  }
+  if (outcome.is_too_large()) {
+    throw Error(ErrorKind::kInvalidRequest, "a message for " + worker + " is too large: " + cause);
+  }
+  if (outcome.status.error_code() == grpc::UNIMPLEMENTED) {
+    throw Error(ErrorKind::kConnection,
+                "the gRPC server at " + target_->address + " is not a ParaRuby worker");
+  }
+  if (outcome.was_connected) throw Error(ErrorKind::kConnection, "lost " + worker + ": " + cause);
+  if (!outcome.was_prompt) {
+    throw Error(ErrorKind::kConnection, worker + " does not answer: " + cause);
+  }
+  // Asking the system's resolver again would add nothing, and cannot be interrupted.
+  if (cause.find("DNS") == std::string::npos) diagnose(*target_, caller);
+  caller.throw_if_stopped();
+  throw Error(ErrorKind::kConnection, "cannot reach " + worker + ": " + cause);
+}
+
+void Link::release(ChunkId chunk) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  releases_.push_back(chunk);
+  if (releases_.size() == 1) changed_.notify_all();
+}
+
+void Link::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  changed_.notify_all();
+}
+
+bool Link::is_closed() {
+  const std::lock_guard lock(mutex_);
+  return closed_;
+}
+
+bool Link::wait_until_finished(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_until(lock, deadline, [this] { return finished_; });
+}
+
+void Link::suspend() {
+  keeper_ = {};
+  std::unique_lock lock(mutex_);
+  const auto connection = std::exchange(connection_, nullptr);
+  lock.unlock();
+}
+
+void Link::resume() {
+  const std::lock_guard lock(mutex_);
+  if (finished_ || keeper_.joinable()) return;
+  keeper_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested() && !wait_until_finished({})) {
+      try {
+        keep(stop);
+      } catch (const std::exception&) {
+        // Memory ran out. The next round tries again, and a caller reports it if it lasts.
+        std::this_thread::sleep_for(kReleaseDelay);
+      }
+    }
+  });
+}
+
+// One round: waits until there is something to say, and says it.
+void Link::keep(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto interval = renewal_interval_;
+  const bool woken = changed_.wait_until(lock, stop, last_attempt_ + interval, [&] {
+    return closed_ || renewal_interval_ != interval || (connection_ && !releases_.empty());
+  });
+  if (woken) changed_.wait_for(lock, stop, kReleaseDelay, [this] { return closed_; });
+  const bool is_needed = woken ? !releases_.empty() : Clock::now() >= last_attempt_ + interval;
+  const bool is_closing = closed_;
+  lock.unlock();
+  if (stop.stop_requested()) return;
+
+  if (is_closing) {
+    if (!attempt({stop}, send_close).status.ok() && stop.stop_requested()) return;
+    lock.lock();
+    const auto connection = std::exchange(connection_, nullptr);
+    finished_ = true;
+    changed_.notify_all();
+    lock.unlock();
+  } else if (is_needed) {
+    attempt({stop}, send_renewal);
+  }
+}
+
+}  // namespace pararuby::remote

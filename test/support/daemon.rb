@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "io/wait"
+require "tmpdir"
+
+# A worker daemon for tests: on a free loopback port, with a key of its own.
+#
+#   Daemon.run("--threads", "1") do |daemon|
+#     ParaRuby.connect(daemon.address, key: daemon.key) { ... }
+#   end
+class Daemon
+  PROGRAM = File.expand_path("../../lib/pararuby/native/pararuby-worker", __dir__)
+  PATIENCE = 30
+
+  attr_reader :address, :key, :pid
+
+  def self.run(...)
+    daemon = new(...)
+    yield daemon
+  ensure
+    daemon&.stop
+  end
+
+  # One daemon for all the tests of a process that leave it in good health.
+  def self.shared
+    @shared ||= begin
+      owner = Process.pid
+      daemon = new
+      # Not at_exit: made as the tests load, it would stop before Minitest's own hook runs them.
+      Minitest.after_run { daemon.stop if Process.pid == owner }
+      daemon
+    end
+  end
+
+  def self.with_shared(&) = shared.connect(&)
+
+  def initialize(*flags, host: "127.0.0.1", insecure: false, env: {})
+    @folder = Dir.mktmpdir("pararuby-daemon")
+    @key = File.join(@folder, "cluster.pem") unless insecure
+    @flags = [*flags, *(insecure ? ["--insecure"] : ["--key", key])]
+    @env = env
+    start("#{host}:0")
+  end
+
+  # What points an unchanged script at this daemon.
+  def env = { "PARARUBY_WORKERS" => address, "PARARUBY_KEY" => key }
+
+  def connect(&) = ParaRuby.connect(address, key:, insecure: key.nil?, &)
+
+  def log = File.read(log_file)
+
+  def signal(name) = Process.kill(name, pid)
+
+  # Ends the process and returns its status.
+  def finish(name = :KILL)
+    return unless pid
+
+    signal(name)
+    Process.wait2(pid).last.tap { @pid = nil }
+  end
+
+  def restart
+    finish
+    start(address)
+  end
+
+  def stop
+    finish
+    FileUtils.remove_entry(@folder)
+  end
+
+  private
+
+  def log_file = File.join(@folder, "log")
+
+  def start(listen)
+    IO.pipe do |reader, writer|
+      @pid = spawn(@env, PROGRAM, "--listen", listen, *@flags, in: File::NULL, out: writer, err: [log_file, "a"])
+      writer.close
+      line = reader.wait_readable(PATIENCE) && reader.gets
+      @address = line.to_s[/\Alistening on (\S+)$/, 1]
+    end
+    return if address
+
+    finish
+    raise "the daemon did not start: #{log}"
+  end
+end

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace pararuby::server {
+
+inline constexpr std::uint16_t kDefaultPort = 7117;
+
+struct ListenAddress {
+  std::string host;
+  std::uint16_t port = kDefaultPort;
+};
+
+// These throw kArgument.
+
+// HOST:PORT, HOST, [IPV6]:PORT or IPV6.
+ListenAddress parse_listen_address(const std::string& text);
+
+// Bytes, from forms such as 512M, 8GiB and 1.5g. Every unit is a power of 1024.
+std::size_t parse_size(const std::string& text);
+
+}  // namespace pararuby::server

@@ -1,0 +1,156 @@
+// The pararuby-worker daemon. Its log goes to standard error, which leaves standard output to the
+// one line that says it is ready.
+
+#include <grpc/support/log.h>
+#include <semaphore.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <filesystem>
+#include <string>
+
+#include "worker/engine.h"
+#include "worker/security/key.h"
+#include "worker/server/flags.h"
+#include "worker/server/server.h"
+
+namespace pararuby::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kUsageStatus = 2;
+constexpr unsigned kMostThreads = 4096;
+
+struct Flags {
+  std::string listen = "127.0.0.1:" + std::to_string(kDefaultPort);
+  std::string key_file;
+  bool insecure = false;
+  unsigned threads = 0;
+  std::string memory;
+};
+
+sem_t stop_requested;
+
+// A handler, since the compilers that the engine starts would inherit a blocked signal. It serves
+// once: a second signal ends the process at once.
+void catch_stop_signals() {
+  sem_init(&stop_requested, 0, 0);
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { sem_post(&stop_requested); };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  sigaction(SIGTERM, &action, nullptr);
+  sigaction(SIGINT, &action, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+void start_log() {
+  spdlog::set_default_logger(spdlog::stderr_color_mt("worker"));
+  spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
+  gpr_set_log_function(
+      [](gpr_log_func_args* line) { spdlog::warn(std::string("gRPC: ") + line->message); });
+}
+
+fs::path key_file(const Flags& flags) {
+  return flags.key_file.empty() ? security::default_key_file() : fs::path(flags.key_file);
+}
+
+security::Key load_key(const fs::path& file) {
+  if (security::create_key_file(file)) {
+    spdlog::info("made the key " + file.string() + "; copy it to each client");
+  }
+  security::Key key = security::read_key_file(file);
+  if ((fs::status(file).permissions() & fs::perms::others_read) != fs::perms::none) {
+    spdlog::warn("every user may read the key " + file.string() + "; chmod 600 it");
+  }
+  return key;
+}
+
+void make_key(const fs::path& file) {
+  if (!security::create_key_file(file)) {
+    throw Error(ErrorKind::kAuthentication,
+                file.string() + " already exists; remove it first if you want a new key");
+  }
+  std::printf("wrote %s\n", file.c_str());
+}
+
+void serve(const Flags& flags) {
+  const ListenAddress address = parse_listen_address(flags.listen);
+  if (!flags.memory.empty()) set_memory_limit(parse_size(flags.memory));
+  start_log();
+  catch_stop_signals();
+
+  ServerOptions options;
+  options.host = address.host;
+  options.port = address.port;
+  options.log = [](const std::string& line) { spdlog::info(line); };
+  if (flags.insecure) {
+    spdlog::warn("--insecure: anyone who can reach the port may use this worker");
+  } else {
+    options.key = load_key(key_file(flags));
+  }
+  EngineOptions engine_options;
+  engine_options.cpu_threads = {flags.threads};
+
+  const Server server(Engine::create(engine_options), options);
+  std::printf("listening on %s\n", server.address().c_str());
+  std::fflush(stdout);
+  while (sem_wait(&stop_requested) != 0) continue;
+  spdlog::info("stopping");
+}
+
+int run(int count, char** arguments) {
+  Flags flags;
+  const CLI::Validator not_empty(
+      [](const std::string& value) { return value.empty() ? "the value is empty" : ""; }, "");
+  CLI::App app("Runs ParaRuby's kernels for clients across the network.", "pararuby-worker");
+  app.add_option("--listen", flags.listen, "Where to listen; port 0 picks a free one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  CLI::Option* key =
+      app.add_option("--key", flags.key_file, "The cluster's key, made if it is missing")
+          ->type_name("FILE")
+          ->check(not_empty);
+  app.add_flag("--insecure", flags.insecure, "Serve anyone, without encryption")->excludes(key);
+  app.add_option("--threads", flags.threads, "CPU threads for kernels (default: every core)")
+      ->type_name("N")
+      ->check(CLI::Range(1U, kMostThreads).description(""));
+  app.add_option("--memory", flags.memory, "The most array data to hold, such as 512M or 8GiB")
+      ->type_name("SIZE")
+      ->check(not_empty);
+  CLI::App* keygen = app.add_subcommand("keygen", "Make a key file, unless it exists");
+  keygen
+      ->add_option("FILE", flags.key_file,
+                   "Default: PARARUBY_KEY or ~/.config/pararuby/cluster.pem")
+      ->check(not_empty);
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageStatus;
+  }
+  if (keygen->parsed()) {
+    make_key(key_file(flags));
+  } else {
+    serve(flags);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace pararuby::server
+
+int main(int count, char** arguments) {
+  try {
+    return pararuby::server::run(count, arguments);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "pararuby-worker: %s\n", error.what());
+    const auto* ours = dynamic_cast<const pararuby::Error*>(&error);
+    const bool is_usage = ours != nullptr && ours->kind() == pararuby::ErrorKind::kArgument;
+    return is_usage ? pararuby::server::kUsageStatus : 1;
+  }
+}

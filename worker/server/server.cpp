@@ -1,0 +1,97 @@
+#include "worker/server/server.h"
+
+#include <netdb.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "worker/server/service.h"
+
+namespace pararuby::server {
+namespace {
+
+[[noreturn]] void fail_to_listen(const ServerOptions& options, const std::string& cause) {
+  throw Error(ErrorKind::kConnection,
+              "cannot listen on " + wire::join_address(options.host, options.port) + ": " + cause);
+}
+
+// Returns 0 or an error number.
+int try_to_bind(const addrinfo& address) {
+  const int descriptor = socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (descriptor < 0) return errno;
+  const int yes = 1;
+  setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  const int error = bind(descriptor, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
+  close(descriptor);
+  return error;
+}
+
+// gRPC gives no cause when it cannot listen, and is content with one address of several even if
+// another worker has the rest.
+void check_address(const ServerOptions& options) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  const int status =
+      getaddrinfo(options.host.c_str(), std::to_string(options.port).c_str(), &hints, &first);
+  if (status != 0) fail_to_listen(options, gai_strerror(status));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(first, freeaddrinfo);
+
+  bool bound = false;
+  int error = 0;
+  for (const addrinfo* each = first; each != nullptr && error != EADDRINUSE; each = each->ai_next) {
+    error = try_to_bind(*each);
+    bound = bound || error == 0;
+  }
+  if (!bound || error == EADDRINUSE)
+    fail_to_listen(options, std::generic_category().message(error));
+}
+
+std::shared_ptr<grpc::ServerCredentials> credentials(const std::optional<security::Key>& key) {
+  if (!key) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = key->certificate;
+  options.pem_key_cert_pairs.push_back({key->private_key, key->certificate});
+  return grpc::SslServerCredentials(options);
+}
+
+}  // namespace
+
+struct Server::Parts {
+  Parts(std::shared_ptr<Engine> engine, const ServerOptions& options)
+      : sessions(std::move(engine), options.lease, options.log),
+        service(make_service(sessions, options.log)) {}
+
+  Sessions sessions;
+  std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<grpc::Server> server;
+};
+
+Server::Server(std::shared_ptr<Engine> engine, const ServerOptions& options)
+    : parts_(std::make_unique<Parts>(std::move(engine), options)), host_(options.host) {
+  check_address(options);
+
+  grpc::ServerBuilder builder;
+  for (const auto& [name, value] : wire::kChannelSettings) builder.AddChannelArgument(name, value);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
+  // Pings that piled up while the daemon was stopped are no reason to hang up.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.RegisterService(parts_->service.get());
+  int port = 0;
+  builder.AddListeningPort(wire::join_address(host_, options.port), credentials(options.key),
+                           &port);
+  parts_->server = builder.BuildAndStart();
+  if (!parts_->server || port == 0) fail_to_listen(options, "gRPC could not open the port");
+  port_ = static_cast<std::uint16_t>(port);
+}
+
+Server::~Server() { parts_->server->Shutdown(std::chrono::system_clock::now()); }
+
+std::string Server::address() const { return wire::join_address(host_, port_); }
+
+}  // namespace pararuby::server

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "worker/security/key.h"
+
+namespace pararuby {
+class Engine;
+}
+
+namespace pararuby::server {
+
+struct ServerOptions {
+  std::string host;
+  std::uint16_t port = 0;            // 0 picks a free one
+  std::optional<security::Key> key;  // with none, anyone may connect, in plaintext
+  // Long enough to ride out a network fault or a client that was paused for a moment.
+  std::chrono::milliseconds lease = std::chrono::seconds(60);
+  std::function<void(const std::string&)> log = [](const std::string& /*line*/) {};
+};
+
+// Serves an engine over gRPC. The destructor cancels every call and frees every chunk.
+class Server {
+ public:
+  // Throws kConnection, with the cause, if it cannot listen.
+  Server(std::shared_ptr<Engine> engine, const ServerOptions& options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] std::uint16_t port() const { return port_; }
+  [[nodiscard]] std::string address() const;
+
+ private:
+  struct Parts;
+
+  std::unique_ptr<Parts> parts_;
+  std::string host_;
+  std::uint16_t port_ = 0;
+};
+
+}  // namespace pararuby::server

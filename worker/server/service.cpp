@@ -1,0 +1,200 @@
+#include "worker/server/service.h"
+
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pararuby::server {
+namespace {
+
+using grpc::ServerContext;
+using grpc::Status;
+
+[[noreturn]] void refuse(const std::string& reason) {
+  throw Error(ErrorKind::kInvalidRequest, reason);
+}
+
+SealedStage decode_stage(const std::string& bytes) {
+  v1::Stage stage;
+  if (!stage.ParseFromString(bytes)) refuse("the stage is not a valid message");
+  return SealedStage(std::move(stage));
+}
+
+template <class Message>
+Message read_message(wire::ServerStream& stream) {
+  grpc::ByteBuffer buffer;
+  Message message;
+  if (!stream.Read(&buffer) || !wire::decode(buffer, message)) {
+    refuse("the call does not begin with a " + message.GetTypeName());
+  }
+  return message;
+}
+
+v1::Task with_chunk_ids(v1::Task task, const Session& session) {
+  for (auto& input : *task.mutable_inputs()) input.set_chunk(session.find(input.chunk()));
+  for (auto& table : *task.mutable_tables()) table = session.find(table);
+  return task;
+}
+
+void name_results(v1::TaskResult& result, NewChunks& new_chunks) {
+  std::vector<ChunkId> chunks(result.chunks().begin(), result.chunks().end());
+  if (result.fault_chunk() != 0) chunks.push_back(result.fault_chunk());
+  const auto names = new_chunks.name(chunks);
+  for (int i = 0; i < result.chunks_size(); ++i) result.set_chunks(i, names[i]);
+  if (result.fault_chunk() != 0) result.set_fault_chunk(names.back());
+}
+
+class Service final : public v1::Worker::Service {
+ public:
+  Service(Sessions& sessions, Log log) : sessions_(sessions), log_(std::move(log)) {
+    serve_as_buffers("Store", &Service::store);
+    serve_as_buffers("Fetch", &Service::fetch);
+  }
+
+  Status Open(ServerContext* context, const v1::OpenRequest* request,
+              v1::OpenReply* reply) override {
+    return serve(*context, [&] {
+      if (request->oldest_version() > wire::kProtocolVersion ||
+          request->newest_version() < wire::kProtocolVersion) {
+        throw Error(ErrorKind::kConnection,
+                    "it speaks protocol version " + std::to_string(wire::kProtocolVersion) +
+                        " and the client " + std::to_string(request->oldest_version()) + " to " +
+                        std::to_string(request->newest_version()) + "; upgrade the older one");
+      }
+      sessions_.open(request->client().token(), context->peer());
+      const Call call(sessions_, *context, request->client());
+      reply->set_version(wire::kProtocolVersion);
+      reply->set_lease_milliseconds(static_cast<std::uint32_t>(sessions_.lease().count()));
+    });
+  }
+
+  Status Renew(ServerContext* context, const v1::RenewRequest* request,
+               v1::RenewReply* /*reply*/) override {
+    return serve(*context, [&] { const Call call(sessions_, *context, request->client()); });
+  }
+
+  Status Close(ServerContext* context, const v1::CloseRequest* request,
+               v1::CloseReply* /*reply*/) override {
+    return serve(*context, [&] { sessions_.close(request->client().token()); });
+  }
+
+  Status Describe(ServerContext* context, const v1::DescribeRequest* request,
+                  v1::Description* reply) override {
+    return serve(*context, [&] {
+      const Call call(sessions_, *context, request->client());
+      *reply = call.session().worker().describe(call.caller());
+    });
+  }
+
+  Status Join(ServerContext* context, const v1::JoinRequest* request,
+              v1::JoinReply* /*reply*/) override {
+    return serve(*context, [&] {
+      Call call(sessions_, *context, request->client());
+      NewChunks new_chunks(call.session(), {request->new_chunk()});
+      std::vector<ChunkId> parts;
+      parts.reserve(request->chunks().size());
+      for (const ChunkName name : request->chunks()) parts.push_back(call.session().find(name));
+      new_chunks.name(std::array{call.session().worker().join(parts, call.caller())});
+      call.confirm_wanted();
+      new_chunks.keep();
+    });
+  }
+
+  Status Run(ServerContext* context, const v1::RunRequest* request,
+             v1::TaskResult* reply) override {
+    return serve(*context, [&] {
+      Call call(sessions_, *context, request->client());
+      const auto& names = request->new_chunks();
+      NewChunks new_chunks(call.session(), {names.begin(), names.end()});
+      const v1::Task task = with_chunk_ids(request->task(), call.session());
+      *reply = call.session().worker().run(decode_stage(request->stage()), task, call.caller());
+      name_results(*reply, new_chunks);
+      call.confirm_wanted();
+      new_chunks.keep();
+    });
+  }
+
+  Status Explain(ServerContext* context, const v1::ExplainRequest* request,
+                 v1::ExplainReply* reply) override {
+    return serve(*context, [&] {
+      const Call call(sessions_, *context, request->client());
+      const SealedStage stage = decode_stage(request->stage());
+      reply->set_source(call.session().worker().explain(stage, call.caller()));
+    });
+  }
+
+ private:
+  Status store(ServerContext* context, wire::ServerStream* stream) {
+    return serve(*context, [&] {
+      const auto request = read_message<v1::StoreRequest>(*stream);
+      if (!request.has_header()) refuse("a store begins with a header");
+      const auto& header = request.header();
+      Call call(sessions_, *context, header.client());
+      NewChunks new_chunks(call.session(), {header.new_chunk()});
+      Bytes bytes = allocate_bytes(header.size());
+      if (wire::read_pieces(*stream, bytes) != wire::Received::kAll) {
+        call.confirm_wanted();
+        refuse("a store of " + std::to_string(header.size()) +
+               " bytes needs exactly that many, in pieces of at most 1 MiB");
+      }
+      new_chunks.name(std::array{call.session().worker().store(std::move(bytes), call.caller())});
+      call.confirm_wanted();
+      new_chunks.keep();
+      stream->WriteLast(wire::encode(v1::StoreReply()), {});
+    });
+  }
+
+  Status fetch(ServerContext* context, wire::ServerStream* stream) {
+    return serve(*context, [&] {
+      const auto request = read_message<v1::FetchRequest>(*stream);
+      const Call call(sessions_, *context, request.client());
+      const Bytes bytes = call.session().worker().fetch(
+          call.session().find(request.chunk()), request.offset(), request.size(), call.caller());
+      if (!wire::write_pieces(*stream, bytes)) throw Error(ErrorKind::kCancelled, "cancelled");
+    });
+  }
+
+  // gRPC's generator offers raw buffers only to asynchronous handlers. This is what its output does
+  // for a blocking stream, with another message type.
+  void serve_as_buffers(const std::string& name,
+                        Status (Service::*handler)(ServerContext*, wire::ServerStream*)) {
+    const auto* service = v1::Client::descriptor()->file()->FindServiceByName("Worker");
+    MarkMethodStreamed(
+        service->FindMethodByName(name)->index(),
+        new grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(
+            handler, this));
+  }
+
+  Status serve(ServerContext& context, const std::function<void()>& body) {
+    try {
+      body();
+      return Status::OK;
+    } catch (const NoSession& error) {
+      return wire::fail(context, v1::FAILURE_NO_SESSION, error.what());
+    } catch (const Error& error) {
+      return fail(context, error.kind(), error.what());
+    } catch (const std::bad_alloc&) {
+      return fail(context, ErrorKind::kOutOfMemory, "out of memory");
+    } catch (const std::exception& error) {
+      return fail(context, ErrorKind::kInternal, error.what());
+    }
+  }
+
+  Status fail(ServerContext& context, ErrorKind kind, const std::string& message) {
+    if (kind != ErrorKind::kCancelled)
+      log_("a call from " + context.peer() + " failed: " + message);
+    return wire::fail(context, wire::failure_for(kind), message);
+  }
+
+  Sessions& sessions_;
+  Log log_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log) {
+  return std::make_unique<Service>(sessions, std::move(log));
+}
+
+}  // namespace pararuby::server

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "worker/server/sessions.h"
+#include "worker/server/wire.h"
+
+namespace pararuby::server {
+
+// The calls of worker.proto, each served by the Worker of its client's session.
+std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log);
+
+}  // namespace pararuby::server

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <unordered_map>
+
+#include "worker/engine.h"
+#include "worker/server/session.h"
+#include "worker/server/wire.h"
+
+namespace pararuby::server {
+
+using Log = std::function<void(const std::string&)>;
+
+// Thrown for a token that has no session.
+class NoSession : public Error {
+ public:
+  NoSession() : Error(ErrorKind::kDataLost, "it has no session for this client") {}
+};
+
+class Call;
+
+// Every client's session. Its thread ends those whose lease has run out, and stops the calls that
+// nobody is waiting for: gRPC tells a blocking handler of that only when asked.
+class Sessions {
+ public:
+  Sessions(std::shared_ptr<Engine> engine, std::chrono::milliseconds lease, Log log);
+
+  [[nodiscard]] std::chrono::milliseconds lease() const { return lease_; }
+
+  void open(const std::string& token, const std::string& peer);
+  void close(const std::string& token);
+
+ private:
+  friend class Call;
+  using Clock = std::chrono::steady_clock;
+
+  struct Entry {
+    std::shared_ptr<Session> session;
+    Clock::time_point expiry;
+    std::uint64_t number = 0;  // for the log, since the token is a secret
+  };
+
+  std::shared_ptr<Session> renew(const std::string& token);
+  void end(const Entry& entry, const std::string& reason);
+  void end_expired();
+  void watch(const std::stop_token& stop);
+
+  std::shared_ptr<Engine> engine_;
+  std::chrono::milliseconds lease_;
+  Log log_;
+
+  std::mutex mutex_;
+  std::condition_variable_any pause_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::uint64_t opened_ = 0;
+  std::set<Call*> calls_;
+  std::jthread watcher_;
+};
+
+// A call being served. Making one renews the lease and releases what the client has let go of.
+class Call {
+ public:
+  // Throws NoSession.
+  Call(Sessions& sessions, grpc::ServerContext& context, const v1::Client& client);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  [[nodiscard]] Session& session() const { return *session_; }
+  [[nodiscard]] Caller caller() const { return {stop_.get_token()}; }
+
+  // Throws kCancelled if the client would never hear of the result.
+  void confirm_wanted();
+
+ private:
+  friend class Sessions;
+
+  void stop_if_unwanted();
+
+  Sessions& sessions_;
+  grpc::ServerContext& context_;
+  std::shared_ptr<Session> session_;
+  std::stop_source stop_;
+};
+
+}  // namespace pararuby::server

@@ -1,0 +1,65 @@
+#pragma once
+
+// What both ends of worker.proto must agree on, beyond its messages.
+
+#include <grpcpp/grpcpp.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "pararuby/v1/worker.grpc.pb.h"
+#include "worker/error.h"
+#include "worker/store/bytes.h"
+
+namespace pararuby::wire {
+
+inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::size_t kTokenSize = 16;
+inline constexpr std::size_t kPieceSize = std::size_t{1} << 20;
+inline constexpr int kLargestMessage = 16 << 20;
+
+// For both ends. Pings notice a frozen peer in 7 s, and a busy one still answers them.
+inline constexpr std::array<std::pair<const char*, int>, 6> kChannelSettings{{
+    {GRPC_ARG_KEEPALIVE_TIME_MS, 2000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000},
+    {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
+    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+    {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kLargestMessage},
+    {GRPC_ARG_MAX_METADATA_SIZE, 128 << 10},  // an error's message travels as metadata
+}};
+
+// HOST:PORT, with brackets around IPv6.
+std::string join_address(const std::string& host, std::uint16_t port);
+
+v1::Failure failure_for(ErrorKind kind);
+ErrorKind error_kind_for(v1::Failure failure);
+
+// Ends a call on the worker.
+grpc::Status fail(grpc::ServerContext& context, v1::Failure failure, const std::string& message);
+// Why the worker failed a finished call; nothing if it was the transport that did.
+std::optional<v1::Failure> failure_of(const grpc::ClientContext& context);
+
+// Store and Fetch handle their messages as buffers. Generated code would copy the data through a
+// string at each end; this way the sender copies nothing and the receiver copies once.
+grpc::ByteBuffer encode(const google::protobuf::MessageLite& message);
+bool decode(grpc::ByteBuffer& buffer, google::protobuf::MessageLite& message);
+
+// Returns false if the stream broke.
+template <class Stream>
+bool write_pieces(Stream& stream, const Bytes& bytes);
+
+enum class Received { kAll, kTooLittle, kMalformed };
+
+// Fills `bytes`. It reads to the stream's end, unless a piece is malformed or does not fit.
+template <class Stream>
+Received read_pieces(Stream& stream, const Bytes& bytes);
+
+using ClientStream = grpc::ClientReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+using ServerStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+}  // namespace pararuby::wire
