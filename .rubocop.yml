@@ -40,3 +40,10 @@ Metrics/MethodLength:
 
 Metrics/ParameterLists:
   CountKeywordArgs: false
+
+# Formulas read best as they are written on paper, and `a, b = b, a + b` is how a recurrence steps.
+Lint/AmbiguousOperatorPrecedence:
+  Enabled: false
+
+Style/ParallelAssignment:
+  Enabled: false

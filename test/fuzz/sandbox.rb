@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require "io/wait"
+require "rbconfig"
+require "tempfile"
+require_relative "verdict"
+
+module Fuzz
+  # Runs programs in a child process, and replaces it when it hangs or dies. Ruby's own compiler
+  # does either on some programs.
+  class Sandbox
+    LIB = File.expand_path("../../lib", __dir__)
+    CHILD = File.expand_path("child.rb", __dir__)
+    # Seconds to wait for each side.
+    RUBY_PATIENCE = 4
+    PARARUBY_PATIENCE = 90
+    # Kernels stay loaded, so a child only grows.
+    PROGRAMS_PER_CHILD = 400
+
+    # `cache` is a folder for compiled kernels.
+    def self.open(cache)
+      sandbox = new(cache)
+      yield sandbox
+    ensure
+      sandbox&.stop
+    end
+
+    def initialize(cache)
+      @cache = cache
+    end
+
+    def run(program)
+      stop if @child && (@programs += 1) == PROGRAMS_PER_CHILD
+      start unless @child
+      Marshal.dump(program, @child)
+      answer = receive(RUBY_PATIENCE) { |kind, log| Verdict.new(:ruby_failed, "Ruby #{kind}\n#{log}") }
+      answer == :ruby_done ? receive(PARARUBY_PATIENCE) { |kind, log| Verdict.new(kind, log) } : answer
+    end
+
+    def stop
+      return unless @child
+
+      # The group has the C++ compiler in it too.
+      Process.kill(:KILL, -@child.pid)
+      @child.close
+      @log.close!
+      @child = nil
+    end
+
+    private
+
+    def start
+      @programs = 0
+      @log = Tempfile.new("fuzz")
+      @child = IO.popen({ "XDG_CACHE_HOME" => @cache }, [RbConfig.ruby, "-I", LIB, CHILD], "r+b",
+                        err: @log.path, pgroup: true, rlimit_core: 0)
+      receive(PARARUBY_PATIENCE) { |kind, log| raise "the fuzzer's child #{kind} as it started:\n#{log}" }
+    end
+
+    def receive(patience)
+      answered = @child.wait_readable(patience)
+      return Marshal.load(@child) if answered && !@child.eof? # rubocop:disable Security/MarshalLoad -- our own child
+
+      log = File.foreach(@log.path).first(20).join
+      stop
+      yield(answered ? :crashed : :hung, log)
+    end
+  end
+end
