@@ -10,6 +10,8 @@ module Fuzz
   # Compares ParaRuby with Ruby on the programs of some seeds, with a kernel cache of its own.
   class Campaign
     PROGRESS_EVERY = 500
+    # A job stops after this many. More would only repeat them.
+    MOST_MISMATCHES = 50
 
     # Up to `shrink` failing programs are made small and written to `out`, as is the tally.
     def initialize(seeds, jobs: 1, shrink: 3, out: $stdout)
@@ -38,13 +40,20 @@ module Fuzz
 
     def drain(queue, sandbox)
       results = []
-      while (seed = queue.pop)
+      mismatches = 0
+      while mismatches < MOST_MISMATCHES && (seed = queue.pop)
         verdict = sandbox.run(Generator.program(seed))
         results << [seed, verdict]
-        @out.puts "seed #{seed}: #{verdict.kind}: #{verdict.detail}" if verdict.mismatch?
-        @out.puts "#{seed - @seeds.first + 1} of #{@seeds.size}" if ((seed - @seeds.first + 1) % PROGRESS_EVERY).zero?
+        mismatches += 1 if verdict.mismatch?
+        report(seed, verdict)
       end
       results
+    end
+
+    def report(seed, verdict)
+      @out.puts "seed #{seed}: #{verdict.kind}: #{verdict.detail.lines.first}" if verdict.mismatch?
+      done = seed - @seeds.first + 1
+      @out.puts "#{done} of #{@seeds.size}" if (done % PROGRESS_EVERY).zero?
     end
 
     def failures(tally)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-# The process in a Sandbox. For each program on standard input it answers :ruby_done once Ruby itself
-# has run it, and then a Verdict.
+# The process in a Sandbox. For each program on standard input it answers :compiled once Ruby itself
+# has compiled it, and then a Verdict.
 require_relative "comparison"
 require_relative "program"
 
@@ -11,15 +11,16 @@ answers = $stdout.dup.binmode
 answers.sync = true
 $stdout.reopen($stderr)
 
+ParaRuby.range(2).sum # If this fails, so would every program.
 Marshal.dump(:ready, answers)
 until requests.eof?
   program = Marshal.load(requests) # rubocop:disable Security/MarshalLoad -- our own parent wrote it
   begin
+    [false, true].each { |twin| RubyVM::InstructionSequence.compile(program.source(twin:)) }
+    Marshal.dump(:compiled, answers)
     oracle = Fuzz::Oracle.new(program)
-    comparison = Fuzz::Comparison.new(program, oracle.block, oracle.expectations)
-    Marshal.dump(:ruby_done, answers)
-    Marshal.dump(comparison.verdict, answers)
-  rescue Fuzz::Oracle::Unusable => e
+    Marshal.dump(Fuzz::Comparison.new(program, oracle.block, oracle.expectations).verdict, answers)
+  rescue SyntaxError, Fuzz::Oracle::Unusable => e
     Marshal.dump(Fuzz::Verdict.new(:ruby_failed, e.message), answers)
   end
 end

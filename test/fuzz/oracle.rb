@@ -51,7 +51,7 @@ module Fuzz
 
   # Asks Ruby what a program gives.
   class Oracle
-    # The program is not valid Ruby, or Ruby gives it and its twin different answers for no reason.
+    # The program lacks a name that it uses, or Ruby gives it and its twin different answers for no reason.
     class Unusable < StandardError; end
 
     # Equal for the same bits. All NaNs are one, and so are all errors of a class.
@@ -70,8 +70,6 @@ module Fuzz
       @program = program
       @block = Fuzz.evaluate(program.source, "program.rb")
       @twin = Fuzz.evaluate(program.source(twin: true), "twin.rb")
-    rescue SyntaxError, NameError => e
-      raise Unusable, e.message
     end
 
     def expectations = @program.rows.map { expectation(@program.element(_1)) }

@@ -11,7 +11,7 @@ module Fuzz
   class Sandbox
     LIB = File.expand_path("../../lib", __dir__)
     CHILD = File.expand_path("child.rb", __dir__)
-    # Seconds to wait for each side.
+    # Seconds to wait for Ruby to compile a program, and then for it to be compared.
     RUBY_PATIENCE = 4
     PARARUBY_PATIENCE = 90
     # Kernels stay loaded, so a child only grows.
@@ -34,7 +34,7 @@ module Fuzz
       start unless @child
       Marshal.dump(program, @child)
       answer = receive(RUBY_PATIENCE) { |kind, log| Verdict.new(:ruby_failed, "Ruby #{kind}\n#{log}") }
-      answer == :ruby_done ? receive(PARARUBY_PATIENCE) { |kind, log| Verdict.new(kind, log) } : answer
+      answer == :compiled ? receive(PARARUBY_PATIENCE) { |kind, log| Verdict.new(kind, log) } : answer
     end
 
     def stop

@@ -62,6 +62,8 @@ module Fuzz
     # Without one statement, or with one replaced by a body inside it.
     def shorter_bodies(statements)
       statements.each_index.reverse_each.flat_map do |index|
+        next [] if statements[index].type == :block
+
         inner = statements[index].type == :statement ? statements[index].children.select { _1.type == :body } : []
         [[], *inner.map(&:parts)].map { Node.new(:body, statements.take(index) + _1 + statements.drop(index + 1)) }
       end

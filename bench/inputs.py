@@ -1,0 +1,13 @@
+import numpy as np
+
+
+def uniform(size, seed, low=0.0, high=1.0):
+    """The same floats as Bench.uniform in measure.rb."""
+    z = np.arange(seed << 32, (seed << 32) + size, dtype=np.uint64)
+    z *= np.uint64(0x9E3779B97F4A7C15)
+    z ^= z >> np.uint64(30)
+    z *= np.uint64(0xBF58476D1CE4E5B9)
+    z ^= z >> np.uint64(27)
+    z *= np.uint64(0x94D049BB133111EB)
+    z ^= z >> np.uint64(31)
+    return (z >> np.uint64(11)) / 2.0**53 * (high - low) + low

@@ -1,0 +1,35 @@
+"""The peers' side of one workload:  python bench/measure.py WORKLOAD.py RESULT_FILE
+
+The workload sets PEERS, a dictionary of functions, and TOLERANCE if its result may differ from
+ParaRuby's in the last digits. Prints each peer's figures as JSON.
+"""
+
+import json
+import runpy
+import sys
+import time
+
+import numpy as np
+
+RUNS = 7
+
+
+def agrees(result, path, tolerance):
+    ours = np.ravel(result)
+    theirs = np.fromfile(path, dtype=ours.dtype)
+    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=tolerance, atol=tolerance))
+
+
+def measure(function, path, tolerance):
+    times = []
+    for _ in range(1 + RUNS):
+        result = None  # Frees the last one outside the timing.
+        started = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - started)
+    return {"first": times[0], "best": min(times[1:]), "agrees": agrees(result, path, tolerance)}
+
+
+workload = runpy.run_path(sys.argv[1])
+tolerance = workload.get("TOLERANCE", 0)
+print(json.dumps({name: measure(peer, sys.argv[2], tolerance) for name, peer in workload["PEERS"].items()}))

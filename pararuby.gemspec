@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+require_relative "lib/pararuby/version"
+
+Gem::Specification.new do |spec|
+  spec.name = "pararuby"
+  spec.version = ParaRuby::VERSION
+  spec.authors = ["The ParaRuby contributors"]
+  spec.license = "MIT"
+  spec.summary = "Runs ordinary Ruby blocks over large arrays as vectorised native kernels"
+  spec.description = "ParaRuby compiles a Ruby block to SIMD code and runs it on every core, in this process or " \
+                     "on a worker daemon. A block gives what plain Ruby gives, or it raises."
+  spec.metadata["rubygems_mfa_required"] = "true"
+
+  spec.required_ruby_version = ">= 3.1"
+  spec.requirements = ["Linux", "a C++20 compiler, also at run time", "CMake", "gRPC", "Protocol Buffers", "oneTBB",
+                       "OpenSSL", "CLI11", "spdlog"]
+
+  patterns = %w[{cmake,docs,examples,exe,ext,kernels,proto,sig,worker}/**/* lib/**/*.rb CMakeLists.txt LICENSE *.md]
+  spec.files = Dir.glob(patterns, base: __dir__).select { File.file?(File.join(__dir__, _1)) }
+  spec.extensions = ["ext/pararuby/extconf.rb"]
+  spec.bindir = "exe"
+  spec.executables = ["pararuby"]
+end

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+require_relative "support/conda"
+require_relative "support/suites"
+
+desc "Run the GoogleTest and Minitest suites on what bin/setup built (SUITES=folders of test/)"
+task :test do
+  chosen = ENV.fetch("SUITES", "").split
+  # The slowest goes first, so that the cores finish together.
+  names = chosen.empty? ? ["fuzz"] | Suites.names : chosen
+  Suites.run(names.map { Suites.named(_1) })
+end
+
+namespace :test do
+  desc "Build for Ruby 3.3, 3.4 and 4.0 and test what depends on the version (RUBIES=executables)"
+  task :rubies do
+    rubies = ENV.fetch("RUBIES", "").split
+    if rubies.empty?
+      rubies = %w[3.3 3.4 4.0].map do |version|
+        Conda.program("ruby", folder: "ruby-#{version}", packages: ["ruby=#{version}"],
+                              instead: "name the Ruby executables in RUBIES")
+      end
+    end
+    rubies.each { sh({ "RUBY" => _1 }, "bin/setup") }
+    suites = %w[fuzz language runtime hosts].product(rubies)
+    Suites.run(suites.map { |name, ruby| Suites.named(name, ruby:, label: "#{name} on #{ruby}") })
+  end
+
+  desc "Build the gem, install it in a scratch folder and use it from there"
+  task(:gem) { Suites.run([Suites.minitest("installed gem", ["test/hosts/installed_gem.rb"])]) }
+end
