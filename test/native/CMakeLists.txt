@@ -1,6 +1,10 @@
 # Each folder here is one GoogleTest program.
 find_package(GTest REQUIRED)
 
+# The precompiled headers were made with -fPIC, and GCC would not use them with -fPIE.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+add_compile_options(-fPIC)
+
 function(pararuby_test folder)
   pararuby_sources(sources ${folder})
   add_executable(${folder}_test ${sources})
@@ -8,3 +12,5 @@ function(pararuby_test folder)
   target_link_libraries(${folder}_test PRIVATE GTest::gtest_main ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()
+
+add_subdirectory(server)
