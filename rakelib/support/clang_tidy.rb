@@ -11,8 +11,9 @@ require_relative "jobs"
 class ClangTidy
   # A precompiled header of GCC's means nothing to Clang.
   PRECOMPILED_HEADER = / -Winvalid-pch| -Xclang \S+| -include \S+cmake_pch\.hxx/
-  # Kernels are not part of the build: they are compiled at run time, for each of these processors.
-  KERNEL_PROCESSORS = RUBY_PLATFORM.start_with?("x86_64") ? %w[x86-64 x86-64-v3 x86-64-v4] : %w[native]
+  # Kernels are not part of the build. They are compiled at run time, on top of one of these layers.
+  KERNEL_LAYERS = { "kernels/cpu/portable.h" => "x86-64", "kernels/cpu/avx2.h" => "x86-64-v3",
+                    "kernels/cpu/avx512.h" => "x86-64-v4" }.freeze
 
   Unit = Struct.new(:files, :flags)
 
@@ -36,8 +37,11 @@ class ClangTidy
   end
 
   def kernel_units(files)
-    files.product(KERNEL_PROCESSORS).map do |file, processor|
-      Unit.new([file], ["-std=c++20", "-march=#{processor}", "-I#{Dir.pwd}", "-I#{Dir.pwd}/kernels"])
+    return [] if files.empty?
+
+    KERNEL_LAYERS.map do |layer, processor|
+      flags = %W[--target=x86_64-linux-gnu -march=#{processor} -std=c++20 -I#{Dir.pwd}]
+      Unit.new([layer, *files - KERNEL_LAYERS.keys], flags)
     end
   end
 
@@ -49,7 +53,7 @@ class ClangTidy
   def clean?(unit)
     output, status = run(unit)
     # Two files may each have a private name that the other has too.
-    if unit.files.size > 1 && output.include?("[clang-diagnostic-error]")
+    if unit.files.grep(/\.cpp\z/).size > 1 && output.include?("[clang-diagnostic-error]")
       halves = unit.files.each_slice((unit.files.size + 1) / 2)
       return halves.map { clean?(Unit.new(_1, unit.flags)) }.all?
     end

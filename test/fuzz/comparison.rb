@@ -9,7 +9,7 @@ module Fuzz
   # Runs a block through ParaRuby and holds every element to what is expected of it. A run shows only
   # its lowest failing element, so that one is taken out and the others run again.
   class Comparison
-    FAILING_INDEX = /\bat (?:index|element) (\d+)/
+    FAILING_INDEX = /, index (\d+)\)$/
 
     def initialize(program, block, expectations)
       @program = program
