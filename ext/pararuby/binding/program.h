@@ -1,0 +1,12 @@
+#pragma once
+
+#include <ruby.h>
+
+#include "ext/pararuby/compiler/program.h"
+
+namespace pararuby::binding {
+
+// Copies what Reader::Program#to_a built. It calls nothing that can raise in Ruby.
+compiler::Program program_from_ruby(VALUE program);
+
+}  // namespace pararuby::binding

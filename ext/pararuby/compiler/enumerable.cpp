@@ -1,0 +1,215 @@
+#include <array>
+#include <string>
+
+#include "ext/pararuby/compiler/arrays.h"
+#include "ext/pararuby/compiler/iteration.h"
+#include "ext/pararuby/compiler/methods.h"
+
+// Ruby's Enumerable, for Arrays, NDArrays, Ranges and Enumerators alike.
+namespace pararuby::compiler {
+namespace {
+
+using Takes = Method::Takes;
+
+const Yield& block_of(const Call& call) {
+  if (call.block == nullptr) {
+    call.context.builder.refuse("`" + std::string(call.name) +
+                                "` needs its block directly; chained Enumerators are not supported");
+  }
+  return *call.block;
+}
+
+Value mapped(const Call& call, const Value& element) {
+  return call.block != nullptr ? (*call.block)({element}) : element;
+}
+
+// Whether an element passes the call's pattern or block, or is truthy.
+Id passes(const Call& call, const Value& element, std::string_view comparison = "===") {
+  if (!call.arguments.empty()) return call.test(call[0], comparison, {element});
+  return call.context.truth(mapped(call, element));
+}
+
+// Like `for_each`, with each element's position.
+void for_each_with_index(const Call& call,
+                         const std::function<void(const Value&, const Value&)>& visit) {
+  Flow::Local index(call.context.flow, call.context.integer(0));
+  for_each(call, call.self, [&](const Value& element) {
+    const Value position = index.get();
+    visit(element, position);
+    index.set(call.send(position, "succ"));
+  });
+}
+
+// Starts from the first element, through `start`, and gives nil if there is none.
+Value fold_from_first(const Call& call, const std::function<Value(const Value&)>& start,
+                      const std::function<Value(const Value&, const Value&)>& combine,
+                      const std::function<Value(const Value&)>& finish) {
+  Context& context = call.context;
+  Flow::Local started(context.flow, context.boolean(kNo));
+  Flow::Local total(context.flow, Value{});
+  for_each(call, call.self, [&](const Value& element) {
+    const Value next = start(element);
+    total.set(context.flow.either(
+        context.truth(started.get()), [&] { return combine(total.get(), next); },
+        [&] { return next; }));
+    started.set(context.boolean(kYes));
+  });
+  return context.flow.either(
+      context.truth(started.get()), [&] { return finish(total.get()); }, Value::nil);
+}
+
+Value itself(const Value& value) { return value; }
+
+Value each(const Call& call) {
+  if (call.block != nullptr) {
+    for_each(call, call.self, [&](const Value& element) { (*call.block)({element}); });
+  } else if (class_of(call.context, call.self) != kEnumerator) {
+    block_of(call);
+  }
+  return call.self;
+}
+
+Value each_with_index(const Call& call) {
+  const Yield& block = block_of(call);
+  for_each_with_index(call, [&](const Value& element, const Value& i) { block({element, i}); });
+  return call.self;
+}
+
+Value sum(const Call& call) {
+  Flow::Local total(call.context.flow, call.arguments.empty() ? call.context.integer(0) : call[0]);
+  for_each(call, call.self, [&](const Value& element) {
+    const Value term = mapped(call, element);
+    total.set(call.send(total.get(), "+", {term}));
+  });
+  return total.get();
+}
+
+Value count(const Call& call) {
+  Context& context = call.context;
+  Flow::Local total(context.flow, context.integer(0));
+  const bool counts_all = call.block == nullptr && call.arguments.empty();
+  for_each(call, call.self, [&](const Value& element) {
+    const Id counted = counts_all ? kYes : passes(call, element, "==");
+    total.set(call.send(total.get(), "+",
+                        {context.flow.choose(counted, context.integer(1), context.integer(0))}));
+  });
+  return total.get();
+}
+
+// What `found` gives for the first element that `decides`, or else `otherwise`.
+Value search(const Call& call, const std::function<Id(const Value&)>& decides,
+             const std::function<Value(const Value&, const Value&)>& found, const Value& otherwise) {
+  Flow& flow = call.context.flow;
+  return flow.block([&](Flow::Label& done) {
+    for_each_with_index(call, [&](const Value& element, const Value& position) {
+      flow.either(
+          decides(element), [&] { return flow.jump(done, found(element, position)); }, Value::nil);
+    });
+    return otherwise;
+  });
+}
+
+Value quantify(const Call& call) {
+  Context& context = call.context;
+  const bool looks_for_one = call.name != "all?" && call.name != "none?";
+  const auto decides = [&](const Value& element) {
+    const Id passed = passes(call, element, call.name == "include?" ? "==" : "===");
+    return call.name == "all?" ? context.builder.invert(passed) : passed;
+  };
+  return search(
+      call, decides,
+      [&](const Value&, const Value&) { return context.boolean(looks_for_one ? kYes : kNo); },
+      context.boolean(looks_for_one ? kNo : kYes));
+}
+
+Value find(const Call& call) {
+  if (call.arguments.empty()) block_of(call);
+  return search(
+      call, [&](const Value& element) { return passes(call, element, "=="); },
+      [&](const Value& element, const Value& position) {
+        return call.name.ends_with("index") ? position : element;
+      },
+      Value::nil());
+}
+
+Value reduce(const Call& call) {
+  const Yield& block = block_of(call);
+  const auto combine = [&](const Value& total, const Value& next) { return block({total, next}); };
+  if (call.arguments.empty()) return fold_from_first(call, itself, combine, itself);
+  Flow::Local total(call.context.flow, call[0]);
+  for_each(call, call.self, [&](const Value& element) { total.set(combine(total.get(), element)); });
+  return total.get();
+}
+
+// The first of tied extremes wins, and NaN wins over all.
+Value extreme(const Call& call) {
+  Context& context = call.context;
+  const bool least = call.name == "min";
+  const auto better = [&](const Value& best, const Value& next) {
+    if (call.block == nullptr) {
+      const Id wins = least ? precedes(call, next, best) : precedes(call, best, next);
+      return context.flow.choose(context.builder.any(wins, holds_nan(context.builder, next)), next, best);
+    }
+    const Value order = (*call.block)({next, best});
+    context.builder.check(order.is[kNil], v1::FAULT_KIND_INCOMPARABLE);
+    return context.flow.choose(call.test(order.without({kNil}), least ? "<" : ">", {context.integer(0)}),
+                               next, best);
+  };
+  return fold_from_first(call, itself, better, itself);
+}
+
+Value extreme_by(const Call& call) {
+  Context& context = call.context;
+  const Yield& block = block_of(call);
+  const auto part = [](const Value& pair, std::size_t i) { return pair.compound->items[i]; };
+  return fold_from_first(
+      call, [&](const Value& element) { return Value::of(Compound{.items = {block({element}), element}}); },
+      [&](const Value& best, const Value& next) {
+        const Value order = call.send(part(next, 0), "<=>", {part(best, 0)});
+        context.builder.check(order.is[kNil], v1::FAULT_KIND_INCOMPARABLE);
+        const Value winning = context.integer(call.name == "min_by" ? -1 : 1);
+        return context.flow.choose(call.test(order, "==", {winning}), next, best);
+      },
+      [&](const Value& best) { return part(best, 1); });
+}
+
+Value extremes(const Call& call) {
+  return make_array(call.context, call.place,
+                    {call.context.flow.copy(0, [&] { return call.send(call.self, "min"); }),
+                     call.context.flow.copy(1, [&] { return call.send(call.self, "max"); })});
+}
+
+Value map(const Call& call) {
+  const bool maps = call.name != "to_a";
+  if (!maps && is_array(call.context, call.self)) return call.self;
+  if (maps) block_of(call);
+  std::vector<Value> items = fixed_elements(call, call.self);
+  for (std::size_t i = 0; maps && i < items.size(); ++i) {
+    items[i] = call.context.flow.copy(i, [&] { return mapped(call, items[i]); });
+  }
+  return make_array(call.context, call.place, std::move(items));
+}
+
+constexpr std::array kEnumerableMethods{
+    Method{"each", kEnumerable, 0, 0, Takes::kAny, each},
+    Method{"each_with_index", kEnumerable, 0, 0, Takes::kAny, each_with_index},
+    Method{"sum", kEnumerable, 0, 1, Takes::kAny, sum},
+    Method{"count", kEnumerable, 0, 1, Takes::kAny, count},
+    Method{"size", kEnumerator, 0, 0, Takes::kAny, count},
+    Method{"any? all? none?", kEnumerable, 0, 1, Takes::kAny, quantify},
+    Method{"include?", kEnumerable, 1, 1, Takes::kAny, quantify},
+    Method{"find detect", kEnumerable, 0, 0, Takes::kAny, find},
+    Method{"find_index", kEnumerable, 0, 1, Takes::kAny, find},
+    Method{"index", kArray, 0, 1, Takes::kAny, find},
+    Method{"reduce inject", kEnumerable, 0, 1, Takes::kAny, reduce},
+    Method{"min max", kEnumerable, 0, 0, Takes::kAny, extreme},
+    Method{"min_by max_by", kEnumerable, 0, 0, Takes::kAny, extreme_by},
+    Method{"minmax", kArray, 0, 0, Takes::kAny, extremes},
+    Method{"map collect to_a", kEnumerable & ~kNdArray, 0, 0, Takes::kAny, map},
+};
+
+}  // namespace
+
+std::span<const Method> enumerable_methods() { return kEnumerableMethods; }
+
+}  // namespace pararuby::compiler

@@ -1,0 +1,244 @@
+#include "ext/pararuby/compiler/iteration.h"
+
+#include <cfloat>
+#include <cmath>
+#include <string>
+
+#include "ext/pararuby/compiler/arrays.h"
+
+namespace pararuby::compiler {
+namespace {
+
+using Form = Compound::Form;
+
+bool is_progression(const Compound& compound) {
+  return compound.form == Form::kRange || compound.form == Form::kCount ||
+         compound.form == Form::kSteps;
+}
+
+// Visits `first`, and goes on by `step` for as long as `has_next` says. Testing before the step
+// lets a range end at the largest Integer.
+void count_from(const Call& call, const Value& first, Id is_empty,
+                const std::function<Id(const Value&)>& has_next,
+                const std::function<Value(const Value&)>& step, const Visit& visit) {
+  Flow& flow = call.context.flow;
+  Flow::Local counter(flow, first);
+  flow.block([&](Flow::Label& done) {
+    const auto leave = [&] { return flow.jump(done); };
+    flow.branch(is_empty, leave, [&] {
+      flow.loop(call.place, [&](Flow::Label& next) {
+        const Value current = counter.get();
+        visit(current);
+        flow.branch(
+            has_next(current),
+            [&] {
+              counter.set(step(current));
+              return flow.jump(next);
+            },
+            leave);
+      });
+      return Value{};
+    });
+    return Value{};
+  });
+}
+
+// The loop that tests first, which gives the worker the counter's bounds throughout the body.
+void count_below(const Call& call, const Value& first, const Value& end, const Visit& visit) {
+  Flow& flow = call.context.flow;
+  Flow::Local counter(flow, first);
+  flow.block([&](Flow::Label& done) {
+    flow.loop(call.place, [&](Flow::Label& next) {
+      const Value current = counter.get();
+      flow.branch(
+          call.test(current, "<", {end}),
+          [&] {
+            visit(current);
+            counter.set(call.send(current, "+", {call.context.integer(1)}));
+            return flow.jump(next);
+          },
+          [&] { return flow.jump(done); });
+    });
+    return Value{};
+  });
+}
+
+struct Steps {
+  Value first;
+  Value last;
+  Value step;
+  bool excludes_last;
+};
+
+void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
+  Context& context = call.context;
+  Builder& builder = context.builder;
+  const auto advance = [&](const Value& current) { return call.send(current, "+", {steps.step}); };
+  if (steps.last.must_be(kNil)) {
+    count_from(
+        call, steps.first, kNo, [](const Value&) { return kYes; }, advance, visit);
+    return;
+  }
+  const std::optional<Int128> stride = context.integers.constant_of(steps.step.integer);
+  if (stride == 1 && steps.excludes_last) {
+    count_below(call, steps.first, steps.last, visit);
+    return;
+  }
+  const Id descends = context.integers.is_negative(steps.step.integer);
+  const auto is_within = [&](const Value& number, bool strictly) {
+    return context.truth(context.flow.either(
+        descends, [&] { return call.send(number, strictly ? ">" : ">=", {steps.last}); },
+        [&] { return call.send(number, strictly ? "<" : "<=", {steps.last}); }));
+  };
+  const auto has_next = [&](const Value& current) {
+    // A Float limit, as in `1.upto(2.5)`, lies between the Integers.
+    if (!steps.last.must_be(kInteger)) return is_within(advance(current), steps.excludes_last);
+    if ((stride == 1 || stride == -1) && !steps.excludes_last) return is_within(current, true);
+    const auto minus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {a, b}); };
+    const auto upward = [&](Id a) { return builder.select(descends, minus(builder.integer(0), a), a); };
+    const Id gap = upward(minus(context.integers.narrow(steps.last.integer),
+                                context.integers.narrow(current.integer)));
+    const Id size = upward(context.integers.narrow(steps.step.integer));
+    return steps.excludes_last ? builder.apply(v1::OPCODE_LESS_UNSIGNED, {size, gap})
+                               : builder.invert(builder.apply(v1::OPCODE_LESS_UNSIGNED, {gap, size}));
+  };
+  count_from(call, steps.first, builder.invert(is_within(steps.first, steps.excludes_last)),
+             has_next, advance, visit);
+}
+
+// Ruby does not add up a Float step. It counts the steps, allowing for rounding, and multiplies.
+void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
+  Builder& builder = call.context.builder;
+  const auto real = [&](const Value& number) { return to_real(builder, number, Precision::kDouble); };
+  const auto size = [&](Id a) { return builder.apply(v1::OPCODE_ABSOLUTE, {a}); };
+  const auto plus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_ADD, {a, b}); };
+  const auto minus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_SUBTRACT, {a, b}); };
+  const auto times = [&](Id a, Id b) { return builder.apply(v1::OPCODE_MULTIPLY, {a, b}); };
+  const auto over = [&](Id a, Id b) { return builder.apply(v1::OPCODE_DIVIDE, {a, b}); };
+  const Id zero = builder.real(0);
+  const Id one = builder.real(1);
+  const Id first = real(steps.first);
+  const Id unit = real(steps.step);
+  const Id descends = builder.less(unit, zero);
+  const Id last = steps.last.must_be(kNil)
+                      ? builder.select(descends, builder.real(-HUGE_VAL), builder.real(HUGE_VAL))
+                      : real(steps.last);
+  const auto before = [&](Id a, Id b) {
+    return builder.select(descends, builder.less(b, a), builder.less(a, b));
+  };
+  const auto at = [&](Id number) { return plus(times(number, unit), first); };
+
+  const Id span = over(minus(last, first), unit);
+  const Id spread = plus(plus(size(first), size(last)), size(minus(last, first)));
+  Id slack = times(over(spread, size(unit)), builder.real(DBL_EPSILON));
+  slack = builder.select(builder.less(builder.real(0.5), slack), builder.real(0.5), slack);
+  Id whole = builder.apply(v1::OPCODE_FLOOR, {plus(span, slack)});
+  Id is_empty = builder.less(span, zero);
+  if (steps.excludes_last) {
+    whole = builder.select(builder.less(span, one), zero,
+                           builder.apply(v1::OPCODE_FLOOR, {minus(span, slack)}));
+    whole = builder.select(before(at(plus(whole, one)), last), plus(whole, one), whole);
+    is_empty = builder.at_most(span, zero);
+  }
+  const Id endless_unit = builder.equal(size(unit), builder.real(HUGE_VAL));
+  whole = builder.select(endless_unit, zero, whole);
+  is_empty = builder.select(endless_unit, before(last, first),
+                            builder.any(is_empty, builder.is_nan(whole)));
+  const Precision precision =
+      std::max({steps.first.precision, steps.last.precision, steps.step.precision});
+  count_from(
+      call, Value::of(zero, Precision::kDouble), is_empty,
+      [&](const Value& number) { return builder.less(number.real, whole); },
+      [&](const Value& number) { return Value::of(plus(number.real, one), Precision::kDouble); },
+      [&](const Value& number) {
+        const Id value = builder.select(endless_unit, first, at(number.real));
+        const Id capped = builder.select(before(last, value), last, value);
+        visit(Value::of(builder.convert(capped, type_of(precision)), precision));
+      });
+}
+
+// Calls `use` with steps whose parts have one class each.
+void split_steps(const Call& call, const Compound& source, const std::function<void(const Steps&)>& use) {
+  Flow& flow = call.context.flow;
+  const Value step = source.form != Form::kRange ? source.items[2] : call.context.integer(1);
+  flow.split(source.items[0], [&](const Value& first) {
+    return flow.split(source.items[1], [&](const Value& last) {
+      return flow.split(step, [&](const Value& stride) {
+        use({first, last, stride, source.identity == 1});
+        return Value::nil();
+      });
+    });
+  });
+}
+
+void for_each_step(const Call& call, const Compound& source, const Visit& visit) {
+  Context& context = call.context;
+  split_steps(call, source, [&](const Steps& steps) {
+    const bool counts = source.form != Form::kSteps;
+    if (counts && !steps.first.may_be(kInteger)) {
+      context.blame(v1::FAULT_KIND_WRONG_TYPE, steps.first);
+    } else if (!steps.first.may_be_number() || !steps.step.may_be_number() ||
+               !(steps.last.may_be_number() || steps.last.may_be(kNil))) {
+      context.fail(v1::FAULT_KIND_INCOMPARABLE);
+    } else if (counts || !(steps.first.may_be(kFloat) || steps.last.may_be(kFloat) ||
+                           steps.step.may_be(kFloat))) {
+      step_integers(call, steps, visit);
+    } else {
+      step_floats(call, steps, visit);
+    }
+  });
+}
+
+}  // namespace
+
+void for_each_below(const Call& call, Id count, const Visit& visit) {
+  count_below(call, call.context.integer(0), Value::of(Integer{count}), visit);
+}
+
+void for_each(const Call& call, const Value& source, const Visit& visit) {
+  Context& context = call.context;
+  const Compound& compound = *source.compound;
+  if (is_progression(compound)) {
+    for_each_step(call, compound, visit);
+  } else if (class_of(context, source) == kNdArray) {
+    for_each_below(call, scalar_count(context, compound), [&](const Value& position) {
+      visit(scalar_at(context, compound, position.integer.bits));
+    });
+  } else if (compound.form == Form::kView || compound.extent > kUnrolledLength) {
+    for_each_below(call, length_of(context, compound), [&](const Value& position) {
+      visit(element_of(context, compound, position.integer.bits));
+    });
+  } else {
+    for (std::size_t i = 0; i < compound.extent; ++i) {
+      context.flow.copy(i, [&] {
+        visit(element_of(context, compound, context.integers.constant(i).bits));
+        return Value{};
+      });
+    }
+  }
+}
+
+std::vector<Value> fixed_elements(const Call& call, const Value& source) {
+  Context& context = call.context;
+  const Compound& compound = *source.compound;
+  if (!is_progression(compound)) return items_of(context, source);
+  std::vector<Int128> numbers;
+  for (const Value& item : compound.items) {
+    const std::string what = "each end of a range that becomes an Array";
+    if (!item.must_be(kInteger)) context.builder.refuse(what + " must be an Integer");
+    numbers.push_back(context.captures.fix(item.integer.bits, what));
+  }
+  const Int128 step = numbers.size() > 2 ? numbers[2] : 1;
+  const Int128 sign = step < 0 ? -1 : 1;
+  std::vector<Value> elements;
+  for (Int128 number = numbers[0]; (numbers[1] - number) * sign >= compound.identity; number += step) {
+    if (elements.size() == kMostItems) {
+      context.builder.refuse("a range of over " + std::to_string(kMostItems) +
+                             " cannot become an Array; use `sum`, `each` or Array.new");
+    }
+    elements.push_back(context.integer(number));
+  }
+  return elements;
+}
+
+}  // namespace pararuby::compiler

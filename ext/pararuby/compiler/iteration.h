@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ext/pararuby/compiler/methods.h"
+
+namespace pararuby::compiler {
+
+using Visit = std::function<void(const Value&)>;
+
+// Writes the loop that hands each element of an Array, an NDArray, a Range or an Enumerator to
+// `visit`. A short Array gets a copy of `visit` for each element, since their classes may differ.
+void for_each(const Call& call, const Value& source, const Visit& visit);
+// The same for the integers from 0 up to `count`.
+void for_each_below(const Call& call, Id count, const Visit& visit);
+
+// The elements of `source`, whose number is then fixed when the block is compiled.
+std::vector<Value> fixed_elements(const Call& call, const Value& source);
+
+}  // namespace pararuby::compiler

@@ -1,0 +1,128 @@
+#include "ext/pararuby/compiler/result.h"
+
+#include <string>
+
+#include "ext/pararuby/compiler/arrays.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::compiler {
+namespace {
+
+v1::Dtype natural_dtype(Builder& builder, const Value& value) {
+  if (value.may_be_bool() && value.may_be_number()) {
+    builder.refuse("the block gives true or false on one path and a number on another, but an "
+                   "array has one dtype; write `condition ? value : 0`");
+  }
+  if (value.may_be_bool()) return v1::DTYPE_BOOL;
+  if (!value.may_be(kFloat)) return v1::DTYPE_INT64;
+  return value.precision == Precision::kSingle ? v1::DTYPE_FLOAT32 : v1::DTYPE_FLOAT64;
+}
+
+ElementType tuple_type(Context& context, const Value& value, const ElementType* wanted) {
+  Builder& builder = context.builder;
+  if (!value.without({kNil, kCompound}).is_never()) {
+    builder.refuse("the block gives an Array on one path and a single value on another");
+  }
+  const Value array = value.without({kNil});
+  if (!is_array(context, array)) {
+    builder.refuse("a block must give a number, true, false, or an Array of those");
+  }
+  builder.check(value.is[kNil], v1::FAULT_KIND_NIL_RESULT);
+  const std::vector<Value> items = items_of(context, array);
+  if (items.empty()) builder.refuse("a block cannot give an empty Array");
+  const bool by_member = wanted != nullptr && wanted->is_tuple();
+  if (by_member && wanted->members.size() != items.size()) {
+    builder.refuse("the block gives an Array of " + std::to_string(items.size()) +
+                   ", but its dtype is " + wanted->to_string());
+  }
+  ElementType type;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    type.members.push_back(result_type(context, items[i], by_member ? &wanted->members[i] : wanted));
+  }
+  return type;
+}
+
+// For a number of one class.
+Value to_integer_dtype(Context& context, const Value& number, const DtypeTraits& traits) {
+  Builder& builder = context.builder;
+  Integers& integers = context.integers;
+  if (number.may_be(kFloat)) {
+    const Id real = to_real(builder, number, Precision::kDouble);
+    builder.check(builder.invert(builder.is_finite(real)), v1::FAULT_KIND_NOT_FINITE);
+    const Id whole = builder.apply(v1::OPCODE_TRUNCATE, {real});
+    const Id end = builder.real(static_cast<double>(Int128{traits.highest} + 1));
+    builder.check(builder.any(builder.less(whole, builder.real(static_cast<double>(traits.lowest))),
+                              builder.at_most(end, whole)),
+                  v1::FAULT_KIND_OUT_OF_DTYPE);
+    const bool is_unsigned = traits.highest > INT64_MAX;
+    return Value::of(Integer{is_unsigned ? integers.from_whole(whole).bits
+                                         : builder.convert(whole, v1::TYPE_INTEGER)});
+  }
+  const Integer integer = number.integer;
+  if (integer.is_wide() || traits.lowest != INT64_MIN) {
+    builder.check(integers.less(integer, integers.constant(traits.lowest)), v1::FAULT_KIND_OUT_OF_DTYPE);
+  }
+  if (integer.is_wide() || traits.highest < INT64_MAX) {
+    builder.check(integers.less(integers.constant(traits.highest), integer), v1::FAULT_KIND_OUT_OF_DTYPE);
+  }
+  return Value::of(Integer{integer.bits});
+}
+
+Id to_column(Context& context, const Value& value, const DtypeTraits& traits) {
+  Builder& builder = context.builder;
+  if (traits.type == v1::TYPE_BOOL) return context.truth(value);
+  Value number = value.without({kNil});
+  if (number.may_be_bool()) {
+    const Value bit = context.flow.choose(number.is[kTrue], context.integer(1), context.integer(0));
+    number = number.must_be_bool()
+                 ? bit
+                 : context.flow.choose(builder.any(number.is[kFalse], number.is[kTrue]), bit,
+                                       number.without({kFalse, kTrue}));
+  }
+  if (traits.type == v1::TYPE_INTEGER) {
+    number = context.flow.split(
+        number, [&](const Value& part) { return to_integer_dtype(context, part, traits); });
+  }
+  if (!builder.reachable) return builder.zero(traits.type);
+  if (traits.type == v1::TYPE_INTEGER) return number.integer.bits;
+  if (traits.type == v1::TYPE_FLOAT64) return to_real(builder, number, Precision::kDouble);
+  const Id single = to_real(builder, number, Precision::kSingle);
+  if (number.may_be(kFloat) && number.precision != Precision::kSingle) {
+    builder.check(
+        builder.both(builder.is_finite(number.real), builder.invert(builder.is_finite(single))),
+        v1::FAULT_KIND_OUT_OF_DTYPE);
+  }
+  return single;
+}
+
+}  // namespace
+
+ElementType result_type(Context& context, const Value& value, const ElementType* wanted) {
+  Builder& builder = context.builder;
+  if (value.flaw != nullptr) builder.refuse(value.flaw);
+  const bool is_test = wanted != nullptr && wanted->dtype == v1::DTYPE_BOOL;
+  if (value.bare_nil != 0 && !is_test) {
+    builder.site = value.bare_nil - 1;
+    builder.refuse("the block can give nil here, which an array cannot hold; an `if` or a `case` "
+                   "needs an `else`, and `next` needs a value");
+  }
+  if (value.compound) return tuple_type(context, value, wanted);
+  if (!is_test) builder.check(value.is[kNil], v1::FAULT_KIND_NIL_RESULT);
+  if (wanted == nullptr) return {natural_dtype(builder, value)};
+  if (wanted->is_tuple() && !value.is_never()) {
+    builder.refuse("the block gives a single value, but its dtype is " + wanted->to_string());
+  }
+  return *wanted;
+}
+
+void deliver(Context& context, const Value& value, const ElementType& type, std::vector<Id>& columns) {
+  if (!context.builder.reachable) return;
+  if (!type.is_tuple()) {
+    columns.push_back(to_column(context, value, traits_of(type.dtype)));
+    return;
+  }
+  const std::vector<Value> items = items_of(context, value.without({kNil}));
+  for (std::size_t i = 0; i < items.size(); ++i) deliver(context, items[i], type.members[i], columns);
+}
+
+}  // namespace pararuby::compiler

@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "reader/advice"
+require_relative "reader/bytecode"
+require_relative "reader/calls"
+require_relative "reader/captures"
+require_relative "reader/code"
+require_relative "reader/core_methods"
+require_relative "reader/frame"
+require_relative "reader/known"
+require_relative "reader/library_calls"
+require_relative "reader/parameters"
+require_relative "reader/program"
+require_relative "reader/references"
+require_relative "reader/scope"
+require_relative "reader/stack"
+require_relative "reader/translation"
+
+module ParaRuby
+  # Reads a block's bytecode into a program for the compiler, resolving every Ruby object on the way.
+  # A block is translated once; later calls only read what it captures.
+  module Reader
+    # A translated block, and what it captures as of this call.
+    class Closure
+      attr_reader :block, :captures
+
+      def initialize(block, captures)
+        @block = block
+        @captures = captures
+      end
+    end
+
+    # Something a block cannot contain. Whoever knows the line turns it into a CompileError.
+    class Unsupported < StandardError; end
+
+    # Translations kept for one block. It needs several if the objects or helpers it uses change.
+    VARIANTS = 16
+
+    @without_code = {}
+
+    class << self
+      def read(block)
+        callable = References.unwrap(block)
+        variants = variants_of(callable)
+        variants.each do |native, references|
+          captures = references.replay(callable)
+          return Closure.new(native, captures) if captures
+        end
+        translate(callable, variants)
+      end
+
+      private
+
+      def variants_of(callable)
+        return @without_code[callable] ||= [] if callable.is_a?(Symbol)
+
+        Code.of(callable)&.variants || (@without_code[References.fingerprint(callable)] ||= [])
+      end
+
+      def translate(callable, variants)
+        translation = Translation.new(callable)
+        native = Native::Block.new(translation.run)
+        variants.unshift([native, translation.references])
+        variants.pop if variants.size > VARIANTS
+        Closure.new(native, translation.captures)
+      end
+    end
+  end
+end

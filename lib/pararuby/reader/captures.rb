@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  module Reader
+    # Copies a captured value into the form that the engine takes.
+    module Captures
+      INTEGERS = (-(2**63)...(2**64))
+      SIGNED_LIMIT = 2**63
+
+      class << self
+        def convert(value, site)
+          case value
+          when Integer then integer(value, site)
+          when String then [:string, ParaRuby.from_binary(value, dtype: :uint8, shape: [value.bytesize])]
+          when Array then array(value, site)
+          else value
+          end
+        end
+
+        private
+
+        def integer(value, site)
+          return value if INTEGERS.cover?(value)
+
+          place = Site.fetch(site)
+          raise RangeError, "#{place.path}:#{place.line}: `#{place.name}` is #{value}, which does not fit in 64 bits"
+        end
+
+        def array(value, site)
+          numbers = value.first.is_a?(Array) ? value.flatten : value
+          return mixed(value) if numbers.any?(Float) && numbers.any?(Integer)
+
+          unsigned = numbers.all?(Integer) && (numbers.max || 0) >= SIGNED_LIMIT
+          [:ruby_array, unsigned ? ParaRuby.array(value, dtype: :uint64) : ParaRuby.array(value)]
+        rescue TypeError, ArgumentError, ShapeError => e
+          place = Site.fetch(site)
+          raise place.compile_error("`#{place.name}` must be an Array of numbers, or of rows of one length: #{e.message}")
+        end
+
+        # Each element stays what it is, since 1 / 2 and 1.0 / 2 differ.
+        def mixed(value)
+          floats = ParaRuby.array(value)
+          numbers = value.flatten
+          flags = ParaRuby.array(numbers.map { |number| number.is_a?(Integer) })
+          integers = ParaRuby.array(numbers.map { |number| number.is_a?(Integer) ? number : 0 })
+          [:mixed_ruby_array, flags.zip(integers, floats.flatten).reshape(*floats.shape)]
+        end
+      end
+    end
+  end
+end

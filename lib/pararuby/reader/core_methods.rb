@@ -1,0 +1,52 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  module Reader
+    # Watches the core methods that a block calls. The compiler has Ruby's own meaning of each built
+    # in, so one that the user has patched or refined must be refused, not ignored.
+    class CoreMethods
+      # One value of each class, in the order of Receiver in the compiler's methods.h.
+      SAMPLES = [nil, false, true, 0, 0.0, [], 0..0, 0.step(0), ""].freeze
+
+      def self.core?(method)
+        path, = method.source_location
+        original = method.original_name
+        return false if original != method.name && !same_in_ruby?(method.name, original)
+
+        path.nil? || path.start_with?("<internal:")
+      end
+
+      def self.bits(flags) = flags.each_with_index.sum { |flag, position| flag ? 1 << position : 0 }
+
+      # The aliases that Ruby itself makes.
+      def self.same_in_ruby?(name, original)
+        [%i[magnitude abs], %i[modulo %], %i[next succ], %i[reduce inject], %i[length size], %i[=== ==],
+         %i[collect map], %i[to_int to_i]].any? { |pair| pair.include?(name) && pair.include?(original) }
+      end
+      private_class_method :same_in_ruby?
+
+      def initialize
+        @watched = {}
+      end
+
+      # Two sets of classes as bits: those that have the method, and those where it is not Ruby's.
+      def survey(name, scope)
+        methods = SAMPLES.map { |sample| scope.method_of(sample, name) if sample.respond_to?(name) }
+        SAMPLES.zip(methods) { |sample, method| watch(sample.class, name) if method }
+        [CoreMethods.bits(methods), CoreMethods.bits(methods.map { |method| method && !CoreMethods.core?(method) })]
+      end
+
+      def unchanged?
+        @watched.all? { |(owner, name), method| owner.instance_method(name) == method }
+      rescue NameError
+        false
+      end
+
+      private
+
+      def watch(owner, name)
+        @watched[[owner, name]] ||= owner.instance_method(name)
+      end
+    end
+  end
+end

@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  module Reader
+    # Calls to methods that have no bytecode to follow: Math, Kernel, Array.new, and the members of
+    # a Struct, a Data, a Hash or an `attr_reader`.
+    class LibraryCalls
+      INVOCATIONS = %i[call [] yield ===].freeze
+      FUNCTIONS = { Array => %i[new try_convert], Integer => %i[sqrt] }.freeze
+      KERNEL = { loop: :iterate, raise: :raise_error, fail: :raise_error, lambda: :closure, proc: :closure,
+                 block_given?: :block_given, method: :method_object, Integer: :iterate, Float: :iterate }.freeze
+
+      def initialize(calls)
+        @calls = calls
+        @stack = calls.stack
+        @translation = calls.translation
+      end
+
+      def call(method, receiver, arguments)
+        name = method.original_name
+        object = receiver.value
+        if [Math, Math.singleton_class].include?(method.owner) then @calls.intrinsic(:"Math.#{name}", arguments)
+        elsif [Kernel, Kernel.singleton_class].include?(method.owner) && KERNEL.key?(name)
+          __send__(KERNEL.fetch(name), name, receiver, arguments)
+        elsif member?(method, object) then member(receiver, [method.name], method.name)
+        else
+          on_instance(method, receiver, arguments) ||
+            raise(Unsupported, Advice.for_method(object.is_a?(Module) ? object : method.owner, method.name))
+        end
+      end
+
+      # `value.is_a?(tested)` and `tested === value`.
+      def class_test(tested, value, exact: false)
+        wanted = tested&.value
+        raise Unsupported, "a class test needs a class that is known before the block runs" unless wanted.is_a?(Module)
+
+        matches = CoreMethods::SAMPLES.map { |sample| exact ? sample.instance_of?(wanted) : sample.is_a?(wanted) }
+        @stack.push_copies([value])
+        @stack.push_literal(CoreMethods.bits(matches))
+        @calls.intrinsic(:"Object.is_a?", Arguments.new(@stack.pop(2)))
+      end
+
+      private
+
+      def on_instance(method, receiver, arguments)
+        name = method.name
+        case (object = receiver.value)
+        when Proc, Method then @calls.invoke(receiver, arguments) if INVOCATIONS.include?(name)
+        when Hash, Struct then keyed_member(receiver, name, arguments.operands) if %i[[] fetch dig].include?(name)
+        when Module
+          return class_test(receiver, arguments.operands.fetch(0)) if name == :===
+
+          @calls.intrinsic(:"#{object}.#{name}", arguments) if FUNCTIONS[object]&.include?(name)
+        end
+      end
+
+      # An `attr_reader` has a place in the user's source but no bytecode.
+      def member?(method, object)
+        return false unless method.arity.zero?
+        return true unless CoreMethods.core?(method)
+
+        record = object.is_a?(Struct) || (RUBY_VERSION >= "3.2" && object.is_a?(Object.const_get(:Data)))
+        record && object.class.members.include?(method.name)
+      end
+
+      def member(receiver, message, name) = @stack.push_reference(@translation.member(receiver, *message), name)
+
+      def keyed_member(receiver, name, operands)
+        keys = operands.map { |operand| @stack.rely_on(operand, name) }
+        unless keys.all? { |key| key && (key.step.nil? || key.value.is_a?(Symbol)) }
+          raise Unsupported, "a Hash or a Struct needs a literal key here; to look up by a number, use an Array"
+        end
+
+        member(receiver, [name, *keys.map(&:value)], keys.first&.value.inspect.to_sym)
+      end
+
+      def iterate(name, _receiver, arguments) = @calls.intrinsic(:"Kernel.#{name}", arguments)
+
+      def block_given(*) = @stack.push_literal(!@calls.frame&.given_block.nil?)
+
+      def closure(name, _receiver, arguments)
+        block = arguments.block&.value
+        raise Unsupported, "`#{name}` needs a block written after it" unless block.is_a?(InnerBlock)
+
+        @stack.push_object(@translation.inner_block(InnerBlock.new(block.code, block.frame, nil, lambda: name == :lambda)))
+      end
+
+      def method_object(name, receiver, arguments)
+        wanted = arguments.operands.map { |operand| @stack.rely_on(operand, name)&.value }
+        raise Unsupported, "`method` needs a literal Symbol" unless wanted in [Symbol]
+
+        @stack.push_object(@translation.follow(receiver, :method, wanted.first))
+      end
+
+      def raise_error(name, _receiver, arguments)
+        given = arguments.operands.map { |operand| @stack.rely_on(operand, name)&.value }
+        given.unshift(RuntimeError) if given.empty? || given.first.is_a?(String)
+        error_class, *message = given
+        unless error_class.is_a?(Class) && error_class <= Exception && (message in [] | [String])
+          raise Unsupported, "`raise` takes a class and a literal message, as in `raise ArgumentError, \"negative\"`"
+        end
+
+        @calls.fail_with(given)
+      end
+    end
+  end
+end

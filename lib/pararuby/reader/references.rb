@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  module Reader
+    # The steps that lead from a block to everything outside it that it uses. Walking them again for
+    # a later call gives the current captures, or shows that the translation no longer applies. They
+    # hold none of the user's data.
+    class References
+      LOOKUP = Kernel.instance_method(:method)
+      INSTANCE_VARIABLE = Kernel.instance_method(:instance_variable_get)
+      CLASS = Kernel.instance_method(:class)
+      SEND = BasicObject.instance_method(:__send__)
+      IDENTITY = BasicObject.instance_method(:__id__)
+
+      class << self
+        # The Symbol or the Method that a proc was made from, or else the proc.
+        def unwrap(block)
+          return block unless block.lambda?
+
+          require "objspace" unless ObjectSpace.respond_to?(:reachable_objects_from)
+          method = ObjectSpace.reachable_objects_from(block).grep(Method).first
+          return method if method
+          return block if Code.of(block)
+
+          literal = block.inspect[/\(&:(.+)\) \(lambda\)>\z/, 1]
+          literal ? literal.delete_prefix('"').delete_suffix('"').to_sym : block
+        end
+
+        # What a translation assumes about a value.
+        def fingerprint(value)
+          case value
+          when Integer, Float, true, false, Array, String, NDArray then :capture
+          when nil, Symbol, Module then [value]
+          when Proc then [Code.of(value), value.lambda?]
+          when Method then [Code.of(value) || value.source_location, value.owner, value.original_name]
+          when Range then [Range, value.exclude_end?]
+          else CLASS.bind_call(value)
+          end
+        end
+
+        def follow(from, action, key)
+          case action
+          when :local then from.local_variable_get(key)
+          when :call then SEND.bind_call(from, *key)
+          when :constant then key.call
+          when :method then LOOKUP.bind_call(from, key)
+          when :instance_variable then INSTANCE_VARIABLE.bind_call(from, key)
+          when :unwrap then unwrap(from)
+          else key
+          end
+        end
+      end
+
+      attr_reader :core_methods
+
+      def initialize(root)
+        @root = References.fingerprint(root)
+        @steps = []
+        @captured = []
+        @core_methods = CoreMethods.new
+      end
+
+      # Returns the step's number. The block itself is number 0.
+      def add(from, action, key, value) = @steps.push([from, action, key, References.fingerprint(value)]).size
+
+      # Returns the number of the capture that `step` leads to.
+      def capture(step, site)
+        @captured.index { |known, _| known == step } || (@captured.push([step, site]).size - 1)
+      end
+
+      def captures(values) = @captured.map { |step, site| Captures.convert(values.fetch(step), site) }
+
+      # The captures of `root`, or nil if it needs another translation.
+      def replay(root)
+        values = walk(root)
+        captures(values) if values && core_methods.unchanged?
+      end
+
+      private
+
+      def walk(root)
+        return unless @root == References.fingerprint(root)
+
+        values = [root]
+        values if @steps.all? do |from, action, key, expected|
+          expected == References.fingerprint(values.push(References.follow(values[from], action, key)).last)
+        end
+      rescue NameError, KeyError
+        nil # Translating again reports what has gone, with its line.
+      end
+    end
+  end
+end
