@@ -94,7 +94,7 @@ class Runner
 
   def output(*command)
     Dir.mktmpdir("pararuby-cache") do |cache|
-      text, status = Open3.capture2(UNSET.merge("XDG_CACHE_HOME" => cache), *command)
+      text, status = Open3.capture2(UNSET.merge("PARARUBY_CACHE_DIR" => cache), *command)
       status.success? ? text : abort("Failed: #{command.join(" ")}")
     end
   end

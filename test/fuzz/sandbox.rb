@@ -52,7 +52,7 @@ module Fuzz
     def start
       @programs = 0
       @log = Tempfile.new("fuzz")
-      @child = IO.popen({ "XDG_CACHE_HOME" => @cache }, [RbConfig.ruby, "-I", LIB, CHILD], "r+b",
+      @child = IO.popen({ "PARARUBY_CACHE_DIR" => @cache }, [RbConfig.ruby, "-I", LIB, CHILD], "r+b",
                         err: @log.path, pgroup: true, rlimit_core: 0)
       receive(PARARUBY_PATIENCE) { |kind, log| raise "the fuzzer's child #{kind} as it started:\n#{log}" }
     end

@@ -29,7 +29,7 @@ class HostsTest < Minitest::Test
 
   def setup
     @folder = Dir.mktmpdir("pararuby-hosts")
-    @environment = { "HOME" => @folder, "XDG_CACHE_HOME" => @folder, "XDG_CONFIG_HOME" => @folder }
+    @environment = { "HOME" => @folder, "PARARUBY_CACHE_DIR" => @folder, "XDG_CONFIG_HOME" => @folder }
   end
 
   def teardown = FileUtils.remove_entry(@folder)

@@ -16,7 +16,7 @@ class InstalledGemTest < Minitest::Test
     @folder = File.realpath(Dir.mktmpdir("pararuby-gem"))
     @home = File.join(@folder, "gems")
     @environment = ENV.keys.grep(/\A(BUNDLE|PARARUBY_|RUBYLIB|RUBYOPT)/).to_h { [_1, nil] }
-    @environment.merge!("GEM_HOME" => @home, "GEM_PATH" => @home, "XDG_CACHE_HOME" => @folder,
+    @environment.merge!("GEM_HOME" => @home, "GEM_PATH" => @home, "PARARUBY_CACHE_DIR" => @folder,
                         "XDG_CONFIG_HOME" => @folder)
     @package = File.join(@folder, "pararuby.gem")
     succeed(*GEM, "build", "pararuby.gemspec", "--output", @package, chdir: CHECKOUT)
