@@ -31,7 +31,7 @@ VALUE field(VALUE array, long position) {
 std::int64_t to_number(VALUE number) {
   expect(RB_INTEGER_TYPE_P(number));
   std::int64_t bits = 0;
-  rb_integer_pack(number, &bits, 1, sizeof bits, 0, INTEGER_PACK_NATIVE | INTEGER_PACK_2COMP);
+  rb_integer_pack(number, &bits, 1, sizeof bits, 0, INTEGER_PACK_NATIVE_BYTE_ORDER | INTEGER_PACK_2COMP);
   return bits;
 }
 

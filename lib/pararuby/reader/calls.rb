@@ -42,10 +42,11 @@ module ParaRuby
       # Calls a block, a Proc, a Method or a Symbol.
       def invoke(callable, arguments, yielding: false, receiver: nil)
         target = callable.value
-        return on_value(target, arguments.operands.first, arguments.with(arguments.operands.drop(1))) if
-          target.is_a?(Symbol)
-        return builtin(callable, receiver || translation.member(callable, :receiver), arguments) if
-          target.is_a?(Method) && !Translation.user_code?(target)
+        return core_call(target, arguments) if target.is_a?(Symbol)
+
+        if target.is_a?(Method) && !Translation.user_code?(target)
+          return LibraryCalls.new(self).call(target, receiver || translation.member(callable, :receiver), arguments)
+        end
 
         function, result = translation.function(callable, arguments, frame&.callers || [], yielding:, receiver:)
         stack.push(:call, arguments.operands, known: [result], numbers: [@exit, arguments.splat? ? 1 : 0, function],
@@ -54,15 +55,9 @@ module ParaRuby
 
       # A method that the compiler implements. `survey` is from CoreMethods.
       def intrinsic(name, arguments, survey = [0, 0])
-        raise Unsupported, "`#{name}` takes no keywords in a block" unless arguments.keywords.empty?
-
         block = arguments.block
         function = block ? translation.block_function(block, stack, @scope, frame&.callers || []) : -1
         stack.push(:send, arguments.operands, name:, numbers: [@exit, arguments.splat? ? 1 : 0, function, *survey])
-      end
-
-      def core_call(name, arguments)
-        intrinsic(name, arguments, translation.references.core_methods.survey(name, @scope))
       end
 
       # Ends the basic block. What Ruby compiled after the call goes into one that nothing reaches.
@@ -73,6 +68,10 @@ module ParaRuby
       end
 
       private
+
+      def core_call(name, arguments)
+        intrinsic(name, arguments, translation.references.core_methods.survey(name, @scope))
+      end
 
       def take_block(data)
         code = data.block
@@ -92,20 +91,23 @@ module ParaRuby
           LibraryCalls.new(self).class_test(stack.rely_on(last, name), receiver, exact: name == :instance_of?)
         elsif FOLDS.include?(name) && last&.known&.value.is_a?(Symbol) && !arguments.block
           core_call(name, arguments.with([receiver, *operands[...-1]], block: stack.rely_on(last, name)))
+        elsif arguments.keywords.empty?
+          core_call(name, arguments.with([receiver, *operands]))
+        elsif name == :step
+          step_by_keywords(receiver, arguments)
         else
-          core_call(name, with_receiver(name, receiver, arguments))
+          raise Unsupported, "`#{name}` takes no keywords in a block"
         end
       end
 
-      def with_receiver(name, receiver, arguments)
-        given = arguments.keywords
-        return Arguments.new([receiver, *arguments.operands], keywords: given, block: arguments.block, splat: arguments.splat?) unless
-          name == :step && !given.empty? && (given - %i[by to]).empty?
+      # The compiler takes `step(to: 9, by: 2)` as `step(9, 2)`.
+      def step_by_keywords(receiver, arguments)
+        raise Unsupported, "`step` takes only `by:` and `to:`" unless (arguments.keywords - %i[by to]).empty?
 
-        endless, one = stack.aside([nil, 1]) if stack.push_copies([receiver, *arguments.operands])
-        stack.pop(arguments.operands.size + 1)
-        limit = arguments.keyword(:to) || arguments.positional.first || endless
-        arguments.with([receiver, limit, arguments.keyword(:by) || one])
+        limit = arguments.keyword(:to) || arguments.positional.first
+        kept = [receiver, limit, arguments.keyword(:by)].map { |operand| operand && stack.keep(operand) }
+        operands = kept.zip(stack.aside([nil, nil, 1])).map { |given, default| given || default }
+        core_call(:step, arguments.with(operands))
       end
 
       def on_string(known, name, arguments)
@@ -114,17 +116,18 @@ module ParaRuby
       end
 
       def on_object(receiver, known, name, arguments)
-        object = known.value
-        if InnerBlock === object # rubocop:disable Style/CaseEquality -- the user's object may have no `is_a?`
+        case known.value
+        when InnerBlock, Symbol
           return on_value(name, receiver, arguments) unless LibraryCalls::INVOCATIONS.include?(name)
+          return on_value(name, receiver, arguments) if known.value.is_a?(Symbol) && name != :call
 
-          return invoke(stack.rely_on(receiver, name), arguments)
+          callable = known
+        else
+          callable = find_method(known, name)
+          return on_value(name, receiver, arguments) if universal?(callable.value, known.value)
         end
-        method = find_method(known, name)
-        return on_value(name, receiver, arguments) if universal?(method.value, object)
-
         stack.rely_on(receiver, name)
-        invoke(method, arguments, receiver: known)
+        invoke(callable, arguments, receiver: known)
       end
 
       def universal?(method, object)
@@ -141,8 +144,6 @@ module ParaRuby
         raise Unsupported, "undefined local variable or method `#{name}` for " \
                            "an instance of #{References::CLASS.bind_call(known.value)}"
       end
-
-      def builtin(method, receiver, arguments) = LibraryCalls.new(self).call(method.value, receiver, arguments)
     end
   end
 end

@@ -7,8 +7,8 @@ module ParaRuby
     class LibraryCalls
       INVOCATIONS = %i[call [] yield ===].freeze
       FUNCTIONS = { Array => %i[new try_convert], Integer => %i[sqrt] }.freeze
-      KERNEL = { loop: :iterate, raise: :raise_error, fail: :raise_error, lambda: :closure, proc: :closure,
-                 block_given?: :block_given, method: :method_object, Integer: :iterate, Float: :iterate }.freeze
+      KERNEL = { loop: :core_function, raise: :raise_error, fail: :raise_error, lambda: :closure, proc: :closure,
+                 block_given?: :block_given, method: :method_object, Integer: :core_function, Float: :core_function }.freeze
 
       def initialize(calls)
         @calls = calls
@@ -74,7 +74,7 @@ module ParaRuby
         member(receiver, [name, *keys.map(&:value)], keys.first&.value.inspect.to_sym)
       end
 
-      def iterate(name, _receiver, arguments) = @calls.intrinsic(:"Kernel.#{name}", arguments)
+      def core_function(name, _receiver, arguments) = @calls.intrinsic(:"Kernel.#{name}", arguments)
 
       def block_given(*) = @stack.push_literal(!@calls.frame&.given_block.nil?)
 

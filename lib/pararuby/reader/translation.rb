@@ -84,8 +84,7 @@ module ParaRuby
 
         stack = Stack.new(self, caller_stack.path, caller_stack.line, 1, 1)
         arguments = Arguments.new([Operand.new(stack.function.first_local, nil)], splat: true)
-        calls = Calls.new(self, stack, scope)
-        target.is_a?(Symbol) ? calls.core_call(target, arguments) : calls.invoke(callable, arguments)
+        Calls.new(self, stack, scope).invoke(callable, arguments)
         stack.emit(:escape, stack.pop, numbers: [stack.function.label])
         stack.function.finish([stack.function.first_local], lead: 0, splat: true)
       end
@@ -95,7 +94,7 @@ module ParaRuby
       def next_identity = @identities += 1
 
       def known(value, step)
-        Known.new(value, Symbol === value ? literal(value).identity : next_identity, step) # rubocop:disable Style/CaseEquality
+        Known.new(value, (value in Symbol) ? literal(value).identity : next_identity, step)
       end
 
       def frame_for(callable, callers, yielding, receiver)
