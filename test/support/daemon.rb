@@ -48,6 +48,13 @@ class Daemon
 
   def connect(&) = ParaRuby.connect(address, key:, insecure: key.nil?, &)
 
+  def host = address.rpartition(":").first.delete("[]")
+
+  def port = address.rpartition(":").last.to_i
+
+  # The processor time that it has used, in clock ticks.
+  def cpu_ticks = File.read("/proc/#{pid}/stat").rpartition(")").last.split.values_at(11, 12).sum(&:to_i)
+
   def log = File.read(log_file)
 
   def signal(name) = Process.kill(name, pid)

@@ -1,0 +1,101 @@
+# frozen_string_literal: true
+
+require "optparse"
+require_relative "../pararuby"
+require_relative "address"
+require_relative "connector"
+
+module ParaRuby
+  # The `pararuby` command.
+  class CLI
+    DAEMON = File.join(__dir__.to_s, "native", "pararuby-worker")
+    USAGE = <<~TEXT
+      Usage: pararuby COMMAND [OPTIONS]
+
+        worker [--listen HOST:PORT] [--key FILE | --insecure] [--threads N] [--memory SIZE]
+            Run kernels for clients across the network.
+        keygen [FILE]
+            Make a cluster's key. An existing one is never replaced.
+        status [--key FILE | --insecure] [ADDRESS...]
+            Show whether workers answer, with their devices and memory.
+
+      `pararuby COMMAND --help` describes a command, and `pararuby --version` prints the version.
+    TEXT
+    UNITS = %w[B KiB MiB GiB TiB].freeze
+    FAILED = 1
+    MISUSED = 2
+
+    # Gives the exit status, unless the daemon takes over the process.
+    def run(arguments)
+      command = arguments.first
+      rest = arguments.drop(1)
+      case command
+      when "worker" then become_daemon(rest)
+      when "keygen" then become_daemon(arguments)
+      when "status" then status(rest)
+      when "--version", "-v" then say("pararuby #{VERSION}")
+      when "--help", "-h", "help" then say(USAGE)
+      else complain("#{command ? "unknown command #{command.inspect}" : "no command given"}\n\n#{USAGE}", MISUSED)
+      end
+    rescue OptionParser::ParseError, ArgumentError => e
+      complain(e.message, MISUSED)
+    rescue LoadError, SystemCallError => e
+      complain(e.message, FAILED)
+    end
+
+    private
+
+    def say(text)
+      puts text
+      0
+    end
+
+    def complain(message, status)
+      $stderr.puts "pararuby: #{message}" # rubocop:disable Style/StderrPuts -- `warn` can be switched off
+      status
+    end
+
+    def become_daemon(arguments)
+      return Kernel.exec([DAEMON, "pararuby-worker"], *arguments) if File.exist?(DAEMON)
+
+      complain("#{DAEMON} is missing. Reinstall the gem, or run bin/setup in a checkout.", FAILED)
+    end
+
+    def status(arguments)
+      key = nil # : String?
+      insecure = false # : bool
+      parser = OptionParser.new("Usage: pararuby status [OPTIONS] [ADDRESS...]\n" \
+                                "Without an address: PARARUBY_WORKERS, or else 127.0.0.1:#{Address::DEFAULT_PORT}.")
+      parser.on("--key FILE", "The cluster's key") { |file| key = file }
+      parser.on("--insecure", "For workers that run with --insecure") { insecure = true }
+      addresses = addresses_from(parser.parse(arguments))
+      connector = Connector.new(key:, insecure:)
+      # At once, so that several silent workers take no longer than one.
+      reports = addresses.map { |address| Thread.new { report(connector, address) } }.map(&:value)
+      puts reports.map(&:first)
+      reports.all?(&:last) ? 0 : FAILED
+    end
+
+    def addresses_from(texts)
+      addresses = texts.empty? ? Address.from_environment : Address.list(texts)
+      addresses.empty? ? Address.list(["127.0.0.1"]) : addresses
+    end
+
+    def report(connector, address)
+      Thread.current.report_on_exception = false
+      used, limit, devices = Native.describe(connector.connect(address))
+      lines = devices.map do |kind, name, threads|
+        "  #{kind}: #{name}, #{threads} #{threads == 1 ? "thread" : "threads"}"
+      end
+      [["#{address}: ready", *lines, "  memory: #{amount(used)} of #{amount(limit)} in use"].join("\n"), true]
+    rescue Error => e
+      ["#{address}: not ready\n  #{e.message}", false]
+    end
+
+    def amount(bytes)
+      power = ((bytes.bit_length - 1) / 10).clamp(0, UNITS.size - 1)
+      "#{format("%.1f", bytes.fdiv(1 << (10 * power))).delete_suffix(".0")} #{UNITS.fetch(power)}"
+    end
+  end
+  private_constant :CLI
+end
