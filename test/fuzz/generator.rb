@@ -87,7 +87,7 @@ module Fuzz
       declarations, locals, scope = declare_locals(scope(reach, parameters))
       result = result_type(locals)
       scope = scope.with(:result, result_template(result), 1).with_jump(jump, :result)
-      body, scope = @expander.body(scope, @random.rand(8..45))
+      body, scope = @expander.body(scope, @random.rand(8..38))
       ending = result.is_a?(Array) ? tuple_result(locals, scope) : single_result(result, scope)
       [Node.new(:block, [opening, Node.new(:body, declarations + body.parts), "\n  ", ending, closing]), result]
     end

@@ -4,7 +4,7 @@ module Fuzz
   # A piece of a program: its type in the grammar, and its text as Strings and further Nodes.
   class Node
     # The twin looks at every value of these types. The exempt forms' inner parts have other types.
-    WATCHED = %i[int number maybe divisor int_pair pair update inexact].freeze
+    WATCHED = %i[int number maybe magnitude divisor int_pair pair update inexact].freeze
 
     OPENING = /(?:^ *|[(\[]|, |\s[-+*^|&]?= |\b(?:if|unless|case|when) |\{ \|[^|]*\| )\z/
     CLOSING = /\A(?:\z|[)\],\n]| \})/

@@ -32,7 +32,7 @@ module Fuzz
       "<int> + <int>" => 22, "<int> - <int>" => 16, "<int> * <int>" => 10, "-(<int>)" => 3, "~<int>" => 1,
       "<int> / <divisor>" => 8, "<int> % <divisor>" => 10, "<int> <=> <int>" => 2,
       **each_of(%w[& | ^], 3) { "<int> #{_1} <int>" },
-      "<int> << <shift>" => 2, "<int> >> <shift>" => 3, "<int> >> <int>.abs" => 0.3,
+      "<int> << <shift>" => 2, "<int> >> <shift>" => 3, "<int> >> (<int> & 0x7fffffffffffffff)" => 0.3,
       "<int> ** <exponent>" => 2, "<int>.pow(<exponent>)" => 0.5, "<int>.gcd(<int>)" => 1.5,
       **each_of(%w[abs succ pred bit_length], 1.5) { "<int>.#{_1}" },
       **each_of(%w[floor ceil round truncate to_i], 1.2) { "<float>.#{_1}" },
@@ -71,7 +71,7 @@ module Fuzz
       "<float> / <float>" => 4, "<number> / <float>" => 1, "<float> % <number>" => 2, "<int> % <float>" => 0.7,
       "-(<float>)" => 3, "<float>.abs" => 3, "<int>.to_f" => 4, "<number>.to_f" => 2, "<word>.to_f" => 1,
       "<int>.fdiv(<divisor>)" => 2, "<number>.fdiv(<number>)" => 1,
-      "Math.sqrt(<number>.abs)" => 3, "Math.sqrt(<number>)" => 0.3,
+      "Math.sqrt(<magnitude>)" => 3, "Math.sqrt(<number>)" => 0.3,
       "<@float>.clamp(-2.5, 10.0)" => 2, "<@float>.clamp(<float>, <float>)" => 0.2,
       "<@float_tuple>.min" => 2, "<@float_tuple>.max" => 2, "<@float_tuple>.sum" => 1,
       "<@pair>[1]" => 1.5, "<@floats>[<index>]" => 12,
@@ -133,10 +133,11 @@ module Fuzz
       },
       inexact: {
         **each_of(%w[exp sin cos tan atan tanh cbrt erf], 1) { "Math.#{_1}(<number>)" },
-        **each_of(%w[log log2 log10], 1) { "Math.#{_1}(<number>.abs)" },
+        **each_of(%w[log log2 log10], 1) { "Math.#{_1}(<magnitude>)" },
         **each_of(%w[log asin acosh], 0.3) { "Math.#{_1}(<number>)" },
         "Math.atan2(<number>, <number>)" => 1, "<float> ** <bound>" => 2, "<float> ** <float>" => 0.5
       },
+      magnitude: { "<number>.abs" => 1 },
       divisor: {
         **each_of(%w[2 3 4 7 10 -1 -2 -3 64 1000003 4294967296], 1, &:itself), "<int> | 1" => 6, "<int>" => 1.5
       },
