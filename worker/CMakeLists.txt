@@ -1,7 +1,16 @@
 find_package(TBB REQUIRED)
 
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.h")
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp")
+add_custom_command(
+  OUTPUT "${embedded}"
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${embedded}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/codegen/embed.cmake"
+  DEPENDS codegen/embed.cmake ${kernel_headers}
+  VERBATIM)
+
 pararuby_sources(sources . codegen cpu schedule store verify)
-add_library(pararuby_worker SHARED ${sources})
+add_library(pararuby_worker SHARED ${sources} "${embedded}")
 pararuby_use_protocol(pararuby_worker)
 target_link_libraries(pararuby_worker PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 

@@ -14,3 +14,4 @@ function(pararuby_test folder)
 endfunction()
 
 add_subdirectory(server)
+pararuby_test(worker pararuby_worker)

@@ -1,0 +1,99 @@
+// Moves vectors to and from columns, tables and scratch arrays.
+#pragma once
+
+#include "kernels/cpu/lanes.h"
+
+namespace pararuby::kernels {
+
+// One entry per lane, at any alignment.
+template <class T>
+struct __attribute__((packed)) Entries {
+  using Vector __attribute__((vector_size(sizeof(T) * kLanes))) = T;
+  Vector vector;
+};
+
+template <class T>
+PARARUBY_INLINE Integers load(const T* from) {
+  const auto& packed = *reinterpret_cast<const Entries<T>*>(from);
+#if defined(__AVX2__) && !defined(__clang__)
+  // GCC would widen one lane at a time.
+  constexpr bool kSigned = T(-1) < 0;
+  Integers wide;
+  if constexpr (sizeof(T) == 1 && kSigned) asm("vpmovsxbq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) == 1 && !kSigned) asm("vpmovzxbq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) == 2 && kSigned) asm("vpmovsxwq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) == 2 && !kSigned) asm("vpmovzxwq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) == 4 && kSigned) asm("vpmovsxdq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) == 4 && !kSigned) asm("vpmovzxdq %1, %0" : "=v"(wide) : "m"(packed));
+  if constexpr (sizeof(T) < 8) return wide;
+#endif
+  return __builtin_convertvector(packed.vector, Integers);
+}
+
+PARARUBY_INLINE Float32s load(const Float32* from) {
+  return reinterpret_cast<const Entries<Float32>*>(from)->vector;
+}
+
+PARARUBY_INLINE Float64s load(const Float64* from) {
+  return reinterpret_cast<const Entries<Float64>*>(from)->vector;
+}
+
+template <class T, class Vector>
+PARARUBY_INLINE void store(T* to, Vector a) {
+  using Narrow = typename Entries<T>::Vector;
+  reinterpret_cast<Entries<T>*>(to)->vector = __builtin_convertvector(a, Narrow);
+}
+
+// For entries of 8 bytes, aligned for a whole vector.
+template <class T, class Vector>
+PARARUBY_INLINE void store_past_cache(T* to, Vector a) {
+  stream(reinterpret_cast<Integers*>(to), Integers(a));
+}
+
+// Separate loads keep up with the gather instructions, which microcode has slowed on many
+// processors, and they serve every element size.
+template <class T, int... kLane>
+PARARUBY_INLINE auto load_each(const T* table, Integers index, LaneList<kLane...> /*lanes*/) {
+  return decltype(load(table)){table[index[kLane]]...};
+}
+
+// Idle lanes read entry 0, which exists because some lane is active and within bounds.
+template <class T>
+PARARUBY_INLINE auto gather(const T* table, Integers index, Mask active) {
+  index = select(active, index, Integers{});
+  if (!any(nonzero(index - kLaneNumbers - index[0]))) return load(table + index[0]);
+  return load_each(table, index, EveryLane{});
+}
+
+// A scratch array holds words. The lanes' copies of an entry lie side by side, and `stride` words
+// before those of the next entry.
+
+PARARUBY_INLINE Integers scratch_load(const Integer* array, Integer stride, Integer index,
+                                      Mask /*active*/) {
+  return load(array + index * stride);
+}
+
+PARARUBY_INLINE Integers scratch_load(const Integer* array, Integer stride, Integers index,
+                                      Mask active) {
+  return load_each(array, select(active, index, Integers{}) * stride + kLaneNumbers, EveryLane{});
+}
+
+PARARUBY_INLINE void scratch_store(Integer* array, Integer stride, Integer index, Integers word,
+                                   Mask active) {
+  store(array + index * stride, select(active, word, load(array + index * stride)));
+}
+
+template <int... kLane>
+PARARUBY_INLINE void store_each(Integer* array, Integers index, Integers word,
+                                LaneList<kLane...> /*lanes*/) {
+  ((array[index[kLane]] = word[kLane]), ...);
+}
+
+// Idle lanes write to the spare entry that comes before entry 0.
+PARARUBY_INLINE void scratch_store(Integer* array, Integer stride, Integers index, Integers word,
+                                   Mask active) {
+  store_each(array, select(active, index, Integers{} - 1) * stride + kLaneNumbers, word,
+             EveryLane{});
+}
+
+}  // namespace pararuby::kernels

@@ -1,0 +1,54 @@
+// The instruction-set layer in plain vector extensions, for SSE2, NEON and the like. avx2.h and
+// avx512.h define the same functions, and everything else is built on them.
+#pragma once
+
+#include "kernels/cpu/vectors.h"
+
+namespace pararuby::kernels {
+
+// One bool per lane. It takes & | ^ and ~.
+using Mask = Integers;
+
+// Whether one instruction converts between 64-bit integers and floats.
+constexpr bool kConvertsIntegers = false;
+
+PARARUBY_INLINE Mask spread(bool a) { return spread(-Integer(a)); }
+PARARUBY_INLINE bool any(Mask a) { return (a[0] | a[1]) != 0; }
+
+PARARUBY_INLINE Mask equal(Integers a, Integers b) { return Mask(a == b); }
+PARARUBY_INLINE Mask less(Integers a, Integers b) { return Mask(a < b); }
+PARARUBY_INLINE Mask equal(Float64s a, Float64s b) { return Mask(a == b); }
+PARARUBY_INLINE Mask less(Float64s a, Float64s b) { return Mask(a < b); }
+PARARUBY_INLINE Mask less_equal(Float64s a, Float64s b) { return Mask(a <= b); }
+
+PARARUBY_INLINE Integers select(Mask mask, Integers a, Integers b) {
+  return (a & mask) | (b & ~mask);
+}
+
+// The full products of the lanes' low halves.
+PARARUBY_INLINE Integers multiply_int32(Integers a, Integers b) {
+  return (a << 32 >> 32) * (b << 32 >> 32);
+}
+PARARUBY_INLINE Integers multiply_uint32(Integers a, Integers b) {
+  return Integers(Unsigneds(a & 0xffffffff) * Unsigneds(b & 0xffffffff));
+}
+
+PARARUBY_INLINE Float64s square_root(Float64s a) {
+  return Float64s{square_root(a[0]), square_root(a[1])};
+}
+PARARUBY_INLINE Float64s floor(Float64s a) { return Float64s{floor(a[0]), floor(a[1])}; }
+PARARUBY_INLINE Float64s truncate(Float64s a) { return Float64s{truncate(a[0]), truncate(a[1])}; }
+
+// a * b + c, rounded once.
+PARARUBY_INLINE Float64s multiply_add(Float64s a, Float64s b, Float64s c) {
+  return Float64s{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])};
+}
+
+// Every other lane of a followed by b.
+PARARUBY_INLINE Integers evens(Integers a, Integers b) { return PARARUBY_SHUFFLE(a, b, 0, 2); }
+PARARUBY_INLINE Integers odds(Integers a, Integers b) { return PARARUBY_SHUFFLE(a, b, 1, 3); }
+
+// Stores past the cache where the processor can. Other threads see it only after a fence.
+PARARUBY_INLINE void stream(Integers* to, Integers a) { *to = a; }
+
+}  // namespace pararuby::kernels

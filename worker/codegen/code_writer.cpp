@@ -1,0 +1,46 @@
+#include "worker/codegen/code_writer.h"
+
+#include <algorithm>
+
+namespace pararuby::codegen {
+
+void CodeWriter::close() {
+  --depth_;
+  write("}");
+}
+
+std::string CodeWriter::any(std::string_view mask) const {
+  const bool is_name = mask.find(' ') == std::string_view::npos;
+  std::string parts;
+  for (int part = 0; part < shape_.parts; ++part) {
+    if (part > 0) parts += " | ";
+    parts += is_name ? for_part(mask, part) : text("(", for_part(mask, part), ")");
+  }
+  return text("any(", parts, ")");
+}
+
+std::string CodeWriter::for_part(std::string_view marked, int part) const {
+  std::string plain;
+  for (const char letter : marked) {
+    if (letter == '#') {
+      plain += text("_", part);
+    } else if (letter == '@') {
+      plain += text(part * shape_.lanes);
+    } else {
+      plain += letter;
+    }
+  }
+  return plain;
+}
+
+void CodeWriter::write(std::string_view marked) {
+  constexpr std::size_t kWidestIndent = 80;
+  const int copies = marked.find_first_of("#@") == std::string_view::npos ? 1 : shape_.parts;
+  for (int part = 0; part < copies; ++part) {
+    source_.append(std::min(2 * static_cast<std::size_t>(depth_), kWidestIndent), ' ');
+    source_ += for_part(marked, part);
+    source_ += '\n';
+  }
+}
+
+}  // namespace pararuby::codegen

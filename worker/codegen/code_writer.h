@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace pararuby::codegen {
+
+// Joins text and integers.
+template <class... Pieces>
+std::string text(const Pieces&... pieces) {
+  std::string joined;
+  const auto append = [&](const auto& piece) {
+    if constexpr (std::is_integral_v<std::remove_reference_t<decltype(piece)>>) {
+      joined += std::to_string(piece);
+    } else {
+      joined += piece;
+    }
+  };
+  (append(pieces), ...);
+  return joined;
+}
+
+// The elements that one pass through a function computes side by side: a group. Its parts are
+// native vectors, whose instructions are interleaved to hide each other's latency.
+struct GroupShape {
+  int lanes = 1;  // in a part
+  int parts = 1;
+
+  [[nodiscard]] int size() const { return lanes * parts; }
+};
+
+// Indented source text. A line that has a mark in it is written once per part: `#` becomes the
+// part's suffix, and `@` the number of its first lane in the group.
+class CodeWriter {
+ public:
+  explicit CodeWriter(GroupShape shape) : shape_(shape) {}
+
+  template <class... Pieces>
+  void line(const Pieces&... pieces) {
+    write(text(pieces...));
+  }
+
+  template <class... Pieces>
+  void open(const Pieces&... pieces) {
+    write(text(pieces..., sizeof...(pieces) == 0 ? "{" : " {"));
+    ++depth_;
+  }
+
+  void close();
+
+  // A condition: whether a mask, written with marks, is set in any lane of the group.
+  [[nodiscard]] std::string any(std::string_view mask) const;
+  [[nodiscard]] std::string for_part(std::string_view marked, int part) const;
+
+  [[nodiscard]] GroupShape shape() const { return shape_; }
+  [[nodiscard]] const std::string& source() const { return source_; }
+
+ private:
+  void write(std::string_view marked);
+
+  GroupShape shape_;
+  std::string source_;
+  int depth_ = 0;
+};
+
+}  // namespace pararuby::codegen

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pararuby/v1/kernel.pb.h"
+#include "worker/codegen/range.h"
+
+namespace pararuby::codegen {
+
+// An expression that needs no parentheses, and what is known about its value.
+struct Operand {
+  std::string text;
+  v1::Type type = v1::TYPE_INTEGER;
+  bool varying = false;
+  Range range;
+
+  // As a vector if that is wanted, and otherwise as it is.
+  [[nodiscard]] std::string as(bool vector) const {
+    return vector && !varying ? "spread(" + text + ")" : text;
+  }
+};
+
+// Both are vectors if any operand is one.
+struct Lowered {
+  std::string value;
+  std::string fault = {};  // when the element faults; empty if it cannot
+};
+
+inline constexpr const char* kAllLanes = "kAllLanes";
+
+// The cheapest expression that the ranges allow for an instruction that only computes. `active`
+// names the mask of the lanes that count.
+Lowered lower_operation(const v1::Instruction& instruction, const std::vector<Operand>& operands,
+                        v1::Type result, const std::string& active);
+
+// The same for WRAP_INDEX, and for the index of any access to memory.
+Lowered lower_index(const Operand& index, const Operand& length);
+
+}  // namespace pararuby::codegen

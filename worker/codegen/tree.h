@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "pararuby/v1/kernel.pb.h"
+#include "worker/codegen/range.h"
+
+// A verified function as nested scopes, which the analyses annotate and the emitter reads.
+namespace pararuby::codegen {
+
+// Names a scope, and the place just past its end. Nested scopes have larger labels.
+using Label = int;
+inline constexpr Label kNoLabel = -1;
+
+struct Statement;
+
+// The body of a function, a BLOCK or a LOOP, or one arm of an IF.
+struct Scope {
+  Label label = kNoLabel;
+  std::vector<Statement> statements;
+  const v1::Instruction* end = nullptr;
+  bool falls_through = true;
+  bool leaves_loop = false;  // no lane that enters comes round the enclosing loop again
+  std::int64_t cost = 0;     // roughly, cycles for one vector to pass each instruction once
+
+  // From analyse_uniformity.
+  bool loses_lanes = false;          // some lanes may leave for an outer BLOCK while others go on
+  bool gathers_lanes = false;        // a BLOCK that lanes may finish at different times
+  Label resume_at_start = kNoLabel;  // see Statement::resume
+  Label resume_at_end = kNoLabel;
+};
+
+struct Statement {
+  const v1::Instruction* instruction = nullptr;
+  int position = 0;
+  // An IF's two arms are in the order they run in: an arm that leaves comes first, so that no lane
+  // has to wait during the other.
+  std::vector<Scope> scopes;
+  bool else_first = false;
+  Label target = kNoLabel;  // of a BREAK
+  // With no lane active, the rest of the scope from here is unsafe or too slow to run.
+  bool needs_lanes = false;
+
+  // From analyse_ranges. These hold for the active lanes.
+  std::vector<Range> operand_ranges;
+  std::optional<bool> known_truth;  // of a comparison
+
+  // From analyse_uniformity.
+  Label resume = kNoLabel;  // the innermost scope at whose end other lanes are waiting
+  bool merges = false;      // a BREAK whose BLOCK may already hold results for other lanes
+
+  [[nodiscard]] v1::Opcode opcode() const { return instruction->opcode(); }
+  // Whether a BREAK must leave its lanes waiting, and not jump straight to its BLOCK's end.
+  [[nodiscard]] bool parks() const { return resume > target; }
+};
+
+struct Tree {
+  const v1::Function* function = nullptr;
+  Scope body;
+  bool has_loops = false;
+  int operations = 0;         // a measure of the code's size
+  std::vector<bool> varying;  // by value, from analyse_uniformity
+
+  [[nodiscard]] v1::Type type_of(std::uint32_t value) const {
+    return function->values(static_cast<int>(value));
+  }
+};
+
+// The function must outlive the tree.
+Tree build_tree(const v1::Function& function);
+
+// Bounds every integer, from constants, dtypes and the conditions that lead to each place.
+void analyse_ranges(Tree& tree, const v1::Stage& stage);
+
+// Finds the values that are the same in all active lanes and the branches that they take together.
+// With one lane, that is all of them. Runs after analyse_ranges.
+void analyse_uniformity(Tree& tree, bool one_lane);
+
+}  // namespace pararuby::codegen

@@ -1,0 +1,134 @@
+#include "worker/cpu/builder.h"
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <utility>
+
+#include "worker/codegen/code_writer.h"
+#include "worker/codegen/embedded_files.h"
+#include "worker/cpu/files.h"
+#include "worker/cpu/process.h"
+#include "worker/verify/verify.h"
+
+namespace pararuby::cpu {
+namespace {
+
+namespace fs = std::filesystem;
+using codegen::text;
+using Command = std::vector<std::string>;
+
+constexpr std::size_t kLongestQuotedLog = 2000;
+
+// The source is already vectorised and unrolled, so -O2 would only make the first call slower.
+Command compiler_command(const fs::path& compiler, const InstructionSet& instruction_set) {
+  Command command{compiler, "-std=c++17", "-O1", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib",
+                  // What the generated code relies on.
+                  "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing",
+                  // What it does without.
+                  "-fno-math-errno", "-fno-trapping-math", "-fno-exceptions", "-fno-plt",
+                  "-fno-stack-protector", "-fno-asynchronous-unwind-tables",
+                  "-fvisibility-inlines-hidden"};
+  command.insert(command.end(), instruction_set.flags.begin(), instruction_set.flags.end());
+  std::error_code ignored;
+  if (fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos) {
+    command.push_back(text("-fbracket-depth=", 4 * verify::kDeepestNesting));
+  }
+  return command;
+}
+
+// All that the compiled code depends on. The flags name the instruction set, and nothing is tuned
+// for one processor, so hosts that share a home folder can share their kernels.
+std::string cache_key(const Command& command, const std::string& source) {
+  std::error_code ignored;
+  const fs::path compiler = fs::canonical(command[0], ignored);
+  std::string key = text(compiler.string(), " ", fs::file_size(compiler, ignored), " ",
+                         fs::last_write_time(compiler, ignored).time_since_epoch().count(), "\n");
+  for (const std::string& word : command) key += word + " ";
+  for (const codegen::EmbeddedFile& file : codegen::embedded_files()) {
+    key += text("\n", file.path, " ", std::hash<std::string_view>{}(file.contents));
+  }
+  return key + "\n" + source;
+}
+
+// The loader takes two files of one name for the same library.
+std::string unused_library_name() {
+  static std::atomic<std::uint64_t> count = 0;
+  return text("kernel", ++count, ".so");
+}
+
+fs::path compile(Command command, const std::string& source, const Settings& settings,
+                 WorkFolder& folder, const Caller& caller) {
+  for (const codegen::EmbeddedFile& file : codegen::embedded_files()) {
+    folder.add_file(file.path, file.contents);
+  }
+  fs::path library = folder.path() / unused_library_name();
+  command.insert(command.end(), {"-I", folder.path(), folder.add_file("kernel.cpp", source),
+                                 "-lgcc", "-o", library});
+
+  // A compiler that is killed then leaves nothing behind.
+  Command environment{"TMPDIR=" + folder.path().string()};
+  for (const std::string& entry : settings.environment) {
+    if (!entry.starts_with("TMPDIR=")) environment.push_back(entry);
+  }
+  const fs::path log = folder.path() / "log";
+  std::error_code ignored;
+  if (!run_process(command, environment, log, caller) || !fs::exists(library, ignored)) {
+    throw Error(ErrorKind::kDevice,
+                text("the C++ compiler ", command[0],
+                     " failed on a kernel (it must be GCC 11, Clang 14 or later; PARARUBY_CXX "
+                     "chooses another):\n",
+                     read_file(log).value_or("").substr(0, kLongestQuotedLog)));
+  }
+  return library;
+}
+
+}  // namespace
+
+Builder::Builder(Settings settings)
+    : settings_(std::move(settings)), disk_cache_(settings_.cache_folder()) {}
+
+std::shared_ptr<const Library> Builder::build(const std::string& source, const Caller& caller,
+                                              v1::TaskResult& report) {
+  std::shared_ptr<const Library> library = find_loaded(source);
+  if (library) return library;
+
+  const Command command = compiler_command(settings_.find_compiler(), settings_.instruction_set());
+  const std::string key = cache_key(command, source);
+  WorkFolder folder({settings_.variable("TMPDIR"), "/tmp", "/dev/shm", settings_.cache_folder()});
+
+  if (const std::optional<std::string> cached = disk_cache_.find(key)) {
+    try {
+      // What is loaded is a copy, so that nothing done to the cache can reach running code.
+      library = std::make_shared<Library>(folder.add_file(unused_library_name(), *cached));
+    } catch (const Error&) {
+      // It was built for another host's C library. Compiling replaces it.
+    }
+  }
+  if (!library) {
+    const auto start = std::chrono::steady_clock::now();
+    const fs::path file = compile(command, source, settings_, folder, caller);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    report.set_compilations(report.compilations() + 1);
+    report.set_compile_seconds(report.compile_seconds() + elapsed.count());
+    library = std::make_shared<Library>(file);
+    if (const std::optional<std::string> compiled = read_file(file))
+      disk_cache_.add(key, *compiled);
+  }
+  add_loaded(source, library);
+  return library;
+}
+
+std::shared_ptr<const Library> Builder::find_loaded(const std::string& source) {
+  const std::lock_guard lock(mutex_);
+  const auto found = loaded_.find(source);
+  return found == loaded_.end() ? nullptr : found->second.lock();
+}
+
+void Builder::add_loaded(const std::string& source, const std::shared_ptr<const Library>& library) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(loaded_, [](const auto& entry) { return entry.second.expired(); });
+  loaded_[source] = library;
+}
+
+}  // namespace pararuby::cpu

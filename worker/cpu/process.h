@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "worker/caller.h"
+
+namespace pararuby::cpu {
+
+// Runs a program to its end, with all that it prints going to `log`. If the caller stops, kills it
+// and what it started, and throws kCancelled.
+//
+// Returns false if it is known to have failed. A host that ignores SIGCHLD or reaps every child
+// leaves no status to read, so true proves nothing: look at what the program made.
+bool run_process(const std::vector<std::string>& command,
+                 const std::vector<std::string>& environment, const std::filesystem::path& log,
+                 const Caller& caller);
+
+}  // namespace pararuby::cpu

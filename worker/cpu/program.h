@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "pararuby/v1/kernel.pb.h"
+#include "worker/codegen/code_writer.h"
+#include "worker/cpu/settings.h"
+
+namespace pararuby::cpu {
+
+// What the host needs to know about a kernel in order to call it.
+struct Layout {
+  codegen::GroupShape group;
+  std::int64_t scratch_words = 0;
+  std::int64_t group_cost = 1;  // in the units of the cost model, with each loop run once
+  bool has_loops = false;
+};
+
+// A translation unit. It defines `run`, and `combine` for a reduction; see kernels/cpu/call.h.
+struct Program {
+  std::string source;
+  Layout layout;
+};
+
+// The stage must have been verified.
+Program generate_program(const v1::Stage& stage, const InstructionSet& instruction_set);
+
+}  // namespace pararuby::cpu

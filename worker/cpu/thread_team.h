@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+namespace pararuby::cpu {
+
+// One device's share of the process's pool of threads, which starts on first use.
+class ThreadTeam {
+ public:
+  explicit ThreadTeam(unsigned size) : size_(size) {}
+  ThreadTeam(const ThreadTeam&) = delete;
+  ThreadTeam& operator=(const ThreadTeam&) = delete;
+  ~ThreadTeam();
+
+  // Calls `work` here, and on as many as `threads - 1` others that come free before this call of
+  // it returns. It must not throw. Callers never queue, so an endless task holds up no other.
+  void run(unsigned threads, const std::function<void()>& work) const;
+
+ private:
+  unsigned size_;
+};
+
+// Ends the pool's threads if nothing uses them, and keeps them from starting again until
+// resume_threads. A process that is forked while they exist never uses the pool.
+void pause_threads();
+void resume_threads(bool in_child);
+
+}  // namespace pararuby::cpu

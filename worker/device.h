@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "worker/engine.h"
+#include "worker/schedule/job.h"
+
+namespace pararuby {
+
+// A verified stage made ready for one device. Any number of threads may use it at once.
+class Kernel {
+ public:
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  // Whether a thread that may not wait can run this many elements, if their loops are short.
+  [[nodiscard]] virtual bool is_quick(std::int64_t elements) const = 0;
+
+  // Computes a stretch of the job, and returns when its outputs, nodes and faults are in the job.
+  // It skips what the job no longer wants. `threads` is the most host threads to use.
+  virtual void run(schedule::Job& job, schedule::Stretch stretch, unsigned threads) const = 0;
+
+  // Gives the job its task's earlier nodes.
+  virtual void merge_earlier_nodes(schedule::Job& job) const = 0;
+};
+
+// Something in this host that runs kernels. It outlives them.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual const v1::DeviceDescription& description() const = 0;
+  [[nodiscard]] virtual std::string source(const v1::Stage& stage) const = 0;
+
+  // Adds any run of a compiler to the report's counts.
+  virtual std::shared_ptr<const Kernel> load(const v1::Stage& stage, const Caller& caller,
+                                             v1::TaskResult& report) = 0;
+};
+
+// An engine over exactly these devices, of which there is at least one.
+std::shared_ptr<Engine> create_engine(std::vector<std::unique_ptr<Device>> devices);
+
+}  // namespace pararuby

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "pararuby/v1/task.pb.h"
+#include "worker/schedule/node_stack.h"
+#include "worker/store/bytes.h"
+
+namespace pararuby::schedule {
+
+// A verified task while it runs: its memory, and what devices have found so far. They work on it
+// from many threads and in any order, and the outcome is that of one thread going left to right.
+class Job {
+ public:
+  // Allocates the outputs.
+  Job(const v1::Stage& stage, const v1::Task& task, std::vector<Bytes> inputs,
+      std::vector<Bytes> tables, bool may_wait);
+
+  [[nodiscard]] const v1::Stage& stage() const { return stage_; }
+  [[nodiscard]] const v1::Task& task() const { return task_; }
+  // If not, a device stays on the caller's thread, and throws WouldWait when loops run long.
+  [[nodiscard]] bool may_wait() const { return may_wait_; }
+
+  // An element's entry in a column.
+  [[nodiscard]] const std::byte* input(int column, std::int64_t index) const;
+  [[nodiscard]] std::byte* output(int column, std::int64_t index) const;
+  [[nodiscard]] const std::vector<Bytes>& tables() const { return tables_; }
+  [[nodiscard]] const std::vector<Bytes>& outputs() const { return outputs_; }
+
+  // Work that begins above the horizon can no longer change the outcome.
+  [[nodiscard]] const std::atomic<std::int64_t>& horizon() const { return horizon_; }
+  [[nodiscard]] bool wants(std::int64_t index) const { return index <= horizon_; }
+
+  // `position` counts the instructions of `element` and then those of `combine`.
+  void add_fault(std::int64_t index, std::int64_t position, std::int64_t detail);
+
+  [[nodiscard]] NodeStack new_node_stack() const;
+  void add_nodes(NodeStack nodes, const Combine& combine);
+
+  void cancel() { horizon_ = -1; }
+
+  // Runs part of the job. If that throws, the job is cancelled and keeps the exception.
+  template <class Work>
+  void attempt(const Work& work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!exception_) exception_ = std::current_exception();
+      cancel();
+    }
+  }
+
+  // For when all devices have returned. Writes the fault or the nodes, or throws what was kept.
+  void finish(v1::TaskResult& result) const;
+  [[nodiscard]] const Bytes& fault_column() const { return fault_column_; }
+
+ private:
+  void defer(const v1::Fault& fault);
+
+  const v1::Stage& stage_;
+  const v1::Task& task_;
+  std::vector<Bytes> inputs_;
+  std::vector<Bytes> tables_;
+  std::vector<Bytes> outputs_;
+  bool may_wait_;
+  std::atomic<std::int64_t> horizon_ = std::numeric_limits<std::int64_t>::max();
+
+  std::mutex mutex_;
+  std::optional<v1::Fault> fault_;
+  Bytes fault_column_;
+  std::map<std::int64_t, NodeStack> stacks_;  // by where they begin; no two are adjacent
+  std::exception_ptr exception_;
+};
+
+}  // namespace pararuby::schedule

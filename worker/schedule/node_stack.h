@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "pararuby/v1/task.pb.h"
+#include "worker/schedule/stretch.h"
+
+namespace pararuby::schedule {
+
+// Replaces the left value with its combination with the right one, which follows it in `words`
+// and begins at element `index`. Returns false if it faulted or was stopped.
+using Combine = std::function<bool(std::int64_t* words, std::int64_t index)>;
+
+// The largest whole nodes of a reduction's tree over one stretch. Nodes are pushed in order, and
+// each is merged as soon as its sibling is there.
+class NodeStack {
+ public:
+  NodeStack(int columns, std::int64_t array_size) : columns_(columns), array_size_(array_size) {}
+
+  // If these fail, the stack keeps the nodes to the left of the failure and takes no more.
+  bool push(std::int64_t begin, unsigned level, const std::int64_t* value, const Combine& combine);
+  bool append(const NodeStack& later, const Combine& combine);
+
+  [[nodiscard]] bool empty() const { return nodes_.empty(); }
+  [[nodiscard]] Stretch covered() const;
+  void copy_to(google::protobuf::RepeatedPtrField<v1::TreeNode>& nodes) const;
+
+ private:
+  struct Node {
+    std::int64_t begin;
+    unsigned level;
+  };
+
+  [[nodiscard]] std::int64_t end_of(Node node) const;
+
+  std::size_t columns_;
+  std::int64_t array_size_;
+  std::vector<Node> nodes_;
+  std::vector<std::int64_t> words_;
+};
+
+}  // namespace pararuby::schedule

@@ -1,0 +1,198 @@
+#include "worker/store/bytes.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <list>
+#include <mutex>
+#include <string>
+
+#include "worker/error.h"
+#include "worker/fork_safe_mutex.h"
+#include "worker/store/system_limits.h"
+
+namespace pararuby {
+namespace {
+
+constexpr std::size_t kVectorAlignment = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+constexpr std::size_t kMostPooledBytes = std::size_t{1} << 30;
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+std::atomic<std::size_t> chosen_limit{0};
+std::atomic<std::size_t> used_bytes{0};
+
+// Whole huge pages straight from the system.
+class Mapping {
+ public:
+  explicit Mapping(std::size_t size) : size_(size) {
+    void* const mapped =
+        mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return;
+    const auto address = reinterpret_cast<std::uintptr_t>(mapped);
+    const std::size_t lead = round_up(address, kHugePage) - address;
+    data_ = static_cast<std::byte*>(mapped) + lead;
+    if (lead > 0) munmap(mapped, lead);
+    munmap(data_ + size, kHugePage - lead);
+    madvise(data_, size, MADV_HUGEPAGE);
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() {
+    if (data_ != nullptr) munmap(data_, size_);
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::byte* data_ = nullptr;
+  std::size_t size_;
+};
+
+// Mappings move between lists by splicing, so that giving one back allocates nothing and unmapping
+// happens outside the lock.
+using Mappings = std::list<Mapping>;
+
+// Freed mappings, oldest first. Reusing one spares the system from clearing its pages again.
+class MappingPool {
+ public:
+  // A mapping that fits, or else none, after making way for one: the pool never raises the peak.
+  Mappings take(std::size_t size) {
+    Mappings taken;
+    Mappings evicted;
+    const std::lock_guard lock(mutex_);
+    const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Mapping& mapping) {
+      return mapping.size() >= size && mapping.size() - size <= size / 8;
+    });
+    if (fit == idle_.rend()) {
+      evict(bytes_ - std::min(bytes_, size), evicted);
+    } else {
+      bytes_ -= fit->size();
+      taken.splice(taken.end(), idle_, std::prev(fit.base()));
+    }
+    return taken;
+  }
+
+  void give(Mappings& mappings) {
+    const std::size_t room = std::min(kMostPooledBytes, memory_limit() / 8);
+    if (mappings.front().size() > room) return;
+    Mappings evicted;
+    const std::lock_guard lock(mutex_);
+    bytes_ += mappings.front().size();
+    idle_.splice(idle_.end(), mappings);
+    evict(room, evicted);
+  }
+
+  void clear() {
+    Mappings evicted;
+    const std::lock_guard lock(mutex_);
+    evict(0, evicted);
+  }
+
+ private:
+  void evict(std::size_t most_kept, Mappings& evicted) {
+    while (bytes_ > most_kept) {
+      bytes_ -= idle_.front().size();
+      evicted.splice(evicted.end(), idle_, idle_.begin());
+    }
+  }
+
+  ForkSafeMutex mutex_;
+  Mappings idle_;
+  std::size_t bytes_ = 0;
+};
+
+// Never destroyed, since threads may still free memory while the process exits.
+MappingPool& mapping_pool() {
+  static auto* const pool = new MappingPool;
+  return *pool;
+}
+
+// A share of the memory limit.
+class Reservation {
+ public:
+  explicit Reservation(std::size_t size) : size_(size) {
+    const std::size_t limit = memory_limit();
+    std::size_t used = used_bytes.load();
+    do {
+      if (size > limit - std::min(limit, used)) {
+        throw Error(ErrorKind::kOutOfMemory,
+                    "cannot allocate " + std::to_string(size) + " bytes: " + std::to_string(used) +
+                        " are in use, and the memory limit is " + std::to_string(limit));
+      }
+    } while (!used_bytes.compare_exchange_weak(used, used + size));
+  }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() { used_bytes -= size_; }
+
+ private:
+  std::size_t size_;
+};
+
+class Allocation {
+ public:
+  explicit Allocation(std::size_t size) : reservation_(size) {
+    if (size < kHugePage) {
+      heap_.reset(new (std::nothrow) std::byte[size + kVectorAlignment]);
+      if (heap_)
+        data_ = heap_.get() + -reinterpret_cast<std::uintptr_t>(heap_.get()) % kVectorAlignment;
+    } else if (size < SIZE_MAX / 2) {
+      map(round_up(size, kHugePage));
+    }
+    if (data_ == nullptr) {
+      throw Error(ErrorKind::kOutOfMemory,
+                  "cannot allocate " + std::to_string(size) + " bytes: the system refused");
+    }
+  }
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation() {
+    if (!mapping_.empty()) mapping_pool().give(mapping_);
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+
+ private:
+  void map(std::size_t size) {
+    mapping_ = mapping_pool().take(size);
+    if (mapping_.empty()) mapping_.emplace_back(size);
+    data_ = mapping_.front().data();
+  }
+
+  Reservation reservation_;
+  std::unique_ptr<std::byte[]> heap_;
+  Mappings mapping_;
+  std::byte* data_ = nullptr;
+};
+
+}  // namespace
+
+Bytes allocate_bytes(std::size_t size) {
+  const auto allocation = std::make_shared<Allocation>(size);
+  return {std::shared_ptr<std::byte>(allocation, allocation->data()), size};
+}
+
+void set_memory_limit(std::size_t bytes) {
+  chosen_limit = bytes;
+  mapping_pool().clear();
+}
+
+std::size_t memory_limit() {
+  if (chosen_limit == 0) {
+    std::size_t unset = 0;
+    chosen_limit.compare_exchange_strong(unset, store::system_memory_limit());
+  }
+  return chosen_limit;
+}
+
+std::size_t memory_used() { return used_bytes; }
+
+}  // namespace pararuby

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <unordered_map>
+
+#include "worker/fork_safe_mutex.h"
+#include "worker/worker.h"
+
+namespace pararuby::store {
+
+// One client's chunks. Any thread may call it.
+class ChunkStore {
+ public:
+  // Throws kConnection once closed.
+  ChunkId add(Bytes bytes);
+  void throw_if_closed() const;
+
+  // Throws kDataLost for a chunk that is not here.
+  [[nodiscard]] Bytes find(ChunkId chunk) const;
+
+  void remove(ChunkId chunk) noexcept;
+  void close() noexcept;
+
+ private:
+  mutable ForkSafeMutex mutex_;
+  std::unordered_map<ChunkId, Bytes> chunks_;
+  ChunkId last_id_ = 0;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace pararuby::store
