@@ -1,3 +1,36 @@
 pararuby_sources(sources compiler)
 add_library(pararuby_compiler SHARED ${sources})
 pararuby_use_protocol(pararuby_compiler)
+
+pararuby_sources(sources cluster plan)
+add_library(pararuby_client SHARED ${sources})
+pararuby_use_protocol(pararuby_client)
+target_link_libraries(pararuby_client PUBLIC pararuby_compiler pararuby_worker)
+
+# Only the binding depends on the Ruby version. It takes that Ruby's headers and nothing else: its
+# symbols come from the process that loads it.
+pararuby_sources(sources binding)
+add_custom_target(pararuby_extensions)
+foreach(ruby IN LISTS PARARUBY_RUBIES)
+  execute_process(
+    COMMAND "${ruby}" --disable-gems -rrbconfig -e
+            "print RbConfig::CONFIG.values_at(*%w[MAJOR MINOR rubyhdrdir rubyarchhdrdir]).join(';')"
+    OUTPUT_VARIABLE config
+    COMMAND_ERROR_IS_FATAL ANY)
+  list(POP_FRONT config major minor)
+  set(target "pararuby_ruby_${major}_${minor}")
+  if(TARGET ${target})
+    continue()
+  endif()
+  add_library(${target} MODULE ${sources})
+  pararuby_use_protocol(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${config})
+  target_link_libraries(${target} PRIVATE pararuby_client pararuby_remote ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES
+    PREFIX ""
+    OUTPUT_NAME pararuby
+    LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}/${major}.${minor}")
+  add_dependencies(pararuby_extensions ${target})
+endforeach()
+
+add_subdirectory(remote)

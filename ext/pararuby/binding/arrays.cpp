@@ -1,0 +1,233 @@
+#include "ext/pararuby/binding/arrays.h"
+
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/handle.h"
+#include "ext/pararuby/binding/program.h"
+#include "ext/pararuby/plan/evaluation.h"
+#include "ext/pararuby/plan/keeping.h"
+#include "ext/pararuby/plan/operations.h"
+
+namespace pararuby::binding {
+namespace {
+
+using ArrayHandle = Handle<Array>;
+using BlockHandle = Handle<compiler::Block>;
+using compiler::Capture;
+
+const Array& live(VALUE array) {
+  const Array& own = ArrayHandle::get(array);
+  if (!own.node) throw RubyError(library_constant("Error"), "the array has been freed");
+  return own;
+}
+
+std::vector<plan::NodePtr> nodes_from_ruby(VALUE arrays) {
+  std::vector<plan::NodePtr> nodes(length_of(arrays));
+  long position = 0;
+  for (plan::NodePtr& node : nodes) node = live(rb_ary_entry(arrays, position++)).node;
+  return nodes;
+}
+
+Capture number_capture(VALUE number) {
+  if (number == Qtrue || number == Qfalse) return {Capture::Kind::kBool, number == Qtrue};
+  if (RB_FLOAT_TYPE_P(number)) {
+    return {Capture::Kind::kFloat, std::bit_cast<std::int64_t>(RFLOAT_VALUE(number))};
+  }
+  const std::optional<__int128> wide = wide_integer_from_ruby(number);
+  if (wide && *wide > std::numeric_limits<std::int64_t>::max()) {
+    return {Capture::Kind::kUnsigned, static_cast<std::int64_t>(*wide)};
+  }
+  return {Capture::Kind::kInteger, integer_from_ruby(number)};
+}
+
+Capture::Kind array_kind(VALUE kind) {
+  const std::string name = string_from_ruby(rb_sym2str(kind));
+  if (name == "string") return Capture::Kind::kString;
+  return name == "ruby_array" ? Capture::Kind::kRubyArray : Capture::Kind::kMixedRubyArray;
+}
+
+// From Reader::Closure#captures.
+plan::Captures captures_from_ruby(VALUE list) {
+  plan::Captures captures;
+  for (long position = 0; position < length_of(list); ++position) {
+    const VALUE value = rb_ary_entry(list, position);
+    const bool is_tagged = RB_TYPE_P(value, T_ARRAY);
+    if (!is_tagged && !ArrayHandle::is(value)) {
+      captures.values.push_back(number_capture(value));
+      captures.nodes.emplace_back();
+      continue;
+    }
+    const Array& array = live(is_tagged ? rb_ary_entry(value, 1) : value);
+    const auto kind = is_tagged ? array_kind(rb_ary_entry(value, 0)) : Capture::Kind::kNdArray;
+    captures.values.push_back({kind, 0, array.node->type(), array.shape});
+    captures.nodes.push_back(array.node);
+  }
+  return captures;
+}
+
+// A new array, computed now if too much is pending beneath it.
+VALUE finish(const plan::NodePtr& node, plan::Shape shape) {
+  if (plan::is_heavy(*node)) {
+    const VALUE settings = library_constant("Settings");
+    run_job(protect([&] { return rb_funcall(settings, rb_intern("context"), 0); }),
+            [&](const cluster::Job& job) { plan::lighten(node, job); });
+  }
+  return array_to_ruby({node, std::move(shape)});
+}
+
+VALUE new_block(VALUE /*self*/, VALUE program) {
+  return guard([&] { return BlockHandle::wrap(program_from_ruby(program)); });
+}
+
+VALUE shape_of(VALUE /*self*/, VALUE array) {
+  return guard([&] { return integers_to_ruby(plan::Shape(live(array).shape)); });
+}
+
+VALUE size_of(VALUE /*self*/, VALUE array) {
+  return guard([&] {
+    const std::int64_t size = live(array).node->size();
+    return protect([&] { return LL2NUM(size); });
+  });
+}
+
+VALUE dtype_of(VALUE /*self*/, VALUE array) {
+  return guard([&] { return dtype_to_ruby(array_from_ruby(array).node->type()); });
+}
+
+VALUE free_array(VALUE /*self*/, VALUE array) {
+  return guard([&] {
+    ArrayHandle::get(array).node.reset();
+    return Qnil;
+  });
+}
+
+VALUE is_freed(VALUE /*self*/, VALUE array) {
+  return guard([&] { return ArrayHandle::get(array).node ? Qfalse : Qtrue; });
+}
+
+VALUE check_dtype(VALUE /*self*/, VALUE dtype) {
+  return guard([&] { return dtype_to_ruby(dtype_from_ruby(dtype)); });
+}
+
+VALUE reshape(VALUE /*self*/, VALUE array, VALUE shape) {
+  return guard([&] {
+    Array result{live(array).node, integers_from_ruby(shape)};
+    if (plan::size_of(result.shape) != result.node->size()) {
+      throw Error(ErrorKind::kShape, "cannot reshape " + plan::to_string(live(array).shape) +
+                                         " to " + plan::to_string(result.shape) +
+                                         ": the numbers of elements differ");
+    }
+    return array_to_ruby(std::move(result));
+  });
+}
+
+VALUE sequence(VALUE /*self*/, VALUE size, VALUE first, VALUE step) {
+  return guard([&] {
+    const plan::NodePtr node = plan::sequence(integer_from_ruby(size),
+                                              {integer_from_ruby(first), integer_from_ruby(step)});
+    return array_to_ruby({node, node->shape()});
+  });
+}
+
+// The block takes an element of each operand and then, if `with_index`, its index along each axis.
+VALUE map(VALUE /*self*/, VALUE block, VALUE captures, VALUE operands, VALUE ruby_shape,
+          VALUE with_index, VALUE dtype, VALUE blame) {
+  return guard([&] {
+    plan::Shape shape = integers_from_ruby(ruby_shape);
+    std::vector<plan::NodePtr> nodes = nodes_from_ruby(operands);
+    std::vector<compiler::ElementType> arguments;
+    arguments.reserve(nodes.size() + shape.size());
+    for (const plan::NodePtr& node : nodes) arguments.push_back(node->type());
+    if (RTEST(with_index) && !shape.empty()) {
+      nodes.push_back(plan::coordinates(shape));
+      arguments.insert(arguments.end(), shape.size(), {v1::DTYPE_INT64});
+    }
+    std::optional<compiler::ElementType> result;
+    if (!NIL_P(dtype)) result = dtype_from_ruby(dtype);
+    std::optional<std::uint32_t> site;
+    if (!NIL_P(blame)) site = integer_from_ruby(blame);
+
+    const plan::Captures captured = captures_from_ruby(captures);
+    plan::Recipe call;
+    try {
+      call =
+          plan::bind(BlockHandle::get(block).compile(arguments, captured.values, result), captured);
+    } catch (const compiler::Refusal& refusal) {
+      throw compiler::Refusal(site.value_or(refusal.site()), refusal.what());
+    }
+    std::get<plan::Call>(call.operation).blame = site;
+    return finish(plan::map(shape, std::move(call), std::move(nodes)), shape);
+  });
+}
+
+VALUE zip(VALUE /*self*/, VALUE arrays) {
+  return guard([&] {
+    const plan::Shape shape = live(rb_ary_entry(arrays, 0)).shape;
+    return finish(plan::zip(shape, nodes_from_ruby(arrays)), shape);
+  });
+}
+
+VALUE member(VALUE /*self*/, VALUE array, VALUE which) {
+  return guard([&] {
+    const Array tuples = array_from_ruby(array);
+    return finish(plan::member(tuples.node, integer_from_ruby(which)), tuples.shape);
+  });
+}
+
+VALUE view(VALUE /*self*/, VALUE array, VALUE ruby_shape, VALUE offset, VALUE strides) {
+  return guard([&] {
+    const plan::Shape shape = integers_from_ruby(ruby_shape);
+    return finish(
+        plan::view(live(array).node, shape, integer_from_ruby(offset), integers_from_ruby(strides)),
+        shape);
+  });
+}
+
+VALUE concatenate(VALUE /*self*/, VALUE arrays, VALUE ruby_shape, VALUE rows) {
+  return guard([&] {
+    const plan::Shape shape = integers_from_ruby(ruby_shape);
+    return finish(plan::concatenate(shape, integer_from_ruby(rows), nodes_from_ruby(arrays)),
+                  shape);
+  });
+}
+
+}  // namespace
+
+Array array_from_ruby(VALUE array) { return live(array); }
+
+VALUE array_to_ruby(Array array) { return ArrayHandle::wrap(std::move(array)); }
+
+std::shared_ptr<const plan::Recipe> combiner_from_ruby(VALUE block, VALUE captures,
+                                                       const plan::Node& array) {
+  const plan::Captures captured = captures_from_ruby(captures);
+  auto kernel = BlockHandle::get(block).compile_combiner(array.type(), captured.values);
+  if (!kernel) return nullptr;
+  return std::make_shared<const plan::Recipe>(plan::bind(std::move(kernel), captured));
+}
+
+void define_arrays(VALUE native) {
+  const VALUE library = rb_const_get(rb_cObject, rb_intern("ParaRuby"));
+  ArrayHandle::define(rb_const_get(library, rb_intern("NDArray")), "ParaRuby::NDArray");
+  const VALUE block =
+      BlockHandle::define(rb_define_class_under(native, "Block", rb_cObject), "block");
+  rb_define_singleton_method(block, "new", new_block, 1);
+
+  rb_define_singleton_method(native, "shape", shape_of, 1);
+  rb_define_singleton_method(native, "size", size_of, 1);
+  rb_define_singleton_method(native, "dtype", dtype_of, 1);
+  rb_define_singleton_method(native, "free", free_array, 1);
+  rb_define_singleton_method(native, "freed?", is_freed, 1);
+  rb_define_singleton_method(native, "check_dtype", check_dtype, 1);
+  rb_define_singleton_method(native, "reshape", reshape, 2);
+  rb_define_singleton_method(native, "sequence", sequence, 3);
+  rb_define_singleton_method(native, "map", map, 7);
+  rb_define_singleton_method(native, "zip", zip, 1);
+  rb_define_singleton_method(native, "member", member, 2);
+  rb_define_singleton_method(native, "view", view, 4);
+  rb_define_singleton_method(native, "concatenate", concatenate, 3);
+}
+
+}  // namespace pararuby::binding

@@ -1,0 +1,23 @@
+// Slow work, done so that other Ruby threads run and interrupts arrive.
+#pragma once
+
+#include <functional>
+
+#include "worker/caller.h"
+
+namespace pararuby::binding {
+
+// Must not touch Ruby, and must be safe to start again after it throws.
+using Work = std::function<void(const Caller&)>;
+
+// Runs `work` on this thread if it does not throw WouldWait, and otherwise on one of ours while
+// this one waits without Ruby's lock. An interrupt that raises stops the work and waits for it to
+// end; any other lets it go on. If memory runs out, garbage is collected and the work is tried once
+// more. Throws what the work throws, so call it inside `guard`.
+void run_blocking(const Work& work);
+
+// Around a fork, in that order; the second in both processes.
+void end_idle_threads();
+void forget_threads_after_fork(bool in_child);
+
+}  // namespace pararuby::binding

@@ -1,0 +1,22 @@
+// The extension's entry point. It defines ParaRuby::Native, which only lib/ calls.
+#include <ruby.h>
+
+#include "ext/pararuby/binding/arrays.h"
+#include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/fork.h"
+#include "ext/pararuby/binding/import.h"
+#include "ext/pararuby/binding/remote.h"
+#include "ext/pararuby/binding/results.h"
+#include "ext/pararuby/binding/worker.h"
+
+extern "C" void Init_pararuby() {
+  using namespace pararuby::binding;
+  const VALUE native = rb_define_module_under(rb_define_module("ParaRuby"), "Native");
+  define_worker(native);
+  define_context(native);
+  define_arrays(native);
+  define_import(native);
+  define_results(native);
+  define_fork(native);
+  define_remote(native);
+}

@@ -1,0 +1,19 @@
+// What the library does around Ruby's forks (Process._fork and Process.daemon).
+#pragma once
+
+#include <ruby.h>
+
+namespace pararuby::binding {
+
+// Both run on the forking thread, with Ruby's lock, and must not throw. `after` runs in both
+// processes, and also if the fork fails.
+struct ForkHooks {
+  void (*before)() = nullptr;
+  void (*after)(bool in_child) = nullptr;
+};
+
+void add_fork_hooks(ForkHooks hooks);
+
+void define_fork(VALUE native);
+
+}  // namespace pararuby::binding

@@ -1,0 +1,143 @@
+#include "ext/pararuby/binding/guard.h"
+
+#include <cstdint>
+#include <exception>
+#include <new>
+
+#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/cluster/chunk.h"
+#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/plan/fault.h"
+#include "worker/error.h"
+
+namespace pararuby::binding {
+namespace {
+
+VALUE class_for(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kArgument:
+      return rb_eArgError;
+    case ErrorKind::kShape:
+      return library_constant("ShapeError");
+    case ErrorKind::kDevice:
+      return library_constant("DeviceError");
+    case ErrorKind::kOutOfMemory:
+      return library_constant("OutOfMemory");
+    case ErrorKind::kConnection:
+      return library_constant("ConnectionError");
+    case ErrorKind::kAuthentication:
+      return library_constant("AuthenticationError");
+    case ErrorKind::kDataLost:
+      return library_constant("DataLost");
+    default:
+      return library_constant("Error");
+  }
+}
+
+VALUE new_exception(VALUE error_class, std::string_view message) {
+  const VALUE text = string_to_ruby(message);
+  return protect([&] { return rb_exc_new_str(error_class, text); });
+}
+
+VALUE site_to_ruby(std::uint32_t site) {
+  const VALUE sites = library_constant("Site");
+  return protect([&] { return rb_funcall(sites, rb_intern("fetch"), 1, UINT2NUM(site)); });
+}
+
+// The Ruby exception for a C++ one. It passes on a RubyJump, and may throw another.
+VALUE translate(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const plan::Fault& fault) {
+    const VALUE site = site_to_ruby(fault.site);
+    const VALUE index = integers_to_ruby(fault.index);
+    return protect([&] {
+      return rb_funcall(site, rb_intern("fault_error"), 3, INT2FIX(fault.kind),
+                        fault.detail ? LL2NUM(*fault.detail) : Qnil, index);
+    });
+  } catch (const compiler::Refusal& refusal) {
+    const VALUE site = site_to_ruby(refusal.site());
+    const VALUE message = string_to_ruby(refusal.what());
+    return protect([&] { return rb_funcall(site, rb_intern("compile_error"), 1, message); });
+  } catch (const RubyError& error) {
+    return new_exception(error.error_class(), error.what());
+  } catch (const Error& error) {
+    return new_exception(class_for(error.kind()), error.what());
+  } catch (const std::bad_alloc&) {
+    return new_exception(class_for(ErrorKind::kOutOfMemory), "the process is out of memory");
+  } catch (const std::exception& error) {
+    return new_exception(class_for(ErrorKind::kInternal),
+                         std::string("internal error: ") + error.what());
+  }
+}
+
+struct Ending {
+  VALUE value = Qnil;
+  bool raises = false;  // the value
+  int jump = 0;
+};
+
+// Everything with a destructor lives and dies in here.
+Ending attempt(VALUE (*function)(VALUE), const void* closure) noexcept {
+  try {
+    std::exception_ptr thrown;
+    try {
+      return {function(reinterpret_cast<VALUE>(closure))};
+    } catch (const std::exception&) {
+      thrown = std::current_exception();
+    }
+    return {translate(thrown), true};
+  } catch (const RubyJump& jump) {
+    return {Qnil, false, jump.state};
+  } catch (const std::exception&) {
+    return {rb_eNoMemError, true};
+  }
+}
+
+// Ruby sees an array as a few dozen bytes, and would otherwise never find it worth collecting.
+void report_memory() {
+  constexpr std::int64_t kWorthALook = std::int64_t{1} << 20;
+  static std::int64_t reported = 0;
+  const std::int64_t change = cluster::bytes_held() - reported;
+  if (change == 0) return;
+  reported += change;
+  rb_gc_adjust_memory_usage(change);
+  // That call only counts. Ruby decides whether to collect when it next allocates.
+  if (change >= kWorthALook) ruby_xfree(ruby_xmalloc(1));
+}
+
+}  // namespace
+
+VALUE call_protected(VALUE (*function)(VALUE), const void* closure) {
+  int state = 0;
+  const VALUE result = rb_protect(function, reinterpret_cast<VALUE>(closure), &state);
+  if (state != 0) throw RubyJump{state};
+  return result;
+}
+
+VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
+  const Ending ending = attempt(function, closure);
+  if (ending.jump != 0) rb_jump_tag(ending.jump);
+  report_memory();
+  if (ending.raises) rb_exc_raise(ending.value);
+  return ending.value;
+}
+
+std::string string_from_ruby(VALUE string) {
+  if (!RB_TYPE_P(string, T_STRING)) {
+    throw RubyError(rb_eTypeError, "expected a String, not " + describe(string));
+  }
+  return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))};
+}
+
+VALUE string_to_ruby(std::string_view text) {
+  return protect([&] { return rb_utf8_str_new(text.data(), static_cast<long>(text.size())); });
+}
+
+VALUE library_constant(const char* name) {
+  return protect([&] {
+    return rb_const_get(rb_const_get(rb_cObject, rb_intern("ParaRuby")), rb_intern(name));
+  });
+}
+
+}  // namespace pararuby::binding

@@ -1,0 +1,61 @@
+// The border between Ruby and C++. Ruby raises with longjmp, which skips destructors, and cannot
+// unwind a C++ exception. So each method's body runs inside `guard`, and within it each Ruby call
+// that may raise, as any allocation may, runs inside `protect`.
+#pragma once
+
+#include <ruby.h>
+#undef memcpy  // Ruby 3.1 makes it a macro, which breaks std::memcpy
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace pararuby::binding {
+
+// A Ruby raise or throw on its way through C++ frames.
+struct RubyJump {
+  int state = 0;
+};
+
+// Becomes an exception of one of Ruby's own classes, such as rb_eTypeError.
+class RubyError : public std::runtime_error {
+ public:
+  RubyError(VALUE error_class, const std::string& message)
+      : std::runtime_error(message), error_class_(error_class) {}
+
+  [[nodiscard]] VALUE error_class() const { return error_class_; }
+
+ private:
+  VALUE error_class_;
+};
+
+// The border's two crossings, on a function that is called with `closure`.
+VALUE call_protected(VALUE (*function)(VALUE), const void* closure);
+VALUE call_guarded(VALUE (*function)(VALUE), const void* closure);
+
+template <class Body>
+VALUE call_closure(VALUE closure) {
+  return (*reinterpret_cast<const Body*>(closure))();  // NOLINT(performance-no-int-to-ptr)
+}
+
+// Gives the VALUE of `body`, or throws RubyJump if it raises. It must not throw, nor hold anything
+// with a destructor.
+template <class Body>
+VALUE protect(const Body& body) {
+  return call_protected(call_closure<Body>, &body);
+}
+
+// Gives the VALUE of `body`, or raises what it throws. The caller must hold nothing with a
+// destructor, so write `return guard([&] { ... });` as the whole method.
+template <class Body>
+VALUE guard(const Body& body) {
+  return call_guarded(call_closure<Body>, &body);
+}
+
+// These three are for use inside `guard`.
+std::string string_from_ruby(VALUE string);
+VALUE string_to_ruby(std::string_view text);
+// A constant under ParaRuby, private or not.
+VALUE library_constant(const char* name);
+
+}  // namespace pararuby::binding

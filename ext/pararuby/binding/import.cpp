@@ -1,0 +1,303 @@
+#include "ext/pararuby/binding/import.h"
+
+#include <ruby/memory_view.h>
+
+#include <cmath>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "ext/pararuby/binding/arrays.h"
+#include "ext/pararuby/binding/blocking.h"
+#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/plan/operations.h"
+#include "ext/pararuby/plan/records.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::binding {
+namespace {
+
+using compiler::ElementType;
+
+std::vector<Bytes> allocate_columns(const ElementType& type, const plan::Shape& shape) {
+  const std::int64_t size = plan::size_of(shape);
+  std::vector<Bytes> columns;
+  for (const v1::Dtype dtype : type.columns()) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(size, traits_of(dtype).bytes, &bytes)) {
+      throw Error(ErrorKind::kOutOfMemory, "no memory can hold shape " + plan::to_string(shape));
+    }
+    // For the sake of its second try after collecting garbage.
+    run_blocking([&](const Caller& /*caller*/) { columns.push_back(allocate_bytes(bytes)); });
+  }
+  return columns;
+}
+
+VALUE data_to_ruby(ElementType type, const plan::Shape& shape, std::vector<Bytes> columns) {
+  return array_to_ruby({plan::from_bytes(std::move(type), shape, std::move(columns)), shape});
+}
+
+// Copies nested Arrays. The first member at each depth gives the shape that all must have.
+class NestedReader {
+ public:
+  VALUE read(VALUE source, VALUE dtype) {
+    for (VALUE level = source; RB_TYPE_P(level, T_ARRAY); level = rb_ary_entry(level, 0)) {
+      if (shape_.size() > 2 * plan::kMostDimensions) {
+        throw Error(ErrorKind::kShape, "the Array is nested too deeply, or contains itself");
+      }
+      shape_.push_back(RARRAY_LEN(level));
+    }
+    if (NIL_P(dtype)) {
+      infer_dtype(source);
+    } else {
+      type_ = dtype_from_ruby(dtype);
+      leave_tuples_out_of_shape();
+    }
+
+    std::vector<Bytes> columns = allocate_columns(type_, shape_);
+    for (const Bytes& column : columns) cursors_.push_back(column.data.get());
+    walk(source, [this](VALUE element) { write(element, type_, 0); });
+    return data_to_ruby(type_, shape_, std::move(columns));
+  }
+
+ private:
+  void infer_dtype(VALUE source) {
+    plan::size_of(shape_);
+    bool floats = false;
+    bool numbers = false;
+    bool bools = false;
+    walk(source, [&](VALUE element) {
+      (element == Qtrue || element == Qfalse ? bools : numbers) = true;
+      floats = floats || RB_FLOAT_TYPE_P(element);
+      if (!(bools && numbers)) return;
+      check_scalar(element);
+      fail(rb_eTypeError, element,
+           "mixes true and false with numbers; give a dtype to convert them");
+    });
+    type_.dtype = floats ? v1::DTYPE_FLOAT64 : bools ? v1::DTYPE_BOOL : v1::DTYPE_INT64;
+  }
+
+  // The innermost Arrays are then elements. An empty Array has none to leave out.
+  void leave_tuples_out_of_shape() {
+    if (shape_.back() == 0) return;
+    for (const ElementType* type = &type_; type->is_tuple(); type = &type->members.front()) {
+      if (shape_.size() > 1) shape_.pop_back();
+    }
+  }
+
+  template <class Visit>
+  void walk(VALUE level, const Visit& visit) {
+    const std::size_t axis = path_.size();
+    expect_length(level, shape_[axis]);
+    path_.push_back(0);
+    for (long position = 0; position < shape_[axis]; path_.back() = ++position) {
+      const VALUE member = rb_ary_entry(level, position);
+      if (axis + 1 < shape_.size()) {
+        walk(member, visit);
+      } else {
+        visit(member);
+      }
+    }
+    path_.pop_back();
+  }
+
+  // Gives the next column.
+  std::size_t write(VALUE element, const ElementType& type, std::size_t column) {
+    if (!type.is_tuple()) {
+      write_scalar(element, type.dtype, cursors_[column]);
+      return column + 1;
+    }
+    expect_length(element, std::ssize(type.members));
+    path_.push_back(0);
+    for (const ElementType& member : type.members) {
+      column = write(rb_ary_entry(element, path_.back()), member, column);
+      ++path_.back();
+    }
+    path_.pop_back();
+    return column;
+  }
+
+  void write_scalar(VALUE scalar, v1::Dtype dtype, std::byte*& cursor) const {
+    check_scalar(scalar);
+    if (scalar == Qtrue || scalar == Qfalse) scalar = INT2FIX(scalar == Qtrue ? 1 : 0);
+    const auto put = [&](auto number) {
+      std::memcpy(cursor, &number, sizeof number);
+      cursor += sizeof number;
+    };
+    if (dtype == v1::DTYPE_FLOAT64) return put(to_float<double>(scalar));
+    if (dtype == v1::DTYPE_FLOAT32) return put(to_float<float>(scalar));
+    if (dtype == v1::DTYPE_BOOL) return put(to_float<double>(scalar) != 0);
+    const std::uint64_t bits = to_integer(scalar, traits_of(dtype));
+    switch (traits_of(dtype).bytes) {
+      case 1:
+        return put(static_cast<std::uint8_t>(bits));
+      case 2:
+        return put(static_cast<std::uint16_t>(bits));
+      case 4:
+        return put(static_cast<std::uint32_t>(bits));
+      default:
+        return put(bits);
+    }
+  }
+
+  template <class Float>
+  static Float to_float(VALUE number) {
+    if (FIXNUM_P(number)) return static_cast<Float>(FIX2LONG(number));
+    if (!RB_FLOAT_TYPE_P(number)) number = protect([&] { return DBL2NUM(rb_big2dbl(number)); });
+    return static_cast<Float>(RFLOAT_VALUE(number));
+  }
+
+  [[nodiscard]] std::uint64_t to_integer(VALUE number, const DtypeTraits& traits) const {
+    std::optional<__int128> whole;
+    if (FIXNUM_P(number)) {
+      whole = FIX2LONG(number);
+    } else if (!RB_FLOAT_TYPE_P(number)) {
+      whole = wide_integer_from_ruby(number);
+    } else if (const double real = RFLOAT_VALUE(number); !std::isfinite(real)) {
+      fail(rb_eFloatDomainError, number, "has no Integer value");
+    } else if (std::abs(real) < 0x1p100) {
+      whole = static_cast<__int128>(real);
+    }
+    if (!whole || *whole < traits.lowest || *whole > traits.highest) {
+      fail(rb_eRangeError, number, "does not fit in :" + std::string(traits.name));
+    }
+    return static_cast<std::uint64_t>(*whole);
+  }
+
+  void check_scalar(VALUE scalar) const {
+    if (FIXNUM_P(scalar) || RB_FLOAT_TYPE_P(scalar) || scalar == Qtrue || scalar == Qfalse ||
+        RB_TYPE_P(scalar, T_BIGNUM)) {
+      return;
+    }
+    if (RB_TYPE_P(scalar, T_ARRAY)) fail_ragged(scalar, "a number");
+    fail(rb_eTypeError, scalar, "is not an Integer, a Float, true or false");
+  }
+
+  void expect_length(VALUE level, long length) const {
+    if (RB_TYPE_P(level, T_ARRAY) && RARRAY_LEN(level) == length) return;
+    if (NIL_P(level)) check_scalar(level);
+    fail_ragged(level, "an Array of length " + std::to_string(length));
+  }
+
+  [[noreturn]] void fail_ragged(VALUE found, const std::string& expected) const {
+    fail(library_constant("ShapeError"), found, "should be " + expected + ": the Array is ragged");
+  }
+
+  [[noreturn]] void fail(VALUE error_class, VALUE found, const std::string& complaint) const {
+    const std::string index = path_.size() == 1 ? std::to_string(path_[0]) : plan::to_string(path_);
+    throw RubyError(error_class, describe(found) + " at index " + index + " " + complaint);
+  }
+
+  ElementType type_;
+  plan::Shape shape_;
+  std::vector<std::int64_t> path_;
+  std::vector<std::byte*> cursors_;
+};
+
+VALUE from_nested(VALUE /*self*/, VALUE source, VALUE dtype) {
+  return guard([&] {
+    length_of(source);
+    return NestedReader().read(source, dtype);
+  });
+}
+
+// `string` is frozen, so it cannot change while memory is found for the copy.
+VALUE from_binary(VALUE /*self*/, VALUE string, VALUE dtype, VALUE ruby_shape) {
+  return guard([&] {
+    ElementType type = dtype_from_ruby(dtype);
+    const std::vector<v1::Dtype> dtypes = type.columns();
+    const auto each = static_cast<std::int64_t>(plan::record_bytes(dtypes));
+    const std::int64_t bytes = RSTRING_LEN(string);
+    const plan::Shape shape =
+        NIL_P(ruby_shape) ? plan::Shape{bytes / each} : integers_from_ruby(ruby_shape);
+    if (bytes % each != 0 || bytes / each != plan::size_of(shape)) {
+      throw Error(ErrorKind::kShape,
+                  std::to_string(bytes) + " bytes are not " +
+                      (NIL_P(ruby_shape) ? "a whole number" : "shape " + plan::to_string(shape)) +
+                      " of " + type.to_string() + ", at " + std::to_string(each) + " bytes each");
+    }
+    std::vector<Bytes> columns = allocate_columns(type, shape);
+    plan::split_records(reinterpret_cast<const std::byte*>(RSTRING_PTR(string)), dtypes, columns);
+    return data_to_ruby(std::move(type), shape, std::move(columns));
+  });
+}
+
+class MemoryView {
+ public:
+  explicit MemoryView(VALUE source) {
+    const VALUE exported = protect([&] {
+      constexpr int kFlags = RUBY_MEMORY_VIEW_FORMAT | RUBY_MEMORY_VIEW_STRIDES;
+      return rb_memory_view_get(source, &view_, kFlags) ? Qtrue : Qfalse;
+    });
+    if (!RTEST(exported)) throw RubyError(rb_eTypeError, "the object refused to give a MemoryView");
+  }
+  MemoryView(const MemoryView&) = delete;
+  MemoryView& operator=(const MemoryView&) = delete;
+  ~MemoryView() { rb_memory_view_release(&view_); }
+
+  [[nodiscard]] VALUE copy() const {
+    const ElementType type{dtype()};
+    const std::int64_t item = view_.item_size;
+    const plan::Shape shape = view_.shape == nullptr
+                                  ? plan::Shape{view_.byte_size / item}
+                                  : plan::Shape(view_.shape, view_.shape + view_.ndim);
+    std::vector<Bytes> columns = allocate_columns(type, shape);
+    plan::Shape strides(shape.size(), item);
+    if (view_.shape != nullptr && view_.strides != nullptr) {
+      strides.assign(view_.strides, view_.strides + view_.ndim);
+    } else {
+      for (std::size_t axis = shape.size(); axis-- > 1;)
+        strides[axis - 1] = strides[axis] * shape[axis];
+    }
+    const bool big_endian = format().find_first_of(">nNgG") != std::string_view::npos;
+    plan::gather_strided(static_cast<const std::byte*>(view_.data), shape, strides, item,
+                         big_endian, columns.front());
+    return data_to_ruby(type, shape, std::move(columns));
+  }
+
+ private:
+  // In the language of Array#pack.
+  [[nodiscard]] std::string_view format() const { return view_.format ? view_.format : "C"; }
+
+  [[nodiscard]] v1::Dtype dtype() const {
+    std::string letters(format());
+    std::erase_if(letters, [](char mark) { return std::strchr("|!_<> ", mark) != nullptr; });
+    const auto among = [&](const char* set) {
+      return letters.size() == 1 && std::strchr(set, letters[0]);
+    };
+    for (int number = v1::DTYPE_INT8; number <= v1::Dtype_MAX; ++number) {
+      const auto candidate = static_cast<v1::Dtype>(number);
+      const DtypeTraits& traits = traits_of(candidate);
+      const char* set = is_float(traits.type) ? "fFegdDEG"
+                        : traits.lowest < 0   ? "csilqj"
+                                              : "CSILQJnNvV";
+      if (among(set) && static_cast<ssize_t>(traits.bytes) == view_.item_size &&
+          view_.sub_offsets == nullptr) {
+        return candidate;
+      }
+    }
+    throw RubyError(rb_eTypeError, "cannot read a MemoryView of format \"" + std::string(format()) +
+                                       "\": each item has to be one number, stored in place");
+  }
+
+  rb_memory_view_t view_{};
+};
+
+// Nil if the object exports none.
+VALUE from_memory_view(VALUE /*self*/, VALUE source) {
+  return guard([&] {
+    const VALUE available =
+        protect([&] { return rb_memory_view_available_p(source) ? Qtrue : Qfalse; });
+    return RTEST(available) ? MemoryView(source).copy() : Qnil;
+  });
+}
+
+}  // namespace
+
+void define_import(VALUE native) {
+  rb_define_singleton_method(native, "from_nested", from_nested, 2);
+  rb_define_singleton_method(native, "from_binary", from_binary, 3);
+  rb_define_singleton_method(native, "from_memory_view", from_memory_view, 1);
+}
+
+}  // namespace pararuby::binding

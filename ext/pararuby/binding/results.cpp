@@ -1,0 +1,288 @@
+#include "ext/pararuby/binding/results.h"
+
+#include <bit>
+#include <cstring>
+
+#include "ext/pararuby/binding/arrays.h"
+#include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/plan/evaluation.h"
+#include "ext/pararuby/plan/explanation.h"
+#include "ext/pararuby/plan/records.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::binding {
+namespace {
+
+using cluster::Job;
+using compiler::ElementType;
+using Kind = plan::Reduction::Kind;
+
+// The functions down to `nest` allocate, so they run within `protect`.
+
+template <class Number>
+Number load(const std::byte* column, std::int64_t position) {
+  Number number{};
+  std::memcpy(&number, column + position * sizeof number, sizeof number);
+  return number;
+}
+
+VALUE scalar_at(const std::byte* column, std::int64_t position, v1::Dtype dtype) {
+  switch (dtype) {
+    case v1::DTYPE_BOOL:
+      return load<std::uint8_t>(column, position) != 0 ? Qtrue : Qfalse;
+    case v1::DTYPE_INT8:
+      return INT2FIX(load<std::int8_t>(column, position));
+    case v1::DTYPE_UINT8:
+      return INT2FIX(load<std::uint8_t>(column, position));
+    case v1::DTYPE_INT16:
+      return INT2FIX(load<std::int16_t>(column, position));
+    case v1::DTYPE_UINT16:
+      return INT2FIX(load<std::uint16_t>(column, position));
+    case v1::DTYPE_INT32:
+      return INT2FIX(load<std::int32_t>(column, position));
+    case v1::DTYPE_UINT32:
+      return LONG2FIX(load<std::uint32_t>(column, position));
+    case v1::DTYPE_INT64:
+      return LL2NUM(load<std::int64_t>(column, position));
+    case v1::DTYPE_UINT64:
+      return ULL2NUM(load<std::uint64_t>(column, position));
+    case v1::DTYPE_FLOAT32:
+      return DBL2NUM(load<float>(column, position));
+    default:
+      return DBL2NUM(load<double>(column, position));
+  }
+}
+
+// `next_scalar(dtype)` gives the element's columns in turn.
+template <class NextScalar>
+VALUE assemble(const ElementType& type, const NextScalar& next_scalar) {
+  if (!type.is_tuple()) return next_scalar(type.dtype);
+  const VALUE tuple = rb_ary_new_capa(std::ssize(type.members));
+  for (const ElementType& member : type.members) rb_ary_push(tuple, assemble(member, next_scalar));
+  return tuple;
+}
+
+// A reduction's values are all 64 bits wide.
+VALUE total_to_ruby(const plan::Total& total, const ElementType& type) {
+  auto entry = total.begin();
+  return assemble(type, [&](v1::Dtype dtype) {
+    const std::int64_t bits = *entry++;
+    if (is_float(traits_of(dtype).type)) return DBL2NUM(std::bit_cast<double>(bits));
+    if (dtype == v1::DTYPE_BOOL) return bits != 0 ? Qtrue : Qfalse;
+    return dtype == v1::DTYPE_UINT64 ? ULL2NUM(bits) : LL2NUM(bits);
+  });
+}
+
+VALUE nest(const plan::Elements& columns, const ElementType& type,
+           std::span<const std::int64_t> shape, std::int64_t& position) {
+  constexpr std::int64_t kBetweenInterrupts = 1 << 16;
+  const VALUE list = rb_ary_new_capa(shape.front());
+  for (std::int64_t member = 0; member < shape.front(); ++member) {
+    if (shape.size() > 1) {
+      rb_ary_push(list, nest(columns, type, shape.subspan(1), position));
+      continue;
+    }
+    auto column = columns.begin();
+    rb_ary_push(list, assemble(type, [&](v1::Dtype dtype) {
+                  return scalar_at(column++->data.get(), position, dtype);
+                }));
+    if (++position % kBetweenInterrupts == 0) rb_thread_check_ints();
+  }
+  return list;
+}
+
+VALUE elements_to_ruby(const plan::Elements& columns, const ElementType& type,
+                       const plan::Shape& shape) {
+  std::int64_t position = 0;
+  return protect([&] { return nest(columns, type, shape, position); });
+}
+
+plan::Elements read_all(const plan::NodePtr& node, VALUE context) {
+  plan::Elements columns;
+  run_job(context, [&](const Job& job) { columns = plan::read(node, {0, node->size()}, job); });
+  return columns;
+}
+
+template <void (*kEvaluate)(const plan::NodePtr&, const Job&)>
+VALUE evaluate(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    run_job(context, [&](const Job& job) { kEvaluate(node, job); });
+    return array;
+  });
+}
+
+VALUE to_a(VALUE /*self*/, VALUE ruby_array, VALUE context) {
+  return guard([&] {
+    const Array array = array_from_ruby(ruby_array);
+    return elements_to_ruby(read_all(array.node, context), array.node->type(),
+                            array.shape.empty() ? plan::Shape{1} : array.shape);
+  });
+}
+
+VALUE to_binary(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Elements columns = read_all(node, context);
+    const auto bytes = node->size() * static_cast<long>(plan::record_bytes(node->dtypes()));
+    const VALUE string = protect([&] { return rb_str_new(nullptr, bytes); });
+    plan::join_records(columns, node->dtypes(), reinterpret_cast<std::byte*>(RSTRING_PTR(string)));
+    return string;
+  });
+}
+
+// A flat Array of the elements in begin...end. It stops short of a fault unless that comes first.
+VALUE read_up_to_fault(VALUE /*self*/, VALUE array, VALUE begin, VALUE end, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    plan::Stretch stretch{integer_from_ruby(begin), integer_from_ruby(end)};
+    plan::Elements columns;
+    run_job(context, [&](const Job& job) {
+      try {
+        columns = plan::read(node, stretch, job);
+      } catch (const plan::Fault& fault) {
+        if (fault.position == stretch.begin) throw;
+        stretch.end = fault.position;
+        columns = plan::read(node, stretch, job);
+      }
+    });
+    return elements_to_ruby(columns, node->type(), {stretch.end - stretch.begin});
+  });
+}
+
+// A flat Array for each [begin, end], or nil if they take too long.
+VALUE peek(VALUE /*self*/, VALUE array, VALUE bounds, VALUE seconds, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    std::vector<plan::Stretch> stretches;
+    for (long position = 0; position < length_of(bounds); ++position) {
+      const std::vector<std::int64_t> pair = integers_from_ruby(rb_ary_entry(bounds, position));
+      stretches.push_back({pair.at(0), pair.at(1)});
+    }
+    const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
+    std::optional<std::vector<plan::Elements>> all;
+    run_job(context, [&](const Job& job) { all = plan::peek(node, stretches, patience, job); });
+    if (!all) return VALUE{Qnil};
+    auto stretch = stretches.begin();
+    return list_to_ruby(*all, [&](const plan::Elements& columns) {
+      const auto [begin, end] = *stretch++;
+      return elements_to_ruby(columns, node->type(), {end - begin});
+    });
+  });
+}
+
+plan::Total reduce_all(const plan::NodePtr& node, const plan::Reduction& reduction, VALUE context) {
+  if (node->size() == 0) throw Error(ErrorKind::kInternal, "an empty array has no total");
+  plan::Total total;
+  run_job(context, [&](const Job& job) { total = plan::reduce(node, reduction, job); });
+  return total;
+}
+
+// Of an array of scalars. An Integer total is exact, however big.
+VALUE sum(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Total total = reduce_all(node, {Kind::kSum}, context);
+    const bool floats = is_float(traits_of(node->dtypes().front()).type);
+    return protect([&] {
+      if (floats) return DBL2NUM(std::bit_cast<double>(total.front()));
+      if (total.size() == 1 || total[1] == total[0] >> 63) return LL2NUM(total.front());
+      return rb_integer_unpack(total.data(), total.size(), sizeof(std::int64_t), 0,
+                               INTEGER_PACK_LITTLE_ENDIAN | INTEGER_PACK_2COMP);
+    });
+  });
+}
+
+template <Kind kKind>
+VALUE extreme(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Total total = reduce_all(node, {kKind}, context);
+    return protect([&] { return total_to_ruby(total, node->type()); });
+  });
+}
+
+const ElementType& result_of(const plan::Recipe& combiner) {
+  return std::get<plan::Call>(combiner.operation).kernel->result;
+}
+
+// The dtype of what the block would reduce the array to, or nil if it cannot be associative.
+VALUE combined_dtype(VALUE /*self*/, VALUE array, VALUE block, VALUE captures) {
+  return guard([&] {
+    const auto combiner = combiner_from_ruby(block, captures, *array_from_ruby(array).node);
+    return combiner ? dtype_to_ruby(result_of(*combiner)) : Qnil;
+  });
+}
+
+plan::Reduction reduction_from_ruby(VALUE block, VALUE captures, const plan::Node& node) {
+  plan::Reduction reduction{Kind::kBlock, combiner_from_ruby(block, captures, node)};
+  if (!reduction.combiner) throw Error(ErrorKind::kInternal, "the block is not a combiner");
+  return reduction;
+}
+
+VALUE reduce(VALUE /*self*/, VALUE array, VALUE block, VALUE captures, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Reduction reduction = reduction_from_ruby(block, captures, *node);
+    const plan::Total total = reduce_all(node, reduction, context);
+    const ElementType& type = result_of(*reduction.combiner);
+    return protect([&] { return total_to_ruby(total, type); });
+  });
+}
+
+// The elements at these positions as that reduction sees them, leaving out any that fail.
+VALUE sample(VALUE /*self*/, VALUE array, VALUE block, VALUE captures, VALUE ruby_positions,
+             VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Reduction reduction = reduction_from_ruby(block, captures, *node);
+    const std::vector<std::int64_t> positions = integers_from_ruby(ruby_positions);
+    std::vector<plan::Total> leaves;
+    run_job(context,
+            [&](const Job& job) { leaves = plan::sample(node, reduction, positions, job); });
+    const ElementType& type = result_of(*reduction.combiner);
+    return list_to_ruby(leaves, [&](const plan::Total& leaf) {
+      return protect([&] { return total_to_ruby(leaf, type); });
+    });
+  });
+}
+
+VALUE step_to_ruby(const plan::ExplainedPass::Step& step) {
+  const VALUE text = string_to_ruby(step.text);
+  return protect([&] { return rb_assoc_new(text, step.site ? UINT2NUM(*step.site) : Qnil); });
+}
+
+// [[[[text, site], ...], source], ...]
+VALUE explain(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    std::vector<plan::ExplainedPass> passes;
+    run_job(context, [&](const Job& job) { passes = plan::explain(node, job); });
+    return list_to_ruby(passes, [](const plan::ExplainedPass& pass) {
+      const VALUE steps = list_to_ruby(pass.steps, step_to_ruby);
+      const VALUE source = string_to_ruby(pass.source);
+      return protect([&] { return rb_assoc_new(steps, source); });
+    });
+  });
+}
+
+}  // namespace
+
+void define_results(VALUE native) {
+  rb_define_singleton_method(native, "compute", &evaluate<plan::compute>, 2);
+  rb_define_singleton_method(native, "bring_home", &evaluate<plan::bring_home>, 2);
+  rb_define_singleton_method(native, "to_a", to_a, 2);
+  rb_define_singleton_method(native, "to_binary", to_binary, 2);
+  rb_define_singleton_method(native, "read", read_up_to_fault, 4);
+  rb_define_singleton_method(native, "peek", peek, 4);
+  rb_define_singleton_method(native, "sum", sum, 2);
+  rb_define_singleton_method(native, "min", &extreme<Kind::kMinimum>, 2);
+  rb_define_singleton_method(native, "max", &extreme<Kind::kMaximum>, 2);
+  rb_define_singleton_method(native, "combined_dtype", combined_dtype, 3);
+  rb_define_singleton_method(native, "reduce", reduce, 4);
+  rb_define_singleton_method(native, "sample", sample, 5);
+  rb_define_singleton_method(native, "explain", explain, 2);
+}
+
+}  // namespace pararuby::binding

@@ -1,0 +1,96 @@
+#include "ext/pararuby/binding/values.h"
+
+#include <limits>
+
+#include "proto/dtypes.h"
+
+namespace pararuby::binding {
+namespace {
+
+constexpr int kDeepestTuple = 32;
+
+compiler::ElementType nested_dtype(VALUE dtype, int depth) {
+  compiler::ElementType type;
+  if (RB_TYPE_P(dtype, T_ARRAY) && RARRAY_LEN(dtype) > 0 && depth < kDeepestTuple) {
+    for (long member = 0; member < RARRAY_LEN(dtype); ++member) {
+      type.members.push_back(nested_dtype(rb_ary_entry(dtype, member), depth + 1));
+    }
+    return type;
+  }
+  const std::string name = SYMBOL_P(dtype) ? string_from_ruby(rb_sym2str(dtype)) : "";
+  std::string known;
+  for (int number = v1::DTYPE_BOOL; number <= v1::Dtype_MAX; ++number) {
+    type.dtype = static_cast<v1::Dtype>(number);
+    if (traits_of(type.dtype).name == name) return type;
+  }
+  for (const DtypeTraits& traits : std::span(kDtypeTraits).subspan(1)) {
+    known.append(" :").append(traits.name);
+  }
+  throw RubyError(rb_eArgError, "unknown dtype " + describe(dtype) + "; use one of" + known +
+                                    ", or an Array of those for tuples");
+}
+
+}  // namespace
+
+std::string describe(VALUE value) {
+  constexpr long kLongest = 40;
+  return string_from_ruby(protect([&] {
+    const VALUE text = rb_inspect(value);
+    return rb_str_strlen(text) > kLongest ? rb_str_cat_cstr(rb_str_substr(text, 0, kLongest), "...")
+                                          : text;
+  }));
+}
+
+std::optional<__int128> wide_integer_from_ruby(VALUE integer) {
+  if (FIXNUM_P(integer)) return FIX2LONG(integer);
+  if (!RB_TYPE_P(integer, T_BIGNUM)) {
+    throw RubyError(rb_eTypeError, "expected an Integer, not " + describe(integer));
+  }
+  std::uint64_t magnitude = 0;
+  const int sign = rb_integer_pack(integer, &magnitude, 1, sizeof magnitude, 0,
+                                   INTEGER_PACK_LSWORD_FIRST | INTEGER_PACK_NATIVE_BYTE_ORDER);
+  if (sign < -1 || sign > 1) return std::nullopt;
+  return __int128{sign} * magnitude;
+}
+
+std::int64_t integer_from_ruby(VALUE integer) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  const std::optional<__int128> wide = wide_integer_from_ruby(integer);
+  if (!wide || *wide < Limits::min() || *wide > Limits::max()) {
+    throw RubyError(rb_eRangeError, describe(integer) + " does not fit in signed 64 bits");
+  }
+  return static_cast<std::int64_t>(*wide);
+}
+
+std::vector<std::int64_t> integers_from_ruby(VALUE array) {
+  std::vector<std::int64_t> integers(length_of(array));
+  long position = 0;
+  for (std::int64_t& integer : integers)
+    integer = integer_from_ruby(rb_ary_entry(array, position++));
+  return integers;
+}
+
+VALUE integers_to_ruby(std::span<const std::int64_t> integers) {
+  return protect([&] {
+    const VALUE array = rb_ary_new_capa(std::ssize(integers));
+    for (const std::int64_t integer : integers) rb_ary_push(array, LL2NUM(integer));
+    return array;
+  });
+}
+
+long length_of(VALUE array) {
+  if (!RB_TYPE_P(array, T_ARRAY)) {
+    throw RubyError(rb_eTypeError, "expected an Array, not " + describe(array));
+  }
+  return RARRAY_LEN(array);
+}
+
+compiler::ElementType dtype_from_ruby(VALUE dtype) { return nested_dtype(dtype, 0); }
+
+VALUE dtype_to_ruby(const compiler::ElementType& type) {
+  if (type.is_tuple()) return list_to_ruby(type.members, dtype_to_ruby);
+  const std::string_view name = traits_of(type.dtype).name;
+  return protect([&] { return ID2SYM(rb_intern2(name.data(), std::ssize(name))); });
+}
+
+}  // namespace pararuby::binding

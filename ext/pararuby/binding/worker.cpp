@@ -1,0 +1,52 @@
+#include "ext/pararuby/binding/worker.h"
+
+#include <utility>
+
+#include "ext/pararuby/binding/handle.h"
+#include "worker/engine.h"
+
+namespace pararuby::binding {
+namespace {
+
+using WorkerHandle = Handle<std::shared_ptr<Worker>>;
+
+// A second engine in this process, for tests: one CPU device per thread count.
+VALUE with_cpu_devices(VALUE /*self*/, VALUE threads) {
+  return guard([&] {
+    const std::vector<std::int64_t> counts = integers_from_ruby(threads);
+    return worker_to_ruby(Engine::create({{counts.begin(), counts.end()}})->open_worker());
+  });
+}
+
+VALUE worker_address(VALUE self) {
+  return guard([&] { return address_to_ruby(WorkerHandle::get(self)->address()); });
+}
+
+VALUE close_worker(VALUE self) {
+  return guard([&] {
+    WorkerHandle::get(self)->close();
+    return Qnil;
+  });
+}
+
+}  // namespace
+
+VALUE worker_to_ruby(std::shared_ptr<Worker> worker) {
+  return WorkerHandle::wrap(std::move(worker));
+}
+
+std::shared_ptr<Worker> worker_from_ruby(VALUE worker) { return WorkerHandle::get(worker); }
+
+VALUE address_to_ruby(const std::string& address) {
+  return address.empty() ? Qnil : string_to_ruby(address);
+}
+
+void define_worker(VALUE native) {
+  const VALUE worker =
+      WorkerHandle::define(rb_define_class_under(native, "Worker", rb_cObject), "worker");
+  rb_define_singleton_method(worker, "with_cpu_devices", with_cpu_devices, 1);
+  rb_define_method(worker, "address", worker_address, 0);
+  rb_define_method(worker, "close", close_worker, 0);
+}
+
+}  // namespace pararuby::binding

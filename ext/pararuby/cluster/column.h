@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "ext/pararuby/cluster/chunk.h"
+
+namespace pararuby::cluster {
+
+// One dtype's worth of every element of an array, as a list of chunks of any lengths.
+class Column {
+ public:
+  struct Position {
+    Chunk* chunk = nullptr;
+    std::int64_t offset = 0;     // in elements
+    std::int64_t remaining = 0;  // from there to the chunk's end
+  };
+
+  Column(v1::Dtype dtype, std::vector<std::shared_ptr<Chunk>> chunks);
+
+  [[nodiscard]] v1::Dtype dtype() const { return dtype_; }
+  [[nodiscard]] std::int64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
+  [[nodiscard]] Position locate(std::int64_t index) const;
+
+  // These elements, in this process's memory. There is at least one.
+  [[nodiscard]] Bytes read(std::int64_t begin, std::int64_t end, const Job& job) const;
+  // The whole column as one chunk, to be read at any index. It is joined only once.
+  std::shared_ptr<Chunk> whole(const Job& job);
+
+  void copy_to(const std::shared_ptr<Worker>& worker, const Job& job) const;
+  [[nodiscard]] bool is_local() const;
+  // See Chunk::survives.
+  bool survives(const Job& job);
+
+ private:
+  [[nodiscard]] std::shared_ptr<Chunk> joined() const;
+  void set_joined(std::shared_ptr<Chunk> chunk);
+
+  v1::Dtype dtype_;
+  std::size_t element_bytes_;
+  std::vector<std::shared_ptr<Chunk>> chunks_;
+  std::vector<std::int64_t> ends_;
+  mutable ForkSafeMutex mutex_;
+  std::shared_ptr<Chunk> joined_;
+};
+
+using Columns = std::vector<std::shared_ptr<Column>>;
+
+}  // namespace pararuby::cluster

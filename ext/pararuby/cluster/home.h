@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "worker/worker.h"
+
+namespace pararuby::cluster {
+
+// The embedded worker. It also holds the data that came from Ruby, whichever worker is in force.
+const std::shared_ptr<Worker>& home();
+
+inline bool is_remote(const Worker& worker) { return !worker.address().empty(); }
+
+}  // namespace pararuby::cluster

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "worker/worker.h"
+
+namespace pararuby::cluster {
+
+class Recorder;
+class TimeLimit;
+
+// Where work runs and how: the settings in force.
+struct Context {
+  std::shared_ptr<Worker> worker;
+  v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
+  std::uint32_t threads = 0;
+  // Tests raise it to have each pass cut into that many uneven tasks, as a cluster would cut it.
+  std::uint32_t pieces = 1;
+  std::vector<std::shared_ptr<Recorder>> recorders{};
+};
+
+// One request from Ruby, as everything that works on it sees it.
+struct Job {
+  const Context& context;
+  const Caller& caller;
+  TimeLimit* time_limit = nullptr;
+};
+
+}  // namespace pararuby::cluster

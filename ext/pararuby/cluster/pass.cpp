@@ -1,0 +1,172 @@
+#include "ext/pararuby/cluster/pass.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+#include "ext/pararuby/cluster/recorder.h"
+#include "ext/pararuby/cluster/time_limit.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::cluster {
+namespace {
+
+using Chunks = std::vector<std::shared_ptr<Chunk>>;
+
+// Where to end a task that is one of `pieces` still to come. It differs from call to call, so that
+// arrays of one size get different chunks.
+std::int64_t uneven_end(std::int64_t begin, std::int64_t end, std::uint32_t pieces) {
+  if (pieces <= 1) return end;
+  static std::atomic<std::uint64_t> calls{0};
+  const std::uint64_t scattered = ++calls * 0x9e3779b97f4a7c15;  // steps by the golden ratio
+  return begin + 1 + static_cast<std::int64_t>((scattered >> 8) % (end - begin));
+}
+
+class PassRunner {
+ public:
+  PassRunner(const Pass& pass, const Job& job)
+      : pass_(pass),
+        job_(job),
+        worker_(job.context.worker),
+        dtypes_(pass.stage->message().store().outputs()),
+        outputs_(dtypes_.size()) {
+    task_.set_array_size(pass.array_size);
+    task_.set_defer_faults(pass.defer_faults);
+    task_.set_device(job.context.device);
+    task_.set_threads(job.context.threads);
+    task_.mutable_parameters()->Add(pass.parameters.begin(), pass.parameters.end());
+    for (const auto& column : pass.tables) {
+      task_.add_tables(tables_.emplace_back(column->whole(job))->on(worker_, job));
+    }
+  }
+
+  Outcome run(std::int64_t begin, std::int64_t end) {
+    for (const auto& recorder : job_.context.recorders) recorder->introduce(*worker_, job_.caller);
+    Outcome outcome;
+    for (std::uint32_t pieces = job_.context.pieces; begin < end && !outcome.fault;) {
+      aim(begin, uneven_end(begin, end, pieces));
+      if (pieces > 1) --pieces;
+      if (job_.time_limit != nullptr) job_.time_limit->exempt([&] { compile(); });
+      v1::TaskResult result = submit(task_);
+      if (result.has_fault()) {
+        outcome.fault = result.fault();
+      } else {
+        collect(result);
+      }
+      begin = task_.end();
+    }
+    report();
+    if (!outcome.fault) finish(outcome);
+    return outcome;
+  }
+
+ private:
+  // Points the task at begin...end, or at as much of it as lies in one chunk of each input.
+  void aim(std::int64_t begin, std::int64_t end) {
+    task_.clear_inputs();
+    for (const Pass::Input& input : pass_.inputs) {
+      const Column::Position at = input.column->locate(begin + input.shift);
+      end = begin + std::min(end - begin, at.remaining);
+      v1::Task::Input* entry = task_.add_inputs();
+      entry->set_chunk(at.chunk->on(worker_, job_));
+      entry->set_offset(at.offset);
+    }
+    task_.set_begin(begin);
+    task_.set_end(end);
+  }
+
+  void compile() {
+    v1::Task empty = task_;
+    empty.set_end(empty.begin());
+    const v1::TaskResult result = submit(empty);
+    for (const ChunkId chunk : result.chunks()) worker_->release(chunk);
+  }
+
+  v1::TaskResult submit(const v1::Task& task) {
+    job_.caller.throw_if_stopped();
+    if (job_.context.recorders.empty()) return worker_->run(*pass_.stage, task, job_.caller);
+    const auto start = Recorder::Clock::now();
+    return history_.emplace_back(worker_->run(*pass_.stage, task, job_.caller), start).first;
+  }
+
+  // Only a finished pass is reported, because one that ends in WouldWait is run again.
+  void report() const {
+    for (const auto& recorder : job_.context.recorders) {
+      recorder->add_kernel();
+      for (const auto& [result, start] : history_) recorder->add_task(*worker_, result, start);
+    }
+  }
+
+  void collect(v1::TaskResult& result) {
+    if (result.chunks_size() != dtypes_.size()) fail("a wrong number of chunks");
+    const auto count = static_cast<std::size_t>(task_.end() - task_.begin());
+    for (int output = 0; output < dtypes_.size(); ++output) {
+      const std::size_t bytes = count * traits_of(dtype_of(output)).bytes;
+      outputs_[output].push_back(std::make_shared<Chunk>(worker_, result.chunks(output), bytes));
+    }
+    if (pass_.defer_faults) {
+      const std::size_t bytes = count * sizeof(std::int64_t);
+      const ChunkId id = result.fault_chunk();
+      faults_.emplace_back(id == 0 ? nullptr : std::make_shared<Chunk>(worker_, id, bytes), bytes);
+    }
+    task_.mutable_earlier_nodes()->Swap(result.mutable_nodes());
+  }
+
+  void finish(Outcome& outcome) {
+    if (const v1::Stage& stage = pass_.stage->message(); stage.has_reduce()) {
+      const auto& nodes = task_.earlier_nodes();
+      if (nodes.size() != 1 || nodes[0].value_size() != stage.element().results_size()) {
+        fail("a reduction that is not one value");
+      }
+      outcome.value.assign(nodes[0].value().begin(), nodes[0].value().end());
+    }
+    for (int output = 0; output < dtypes_.size(); ++output) {
+      outcome.columns.push_back(
+          std::make_shared<Column>(dtype_of(output), std::move(outputs_[output])));
+    }
+    outcome.faults = fault_column();
+  }
+
+  // A task without faults gives no chunk for them, so zeros fill its stretch.
+  std::shared_ptr<Column> fault_column() {
+    const auto has_chunk = [](const auto& stretch) { return stretch.first != nullptr; };
+    if (std::none_of(faults_.begin(), faults_.end(), has_chunk)) return nullptr;
+    Chunks chunks;
+    for (auto& [chunk, bytes] : faults_) {
+      if (!chunk) {
+        Bytes zeros = allocate_bytes(bytes);
+        std::memset(zeros.data.get(), 0, bytes);
+        chunk = Chunk::at_home(std::move(zeros), job_.caller);
+      }
+      chunks.push_back(chunk);
+    }
+    return std::make_shared<Column>(v1::DTYPE_INT64, std::move(chunks));
+  }
+
+  [[nodiscard]] v1::Dtype dtype_of(int output) const {
+    return static_cast<v1::Dtype>(dtypes_[output]);
+  }
+
+  [[noreturn]] void fail(const std::string& what) const {
+    throw Error(ErrorKind::kInternal, "the worker " + worker_->address() + " gave " + what);
+  }
+
+  const Pass& pass_;
+  const Job& job_;
+  const std::shared_ptr<Worker>& worker_;
+  const google::protobuf::RepeatedField<int>& dtypes_;
+  v1::Task task_;
+  Chunks tables_;
+  std::vector<Chunks> outputs_;
+  std::vector<std::pair<std::shared_ptr<Chunk>, std::size_t>> faults_;
+  std::vector<std::pair<v1::TaskResult, Recorder::Clock::time_point>> history_;
+};
+
+}  // namespace
+
+Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job) {
+  return PassRunner(pass, job).run(begin, end);
+}
+
+}  // namespace pararuby::cluster

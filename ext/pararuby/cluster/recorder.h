@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "worker/fork_safe_mutex.h"
+#include "worker/worker.h"
+
+namespace pararuby::cluster {
+
+// What a profile reports.
+struct Record {
+  struct Device {
+    std::string worker;  // its address
+    std::size_t position = 0;
+    v1::DeviceKind kind = v1::DEVICE_KIND_UNSPECIFIED;
+    std::int64_t elements = 0;
+    double seconds = 0;
+  };
+
+  struct Event {
+    enum class Kind { kKernel, kCompilation, kTransfer };
+
+    Kind kind = Kind::kKernel;
+    std::string worker;
+    std::size_t device = 0;  // a kernel's position among its worker's devices
+    double start = 0;        // seconds since the recording began
+    double seconds = 0;
+    std::int64_t amount = 0;  // elements, compilations or bytes
+  };
+
+  std::int64_t kernels = 0;
+  std::int64_t compilations = 0;
+  std::int64_t bytes_moved = 0;
+  std::vector<Device> devices;
+  std::vector<Event> events;
+};
+
+class Recorder {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Comes before a worker's tasks are added, so that a failure to describe it loses no work.
+  void introduce(Worker& worker, const Caller& caller);
+
+  void add_kernel();
+  void add_task(const Worker& worker, const v1::TaskResult& result, Clock::time_point start);
+  void add_transfer(const Worker& worker, std::size_t bytes, Clock::time_point start);
+
+  [[nodiscard]] Record record() const;
+
+ private:
+  Record::Device* find_device(const std::string& worker, std::size_t position);
+  void add_event(Record::Event event);
+
+  Clock::time_point start_ = Clock::now();
+  mutable ForkSafeMutex mutex_;
+  Record record_;
+};
+
+}  // namespace pararuby::cluster

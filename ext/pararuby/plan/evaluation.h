@@ -1,0 +1,43 @@
+// Where work happens. Each of these throws Fault for the first needed element that has no value,
+// and makes again whatever a worker has lost.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ext/pararuby/plan/reduction.h"
+
+namespace pararuby::plan {
+
+// Row-major positions.
+struct Stretch {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+// The bytes of each column, in this process.
+using Elements = std::vector<Bytes>;
+// One entry per column, encoded like a CONSTANT's `immediate`.
+using Total = std::vector<std::int64_t>;
+
+void compute(const NodePtr& node, const cluster::Job& job);
+void bring_home(const NodePtr& node, const cluster::Job& job);
+// Computes a heavy node if it fits. Its faults wait until their elements are needed.
+void lighten(const NodePtr& node, const cluster::Job& job);
+
+Elements read(const NodePtr& node, Stretch stretch, const cluster::Job& job);
+// Like read, but it does not count as a use, and gives up after `patience`.
+std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const Stretch> stretches,
+                                          std::chrono::duration<double> patience,
+                                          const cluster::Job& job);
+
+// The node is not empty.
+Total reduce(const NodePtr& node, const Reduction& reduction, const cluster::Job& job);
+// The leaves of that reduction at these positions, leaving out those that fault.
+std::vector<Total> sample(const NodePtr& node, const Reduction& reduction,
+                          std::span<const std::int64_t> positions, const cluster::Job& job);
+
+}  // namespace pararuby::plan

@@ -1,0 +1,55 @@
+#include "ext/pararuby/plan/explanation.h"
+
+#include <array>
+#include <map>
+
+#include "ext/pararuby/plan/fusion.h"
+
+namespace pararuby::plan {
+namespace {
+
+// In the order of Recipe::operation.
+constexpr std::array kOperationNames{"indices", "range", "map", "zip", "unzip", "view", "concat"};
+
+std::optional<std::uint32_t> site_of(const Call& call) {
+  if (call.blame) return call.blame;
+  for (const v1::Instruction& instruction : call.kernel->function.body()) {
+    if (instruction.site() != 0) return static_cast<std::uint32_t>(instruction.site());
+  }
+  return std::nullopt;
+}
+
+ExplainedPass::Step explain_step(const Fusion::Step& step) {
+  const std::string array = to_string(step.node->shape()) + " " + step.node->type().to_string();
+  const std::shared_ptr<const Recipe>& recipe = step.state.recipe;
+  if (!recipe) return {"data " + array};
+  const Call* call = std::get_if<Call>(&recipe->operation);
+  return {kOperationNames.at(recipe->operation.index()) + (" " + array),
+          call != nullptr ? site_of(*call) : std::nullopt};
+}
+
+}  // namespace
+
+std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job) {
+  job.caller.before_waiting();
+  std::map<std::uint64_t, ExplainedPass> passes;  // by serial number, so captures come first
+  for (std::vector waiting{node}; !waiting.empty();) {
+    const NodePtr root = std::move(waiting.back());
+    waiting.pop_back();
+    if (passes.contains(root->serial())) continue;
+    Fusion fusion(root, root->size(), false, job.caller);
+    fusion.store();
+    ExplainedPass& pass = passes[root->serial()];
+    for (const Fusion::Step& step : fusion.steps()) pass.steps.push_back(explain_step(step));
+    if (root->state().recipe) {
+      pass.source = job.context.worker->explain(*fusion.pass().stage, job.caller);
+    }
+    waiting.insert(waiting.end(), fusion.missing().begin(), fusion.missing().end());
+  }
+  std::vector<ExplainedPass> ordered;
+  ordered.reserve(passes.size());
+  for (auto& [serial, pass] : passes) ordered.push_back(std::move(pass));
+  return ordered;
+}
+
+}  // namespace pararuby::plan

@@ -1,0 +1,155 @@
+#include "ext/pararuby/plan/inlining.h"
+
+#include <initializer_list>
+
+namespace pararuby::plan {
+namespace {
+
+class FunctionWriter {
+ public:
+  FunctionWriter(const StageSketch& sketch, v1::Stage& stage, v1::Function& function)
+      : sketch_(sketch), stage_(stage), function_(function) {}
+
+  void write(const FunctionSketch& outline) {
+    values_.resize(outline.types.size());
+    for (const FunctionSketch::Line& line : outline.lines) {
+      if (line.inlining.kernel) {
+        write_kernel(line);
+      } else {
+        write_line(line, outline);
+      }
+    }
+  }
+
+ private:
+  void write_line(const FunctionSketch::Line& line, const FunctionSketch& outline) {
+    v1::Instruction& instruction = append(line.opcode, {}, line.immediate);
+    instruction.set_site(line.site);
+    for (const Value operand : line.operands) {
+      instruction.add_operands(values_[operand]);
+      if (line.opcode == v1::OPCODE_RETURN) function_.add_results(outline.types[operand]);
+    }
+    for (const Value result : line.results) {
+      values_[result] = define(instruction, outline.types[result]);
+      if (line.opcode == v1::OPCODE_ARGUMENT) function_.add_arguments(outline.types[result]);
+    }
+  }
+
+  void write_kernel(const FunctionSketch::Line& line) {
+    const v1::Function& source = line.inlining.kernel->function;
+    const auto& body = source.body();
+    const int first_scratch = function_.scratch_size();
+    function_.mutable_scratch()->MergeFrom(source.scratch());
+
+    // Nothing may follow a block that never returns, unless it is made to look conditional.
+    const bool returns = !body.empty() && body.rbegin()->opcode() == v1::OPCODE_RETURN;
+    if (!returns) append(v1::OPCODE_IF, {constant(v1::TYPE_BOOL, 1)});
+
+    Values renamed(source.values_size());
+    for (const v1::Instruction& original : body) {
+      if (original.opcode() == v1::OPCODE_ARGUMENT) {
+        renamed[original.results(0)] = values_[line.operands.at(original.immediate())];
+      } else if (original.opcode() == v1::OPCODE_RETURN) {
+        for (int result = 0; result < original.operands_size(); ++result) {
+          values_[line.results.at(result)] = renamed[original.operands(result)];
+        }
+      } else {
+        v1::Instruction& copy = append(original.opcode(), {}, original.immediate());
+        copy.set_name(original.name());
+        copy.set_site(line.site | line.inlining.blame.value_or(original.site()));
+        for (const Value operand : original.operands()) copy.add_operands(renamed[operand]);
+        for (const Value result : original.results()) {
+          renamed[result] = define(copy, source.values(static_cast<int>(result)));
+        }
+        relocate(copy, line.inlining, first_scratch);
+      }
+    }
+
+    if (returns) return;
+    append(v1::OPCODE_END, {});
+    for (int result = 0; result < source.results_size(); ++result) {
+      values_[line.results.at(result)] = constant(source.results(result), 0);
+    }
+  }
+
+  // Turns a kernel's own numbers for parameters, tables and scratch arrays into the stage's.
+  void relocate(v1::Instruction& instruction, const Inlining& inlining, int first_scratch) {
+    const std::int64_t own = instruction.immediate();
+    switch (instruction.opcode()) {
+      case v1::OPCODE_PARAMETER:
+        instruction.set_immediate(own + static_cast<std::int64_t>(inlining.first_parameter));
+        stage_.set_parameters(static_cast<int>(instruction.immediate()),
+                              function_.values(static_cast<int>(instruction.results(0))));
+        break;
+      case v1::OPCODE_TABLE_LENGTH:
+      case v1::OPCODE_LOAD: {
+        const Inlining::Table& table = inlining.tables.at(own);
+        instruction.set_immediate(static_cast<std::int64_t>(table.number));
+        if (instruction.opcode() == v1::OPCODE_LOAD && table.faults) {
+          check_deferred(*table.faults, table.step, instruction.operands(0));
+        }
+        break;
+      }
+      case v1::OPCODE_SCRATCH_LOAD:
+      case v1::OPCODE_SCRATCH_STORE:
+        instruction.set_immediate(own + first_scratch);
+        break;
+      default:
+        break;
+    }
+  }
+
+  void check_deferred(std::size_t faults, std::size_t step, Value position) {
+    const Value entry = define(
+        append(v1::OPCODE_LOAD, {position}, static_cast<std::int64_t>(faults)), v1::TYPE_INTEGER);
+    const Value zero = constant(v1::TYPE_INTEGER, 0);
+    const Value failed = define(append(v1::OPCODE_LESS, {zero, entry}), v1::TYPE_BOOL);
+    append(v1::OPCODE_CHECK, {failed, sketch_.defers_faults ? entry : position},
+           v1::FAULT_KIND_DEFERRED)
+        .set_site(site_of_step(step));
+  }
+
+  v1::Instruction& append(v1::Opcode opcode, std::initializer_list<Value> operands,
+                          std::int64_t immediate = 0) {
+    v1::Instruction& instruction = *function_.add_body();
+    instruction.set_opcode(opcode);
+    instruction.set_immediate(immediate);
+    for (const Value operand : operands) instruction.add_operands(operand);
+    return instruction;
+  }
+
+  Value define(v1::Instruction& instruction, v1::Type type) {
+    const auto value = static_cast<Value>(function_.values_size());
+    function_.add_values(type);
+    instruction.add_results(value);
+    return value;
+  }
+
+  Value constant(v1::Type type, std::int64_t bits) {
+    return define(append(v1::OPCODE_CONSTANT, {}, bits), type);
+  }
+
+  const StageSketch& sketch_;
+  v1::Stage& stage_;
+  v1::Function& function_;
+  Values values_;  // the function's number for each value of the sketch
+};
+
+}  // namespace
+
+v1::Stage inline_kernels(const StageSketch& sketch) {
+  v1::Stage stage;
+  for (const v1::Dtype dtype : sketch.inputs) stage.add_inputs(dtype);
+  for (const v1::Dtype dtype : sketch.tables) stage.add_tables(dtype);
+  stage.mutable_parameters()->Resize(static_cast<int>(sketch.parameters), v1::TYPE_INTEGER);
+  stage.set_short_indices(sketch.short_indices);
+  FunctionWriter(sketch, stage, *stage.mutable_element()).write(sketch.element);
+  for (const v1::Dtype dtype : sketch.outputs) stage.mutable_store()->add_outputs(dtype);
+  if (sketch.outputs.empty()) {
+    FunctionWriter(sketch, stage, *stage.mutable_reduce()->mutable_combine()).write(sketch.combine);
+    stage.mutable_reduce()->set_any_order(sketch.any_order);
+  }
+  return stage;
+}
+
+}  // namespace pararuby::plan

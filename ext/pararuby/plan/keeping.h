@@ -1,0 +1,23 @@
+// When to compute an array that nobody asked for, so that later work need not repeat it.
+#pragma once
+
+#include <vector>
+
+#include "ext/pararuby/plan/fusion.h"
+
+namespace pararuby::plan {
+
+// Whether so much is pending beneath a node that it should be computed before more is built on it.
+bool is_heavy(const Node& node);
+
+// Whether computing a node calls a block, and does not merely repeat or rearrange data.
+bool is_worth_keeping(const Node& node);
+
+// The nodes of which this pass and earlier ones together compute far more elements than they have,
+// consumers first.
+std::vector<NodePtr> overused(const Fusion& fusion);
+
+// Whether a node would take at most `share` of the memory that the worker in force has left.
+bool fits(const Node& node, double share, const cluster::Job& job);
+
+}  // namespace pararuby::plan

@@ -1,0 +1,37 @@
+// The ways to make a node. None computes anything. Each checks what later steps rely on, so that no
+// request can make them read outside an array; lib/ words the errors that users can cause.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ext/pararuby/plan/node.h"
+
+namespace pararuby::plan {
+
+// What a block captures, with the node of each array among them and null for each number.
+struct Captures {
+  std::vector<compiler::Capture> values;
+  std::vector<NodePtr> nodes;
+};
+
+// A recipe that calls `kernel`, as yet without operands.
+Recipe bind(std::shared_ptr<const compiler::Kernel> kernel, const Captures& captures);
+
+// `columns` has the bytes of each column of `type`.
+NodePtr from_bytes(compiler::ElementType type, Shape shape, std::vector<Bytes> columns);
+NodePtr coordinates(Shape shape);
+NodePtr sequence(std::int64_t size, Sequence values);
+// `call` comes from bind, and the operands have as many elements as `shape`.
+NodePtr map(Shape shape, Recipe call, std::vector<NodePtr> operands);
+NodePtr zip(Shape shape, std::vector<NodePtr> operands);
+NodePtr member(const NodePtr& tuples, std::size_t which);
+NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
+             std::span<const std::int64_t> strides);
+// Each part is `rows` rows long, and a row of the result is a row of each part in turn.
+NodePtr concatenate(Shape shape, std::int64_t rows, const std::vector<NodePtr>& parts);
+
+}  // namespace pararuby::plan

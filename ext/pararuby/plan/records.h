@@ -1,0 +1,26 @@
+// Moves elements between columns and the layouts that other programs use.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ext/pararuby/plan/shape.h"
+#include "pararuby/v1/kernel.pb.h"
+#include "worker/store/bytes.h"
+
+namespace pararuby::plan {
+
+// A record is one entry of each column, with no padding.
+std::size_t record_bytes(std::span<const v1::Dtype> dtypes);
+void split_records(const std::byte* records, std::span<const v1::Dtype> dtypes,
+                   std::span<const Bytes> columns);
+void join_records(std::span<const Bytes> columns, std::span<const v1::Dtype> dtypes,
+                  std::byte* records);
+
+// Fills a column in row-major order from items that lie `strides` bytes apart along each axis.
+void gather_strided(const std::byte* first, const Shape& shape, const Shape& strides,
+                    std::size_t item_bytes, bool big_endian, const Bytes& column);
+
+}  // namespace pararuby::plan

@@ -1,0 +1,105 @@
+// A stage in outline: the few instructions that join kernels together, with each kernel only named.
+// It is cheap to make and to compare, so it is the key under which the real stage is cached.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ext/pararuby/compiler/block.h"
+#include "worker/sealed_stage.h"
+
+namespace pararuby::plan {
+
+using Value = std::uint32_t;
+using Values = std::vector<Value>;
+
+// A site in a stage has the number of its step above a kernel's own site.
+constexpr std::uint64_t site_of_step(std::size_t step) { return std::uint64_t{step} << 32; }
+
+// A kernel's place in a stage.
+struct Inlining {
+  struct Table {
+    std::size_t number = 0;
+    // The table of its array's deferred faults, which each read must consult, and that array's
+    // step.
+    std::optional<std::size_t> faults{};
+    std::size_t step = 0;
+
+    bool operator==(const Table&) const = default;
+  };
+
+  std::shared_ptr<const compiler::Kernel> kernel;
+  std::size_t first_parameter = 0;
+  std::vector<Table> tables{};
+  std::optional<std::uint32_t> blame{};  // replaces the kernel's sites
+
+  bool operator==(const Inlining&) const = default;
+};
+
+struct FunctionSketch {
+  // An instruction, or a whole kernel.
+  struct Line {
+    v1::Opcode opcode = v1::OPCODE_UNSPECIFIED;
+    Values results{};
+    Values operands{};
+    std::int64_t immediate = 0;
+    std::uint64_t site = 0;
+    Inlining inlining{};
+
+    bool operator==(const Line&) const = default;
+  };
+
+  std::vector<v1::Type> types;  // of each value
+  std::vector<Line> lines;
+
+  Value new_value(v1::Type type) {
+    types.push_back(type);
+    return static_cast<Value>(types.size() - 1);
+  }
+
+  Value compute(v1::Opcode opcode, v1::Type type, Values operands, std::int64_t immediate = 0) {
+    lines.push_back({opcode, {new_value(type)}, std::move(operands), immediate});
+    return lines.back().results.front();
+  }
+
+  Value integer(v1::Opcode opcode, Values operands, std::int64_t immediate = 0) {
+    return compute(opcode, v1::TYPE_INTEGER, std::move(operands), immediate);
+  }
+
+  Value test(v1::Opcode opcode, Values operands) {
+    return compute(opcode, v1::TYPE_BOOL, std::move(operands));
+  }
+
+  Value constant(std::int64_t number) { return integer(v1::OPCODE_CONSTANT, {}, number); }
+
+  void perform(v1::Opcode opcode, Values operands = {}) {
+    lines.push_back({opcode, {}, std::move(operands)});
+  }
+
+  bool operator==(const FunctionSketch&) const = default;
+};
+
+struct StageSketch {
+  std::vector<v1::Dtype> inputs;
+  std::vector<v1::Dtype> tables;
+  std::size_t parameters = 0;
+  bool short_indices = false;
+  // A deferred fault that is met again has as its detail the fault column's entry if this is set,
+  // for the next such column, and otherwise the entry's position, for the error message.
+  bool defers_faults = false;
+  FunctionSketch element;
+  std::vector<v1::Dtype> outputs;  // none for a reduction
+  FunctionSketch combine;
+  bool any_order = false;
+
+  bool operator==(const StageSketch&) const = default;
+};
+
+// The stage that a sketch stands for. It is built only if no recent sketch was the same.
+std::shared_ptr<const SealedStage> stage_for(const StageSketch& sketch);
+
+}  // namespace pararuby::plan

@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+require_relative "pararuby/errors"
+require_relative "pararuby/version"
+
+# Runs ordinary Ruby blocks over large arrays as native kernels. Requiring it is cheap: everything
+# else, native code included, loads on first use.
+module ParaRuby
+  autoload :Cluster, "#{__dir__}/pararuby/cluster"
+  autoload :NDArray, "#{__dir__}/pararuby/ndarray"
+  autoload :RNG, "#{__dir__}/pararuby/rng"
+
+  %i[Arguments Associativity Blocks Dtypes Fold Import Inspection Make Native Profile Reader Settings Site].each do |name|
+    autoload name, "#{__dir__}/pararuby/#{name.downcase}"
+    private_constant name
+  end
+
+  class << self
+    # A copy of a nested Array, a Numo array, or an object that exports a MemoryView.
+    def array(source, dtype: nil) = Import.array(source, dtype)
+
+    # A copy of packed little-endian elements. Without a shape it has one dimension.
+    def from_binary(string, dtype:, shape: nil) = Import.binary(string, dtype, shape)
+
+    # The Integers of 0...n, of a Range, or of a Range with a step.
+    def range(n_or_range) = Make.range(n_or_range)
+
+    # An array of what the block gives for each index.
+    def tabulate(*shape, dtype: nil, &block) = Make.tabulate(shape, dtype, block)
+
+    def zeros(*shape, dtype: :float64) = Make.constant(shape, 0, dtype)
+
+    def ones(*shape, dtype: :float64) = Make.constant(shape, 1, dtype)
+
+    def full(*shape, value:, dtype: nil) = Make.full(shape, value, dtype)
+
+    # The n by n identity matrix.
+    def eye(n, dtype: :float64) = Make.eye(n, dtype)
+
+    # n evenly spaced Floats from first to last, both included.
+    def linspace(first, last, n) = Make.linspace(first, last, n)
+
+    # The arrays, joined along an axis that they already have.
+    def concat(arrays, axis: 0) = Make.concat(arrays, axis)
+
+    # Floats from 0 up to but not including 1. Element i is RNG.new(seed).uniform(i).
+    def random(*shape, seed: nil, dtype: :float64) = Make.random(shape, seed, dtype)
+
+    # Floats with mean 0 and variance 1. Element i is RNG.new(seed).normal(i).
+    def normal(*shape, seed: nil, dtype: :float64) = Make.normal(shape, seed, dtype)
+
+    # Applies settings to the work that this fiber does in the block, and gives the block's value.
+    def with(**settings, &) = Settings.with(Settings.validate(settings), &)
+
+    # Sets the settings that hold wherever `with` does not.
+    def configure(**settings) = Settings.configure(Settings.validate(settings))
+
+    # Runs work on a worker daemon: for this fiber in the block, giving the block's value, or else from now on,
+    # giving a Cluster. `key` is the path of the cluster's key file.
+    def connect(*addresses, key: nil, insecure: false, &block)
+      Cluster.__send__(:connect, addresses, key:, insecure:, &block)
+    end
+
+    # Closes the Cluster that `connect` or PARARUBY_WORKERS made. Work then runs in this process.
+    def disconnect = Cluster.__send__(:disconnect)
+
+    # The devices of the workers in force.
+    def devices = Settings.devices
+
+    # A report on the work that this fiber does in the block.
+    def profile(&) = Profile.record(&)
+  end
+end

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # The extension. It has one build per Ruby version, because another version's would load and then misbehave.
+  module Native
+    extension = File.join(__dir__.to_s, "native", RUBY_VERSION[/\d+\.\d+/].to_s, "pararuby.so")
+    unless File.exist?(extension)
+      raise LoadError, "ParaRuby is not built for Ruby #{RUBY_VERSION}: #{extension} is missing. " \
+                       "Reinstall the gem, or run bin/setup in a checkout."
+    end
+    require extension
+
+    # Threads do not survive a fork, so ours are put away before each one.
+    module ForkHooks
+      def _fork = Native.around_fork { super }
+
+      def daemon(*) = Native.around_fork { super }
+    end
+    Process.singleton_class.prepend(ForkHooks)
+
+    def self.around_fork
+      parent = Process.pid
+      before_fork
+      begin
+        yield
+      ensure
+        after_fork(Process.pid != parent)
+      end
+    end
+  end
+end

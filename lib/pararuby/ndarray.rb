@@ -1,0 +1,83 @@
+# frozen_string_literal: true
+
+require_relative "ndarray/elementwise"
+require_relative "ndarray/indexing"
+require_relative "ndarray/operators"
+require_relative "ndarray/reductions"
+
+module ParaRuby
+  # An immutable, row-major, lazy array. Operations only describe their result; the work is fused into one pass and
+  # done when a Ruby value is needed.
+  class NDArray
+    include Elementwise
+    include Indexing
+    include Operators
+    include Reductions
+
+    # `each` starts small, since the caller may stop early, and then doubles its batches.
+    BATCHES = (64..65_536)
+    private_constant :BATCHES
+
+    def self.new(*) = raise(TypeError, "make an NDArray with ParaRuby.array, ParaRuby.tabulate or the like")
+
+    def shape = Native.shape(self)
+
+    def size = Native.size(self)
+
+    def ndim = shape.size
+
+    def dtype = Native.dtype(self)
+
+    def empty? = size.zero?
+
+    # Nested Arrays, in which a tuple is an Array too.
+    def to_a = Native.to_a(self, Settings.context)
+
+    # The elements in row-major order, little-endian, with a tuple's members side by side and no padding.
+    def to_binary = Native.to_binary(self, Settings.context)
+
+    # Yields the elements in row-major order. An element's error is raised when its turn comes.
+    def each(&block)
+      return enum_for { size } unless block
+
+      position = 0
+      while position < size
+        batch = Native.read(self, position, [position + position.clamp(BATCHES), size].min, Settings.context)
+        position += batch.size
+        batch.each(&block)
+      end
+      self
+    end
+
+    # Whether the shapes are the same and each pair of elements is `==`.
+    def ==(other)
+      other.is_a?(NDArray) && shape == other.shape && (empty? || equal?(other) || same_elements?(self, other))
+    end
+
+    # Does the pending work now, and keeps the result.
+    def compute = Native.compute(self, Settings.context)
+
+    # Lets go of the array's data. Using it afterwards raises; arrays made from it still work.
+    def free = Native.free(self)
+
+    # The fused plan and its generated source.
+    def explain = Inspection.explain(self)
+
+    def inspect = Inspection.summary(self)
+    alias to_s inspect
+
+    # The same elements, which `free` on the original does not affect.
+    def dup = Native.reshape(self, shape)
+
+    def clone(freeze: nil) = (freeze.nil? ? frozen? : freeze) ? dup.freeze : dup
+
+    private
+
+    def same_elements?(left, right)
+      return false unless Dtypes.alike?(left.dtype, right.dtype)
+      return left.ne(right).sum.zero? unless left.dtype.is_a?(Array)
+
+      left.unzip.zip(right.unzip).all? { |members| same_elements?(*members) }
+    end
+  end
+end

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  class NDArray
+    # An operator is a block like any other, so it means exactly what it does in one.
+    module Operators
+      BINARY = {
+        :+ => ->(a, b) { a + b }, :- => ->(a, b) { a - b }, :* => ->(a, b) { a * b }, :/ => ->(a, b) { a / b },
+        :% => ->(a, b) { a % b }, :** => ->(a, b) { a**b },
+        :& => ->(a, b) { a & b }, :| => ->(a, b) { a | b }, :^ => ->(a, b) { a ^ b },
+        :< => ->(a, b) { a < b }, :<= => ->(a, b) { a <= b }, :> => ->(a, b) { a > b }, :>= => ->(a, b) { a >= b },
+        :eq => ->(a, b) { a == b }, :ne => ->(a, b) { a != b }
+      }.freeze
+      # From operands that are not negative, these never give more bits than they were given.
+      STAY_UNSIGNED = %i[& | ^ / %].freeze
+
+      # Stands in for a number on the left of an operator. See Numeric#coerce.
+      class LeftNumber
+        def initialize(number)
+          @number = number
+        end
+
+        BINARY.each_key { |name| define_method(name) { |array| Operators.apply(name, @number, array) } }
+      end
+
+      BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
+
+      def -@ = Blocks.map(->(a) { -a }, [self], shape, name: :-@)
+
+      # Inverts the bits of integers, and negates bools.
+      def ~ = Blocks.map(dtype == :bool ? ->(a) { !a } : ->(a) { ~a }, [self], shape, name: :~)
+
+      def abs = Blocks.map(->(a) { a.abs }, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs) # rubocop:disable Style/SymbolProc
+
+      def coerce(number) = [LeftNumber.new(number), self]
+
+      class << self
+        def apply(name, left, right)
+          left, right = operand(name, left, right), operand(name, right, left)
+          arrays = [left, right].grep(NDArray)
+          shape = arrays.map(&:shape).inject { |first, second| broadcast_shape(name, first, second) }
+          Blocks.map(block_for(name, left, right), arrays.map { |array| broadcast(array, shape) }, shape,
+                     dtype: (:uint64 if STAY_UNSIGNED.include?(name) && uint64?(left, right)), name:)
+        end
+
+        private
+
+        def operand(name, value, other)
+          case value
+          when NDArray, Float, true, false then value
+          when Array then Arguments.array(value)
+          when Integer
+            return value if Arguments::INTEGERS.cover?(value)
+            return value.to_f if Dtypes.float?(other.dtype)
+
+            raise RangeError, "the operand of `#{name}` does not fit in 64 bits: #{value}"
+          else raise TypeError, "`#{name}` takes an array, an Integer, a Float, true or false, not #{value.inspect}"
+          end
+        end
+
+        # A number is captured, so changing it compiles nothing. Only squaring is worth a kernel of its own.
+        def block_for(name, left, right)
+          operator = BINARY.fetch(name)
+          return ->(b) { operator.call(left, b) } unless left.is_a?(NDArray)
+          return operator if right.is_a?(NDArray)
+
+          name == :** && right.eql?(2) ? ->(a) { a**2 } : ->(a) { operator.call(a, right) }
+        end
+
+        def uint64?(*operands)
+          dtypes = operands.map { |value| value.is_a?(NDArray) ? value.dtype : Dtypes.of(value) }
+          dtypes.include?(:uint64) && operands.zip(dtypes).all? do |value, dtype|
+            Dtypes.unsigned?(dtype) || (value.is_a?(Integer) && !value.negative?)
+          end
+        end
+
+        # NumPy's rule: line the shapes up at their ends, and stretch any length of 1.
+        def broadcast_shape(name, first, second)
+          return first if first == second
+
+          shape = Array.new([first.size, second.size].max) do |back|
+            lengths = [first[~back], second[~back]].compact.uniq - [1]
+            raise ShapeError, "`#{name}` cannot broadcast shapes #{first} and #{second}" if lengths.size > 1
+
+            lengths.first || 1
+          end
+          Arguments.shape(shape.reverse)
+        end
+
+        def broadcast(array, shape)
+          return array if array.shape == shape
+
+          own = Array.new(shape.size - array.ndim, 1) + array.shape
+          Native.view(array, shape, 0, Arguments.strides(own).zip(own).map { |stride, length| length == 1 ? 0 : stride })
+        end
+      end
+    end
+    private_constant :Operators
+  end
+end

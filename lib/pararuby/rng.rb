@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # Random numbers that are pure functions of a seed and two counters, so they are the same however the work is split.
+  # The methods are written in the subset that blocks allow, so blocks and plain Ruby run this one definition.
+  #
+  # The generator is Threefry-2x64 with 20 rounds (Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers: As Easy as
+  # 1, 2, 3", 2011). Its counter is (i, k), and its key is the seed with 0 for `uniform` or 1 for `normal`. Programs
+  # depend on these streams, so they must never change.
+  class RNG
+    MASK = 0xffff_ffff_ffff_ffff
+    PARITY = 0x1bd1_1bda_a9fc_1a22
+    EPSILON = 2.0**-53
+    TURN = 2 * Math::PI
+    private_constant :MASK, :PARITY, :EPSILON, :TURN
+
+    def initialize(seed)
+      raise TypeError, "a seed is an Integer, not #{seed.inspect}" unless seed.is_a?(Integer)
+      raise RangeError, "the seed #{seed} does not fit in 64 bits" unless Arguments::INTEGERS.cover?(seed)
+
+      # Always signed, so that every seed shares one kernel.
+      @seed = [seed].pack("q").unpack1("q")
+      freeze
+    end
+
+    # A Float from 0 up to but not including 1.
+    def uniform(i, k = 0)
+      bits, = threefry(i & MASK, k & MASK, @seed & MASK, 0)
+      (bits >> 11) * EPSILON
+    end
+
+    # A Float with mean 0 and variance 1, by the Box-Muller transform.
+    def normal(i, k = 0)
+      radius, angle = threefry(i & MASK, k & MASK, @seed & MASK, 1)
+      Math.sqrt(-2.0 * Math.log(((radius >> 11) + 1) * EPSILON)) * Math.cos(TURN * ((angle >> 11) * EPSILON))
+    end
+
+    private
+
+    def threefry(x, y, key0, key1)
+      key2 = (key0 ^ key1 ^ PARITY) & MASK
+      x, y = odd_rounds((x + key0) & MASK, (y + key1) & MASK)
+      x, y = even_rounds((x + key1) & MASK, (y + key2 + 1) & MASK)
+      x, y = odd_rounds((x + key2) & MASK, (y + key0 + 2) & MASK)
+      x, y = even_rounds((x + key0) & MASK, (y + key1 + 3) & MASK)
+      x, y = odd_rounds((x + key1) & MASK, (y + key2 + 4) & MASK)
+      [(x + key2) & MASK, (y + key0 + 5) & MASK]
+    end
+
+    def odd_rounds(x, y)
+      x, y = round(x, y, 16)
+      x, y = round(x, y, 42)
+      x, y = round(x, y, 12)
+      round(x, y, 31)
+    end
+
+    def even_rounds(x, y)
+      x, y = round(x, y, 16)
+      x, y = round(x, y, 32)
+      x, y = round(x, y, 24)
+      round(x, y, 21)
+    end
+
+    def round(x, y, rotation)
+      sum = (x + y) & MASK
+      [sum, (((y << rotation) | (y >> (64 - rotation))) ^ sum) & MASK]
+    end
+  end
+end

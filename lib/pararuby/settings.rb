@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # The settings and the worker in force: the process's defaults, under the current fiber's overrides.
+  #
+  # Beside the public settings there are three of our own: `worker` (nil for the embedded one), `recorders` (one per
+  # enclosing profile) and `pieces`, the number of uneven tasks that tests have each pass cut into.
+  module Settings
+    Device = Struct.new(:worker, :kind, :name, :memory)
+
+    # One fiber's overrides, with the context that they last made and the defaults that it was made from.
+    Scope = Struct.new(:overrides, :defaults, :context)
+
+    RULES = {
+      device: [":auto, :cpu or :gpu", ->(value) { %i[auto cpu gpu].include?(value) }],
+      split: [":adaptive, :sampled or a number from 0.0 to 1.0",
+              ->(value) { %i[adaptive sampled].include?(value) || (value.is_a?(Numeric) && (0..1).cover?(value)) }],
+      threads: ["a positive Integer, or nil for all",
+                ->(value) { value.nil? || (value.is_a?(Integer) && value.positive?) }],
+      gpu_memory: ["a positive number of bytes, or nil for all",
+                   ->(value) { value.nil? || (value.is_a?(Integer) && value.positive?) }],
+      progress: ["true, false, or nil to decide by the terminal", ->(value) { [true, false, nil].include?(value) }]
+    }.freeze
+
+    @defaults = { device: :auto, split: :adaptive, recorders: [], pieces: 1 }.freeze
+    @outermost = Scope.new({})
+
+    class << self
+      def validate(settings)
+        settings.each do |name, value|
+          expected, rule = RULES.fetch(name) do
+            raise ArgumentError, "unknown setting #{name.inspect}; the settings are #{RULES.keys.join(", ")}"
+          end
+          raise ArgumentError, "#{name}: must be #{expected}, not #{value.inspect}" unless rule.call(value)
+        end
+      end
+
+      def configure(settings)
+        @defaults = @defaults.merge(settings).freeze
+        nil
+      end
+
+      # Gives the block's value. If that is an array it is computed first, while the settings still hold.
+      def with(settings)
+        raise ArgumentError, "no block given" unless block_given?
+
+        outer = Thread.current[:pararuby_scope]
+        begin
+          Thread.current[:pararuby_scope] = Scope.new(scope.overrides.merge(settings))
+          value = yield
+          value.compute if NDArray === value # rubocop:disable Style/CaseEquality -- it may be a BasicObject
+          value
+        ensure
+          Thread.current[:pararuby_scope] = outer
+        end
+      end
+
+      def [](name) = scope.overrides.fetch(name) { @defaults[name] }
+
+      # What native code needs to know in order to run work.
+      def context
+        current = scope
+        return current.context if current.defaults.equal?(@defaults)
+
+        connect_from_environment unless current.overrides.key?(:worker)
+        defaults = @defaults
+        current.context = context_for(defaults.merge(current.overrides))
+        current.defaults = defaults
+        current.context
+      end
+
+      def devices = Native.devices(context).map { |fields| Device.new(*fields).freeze }
+
+      private
+
+      def scope = Thread.current[:pararuby_scope] || @outermost
+
+      def context_for(settings)
+        Native::Context.new(*settings.values_at(:worker, :device, :threads, :pieces, :recorders))
+      end
+
+      # PARARUBY_WORKERS counts until a worker is chosen, even if that is the embedded one.
+      def connect_from_environment
+        return if @defaults.key?(:worker) || ENV.fetch("PARARUBY_WORKERS", "").strip.empty?
+
+        Cluster.__send__(:connect_from_environment)
+      end
+    end
+  end
+end

@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+# Two variables change how the tests run:
+#
+#   TEST_BACKENDS  the back ends that behavioural tests run on, with commas between; by default, all
+#   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every call
+$LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
+require "minitest/autorun"
+require "open3"
+require "rbconfig"
+require "pararuby"
+
+# The base of every test.
+class ParaRubyTest < Minitest::Test
+  LIB = File.expand_path("../lib", __dir__)
+
+  # A private constant of the library.
+  def self.internal(name) = ParaRuby.const_get(name)
+
+  def internal(name) = ParaRuby.const_get(name)
+
+  def before_setup
+    super
+    case ENV.fetch("TEST_GC", nil)
+    when "stress" then GC.stress = 0x01 # minor collections only, or no test would finish
+    when "compact" then GC.verify_compaction_references(toward: :empty)
+    end
+  end
+
+  def after_teardown
+    GC.stress = false
+    super
+  end
+
+  # Like assert_equal, but 1 is not 1.0, 0.0 is not -0.0, and NaN is NaN.
+  def assert_identical(expected, actual, message = nil)
+    assert_equal expected.inspect, actual.inspect, message
+  end
+
+  # Asserts that the block raises `error_class` with a message that has each of `patterns`.
+  def assert_error(error_class, *patterns, &)
+    error = assert_raises(error_class, &)
+    patterns.each { |pattern| assert_match pattern, error.message }
+    error
+  end
+
+  # What a script prints when a new Ruby runs it with the library loaded. It must succeed before `timeout` seconds.
+  def run_ruby(script, env: {}, timeout: 120)
+    Open3.popen2e(env, RbConfig.ruby, "-I", LIB, "-rpararuby", "-e", script, pgroup: true) do |input, output, child|
+      input.close
+      reader = Thread.new { output.read }
+      Process.kill(:KILL, -child.pid) unless reader.join(timeout)
+      assert_predicate child.value, :success?, reader.value
+      reader.value
+    end
+  end
+end
+
+# A behavioural test is written once and runs on each back end:
+#
+#   class SumTest < ParaRubyTest
+#     on_each_backend
+module Backends
+  # Each runs a block with its worker in force.
+  ALL = {
+    "embedded" => ->(&test) { test.call },
+    "two_devices" => ->(&test) { ParaRubyTest.internal(:Settings).with({ worker: two_devices, pieces: 3 }, &test) },
+    "daemon" => lambda do |&test|
+      require_relative "support/daemon"
+      Daemon.with_shared(&test)
+    end
+  }.freeze
+  SELECTED = ALL.slice(*ENV.fetch("TEST_BACKENDS", ALL.keys.join(",")).split(",").each { |name| ALL.fetch(name) })
+
+  def self.two_devices = @two_devices ||= ParaRubyTest.internal(:Native)::Worker.with_cpu_devices([1, 1])
+
+  # Makes Minitest see test_x as test_x_on_embedded and so on.
+  module Repeated
+    def runnable_methods
+      super.grep_v(/_on_(#{ALL.keys.join("|")})\z/).product(SELECTED.to_a).map do |test, (backend, enter)|
+        name = "#{test}_on_#{backend}"
+        next name if method_defined?(name)
+
+        define_method(name) do
+          @backend = backend
+          enter.call { send(test).then { nil } }
+        end
+        name
+      end
+    end
+  end
+
+  def on_each_backend
+    extend Repeated
+    attr_reader :backend
+  end
+end
+ParaRubyTest.extend(Backends)
