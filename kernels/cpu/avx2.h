@@ -13,11 +13,18 @@ constexpr bool kConvertsIntegers = false;
 PARARUBY_INLINE Mask spread(bool a) { return spread(-Integer(a)); }
 PARARUBY_INLINE bool any(Mask a) { return __builtin_ia32_movmskpd256(Float64s(a)) != 0; }
 
-PARARUBY_INLINE Mask equal(Integers a, Integers b) { return Mask(a == b); }
-PARARUBY_INLINE Mask less(Integers a, Integers b) { return Mask(a < b); }
-PARARUBY_INLINE Mask equal(Float64s a, Float64s b) { return Mask(a == b); }
-PARARUBY_INLINE Mask less(Float64s a, Float64s b) { return Mask(a < b); }
-PARARUBY_INLINE Mask less_equal(Float64s a, Float64s b) { return Mask(a <= b); }
+// Given comparisons that they can see through, compilers turn the logic on their masks into slower
+// blends and packs.
+PARARUBY_INLINE Mask opaque(Mask a) {
+  asm("" : "+x"(a));
+  return a;
+}
+
+PARARUBY_INLINE Mask equal(Integers a, Integers b) { return opaque(Mask(a == b)); }
+PARARUBY_INLINE Mask less(Integers a, Integers b) { return opaque(Mask(a < b)); }
+PARARUBY_INLINE Mask equal(Float64s a, Float64s b) { return opaque(Mask(a == b)); }
+PARARUBY_INLINE Mask less(Float64s a, Float64s b) { return opaque(Mask(a < b)); }
+PARARUBY_INLINE Mask less_equal(Float64s a, Float64s b) { return opaque(Mask(a <= b)); }
 
 PARARUBY_INLINE Integers select(Mask mask, Integers a, Integers b) {
   return Integers(__builtin_ia32_blendvpd256(Float64s(b), Float64s(a), Float64s(mask)));

@@ -1,10 +1,12 @@
 #include "worker/codegen/code_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pararuby::codegen {
 
 void CodeWriter::close() {
+  write_run();
   --depth_;
   write("}");
 }
@@ -33,14 +35,28 @@ std::string CodeWriter::for_part(std::string_view marked, int part) const {
   return plain;
 }
 
-void CodeWriter::write(std::string_view marked) {
-  constexpr std::size_t kWidestIndent = 80;
-  const int copies = marked.find_first_of("#@") == std::string_view::npos ? 1 : shape_.parts;
-  for (int part = 0; part < copies; ++part) {
-    source_.append(std::min(2 * static_cast<std::size_t>(depth_), kWidestIndent), ' ');
-    source_ += for_part(marked, part);
-    source_ += '\n';
+void CodeWriter::write(std::string marked) {
+  constexpr std::size_t kLongestRun = 16;
+  if (marked.find_first_of("#@") == std::string::npos) {
+    write_run();
+    return append(marked);
   }
+  run_.push_back(std::move(marked));
+  if (run_.size() == kLongestRun) write_run();
+}
+
+void CodeWriter::write_run() {
+  for (int part = 0; part < shape_.parts; ++part) {
+    for (const std::string& marked : run_) append(for_part(marked, part));
+  }
+  run_.clear();
+}
+
+void CodeWriter::append(const std::string& plain) {
+  constexpr std::size_t kWidestIndent = 80;
+  source_.append(std::min(2 * static_cast<std::size_t>(depth_), kWidestIndent), ' ');
+  source_ += plain;
+  source_ += '\n';
 }
 
 }  // namespace pararuby::codegen

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace pararuby::codegen {
 
@@ -32,6 +33,9 @@ struct GroupShape {
 
 // Indented source text. A line that has a mark in it is written once per part: `#` becomes the
 // part's suffix, and `@` the number of its first lane in the group.
+//
+// A short run of such lines is written for one part and then for the next. That needs fewer
+// registers than line by line, and the processor still overlaps the parts.
 class CodeWriter {
  public:
   explicit CodeWriter(GroupShape shape) : shape_(shape) {}
@@ -54,13 +58,17 @@ class CodeWriter {
   [[nodiscard]] std::string for_part(std::string_view marked, int part) const;
 
   [[nodiscard]] GroupShape shape() const { return shape_; }
+  // Call it after the last close.
   [[nodiscard]] const std::string& source() const { return source_; }
 
  private:
-  void write(std::string_view marked);
+  void write(std::string marked);
+  void write_run();
+  void append(const std::string& plain);
 
   GroupShape shape_;
   std::string source_;
+  std::vector<std::string> run_;
   int depth_ = 0;
 };
 

@@ -1,11 +1,13 @@
 #include "worker/codegen/emitter.h"
 
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "proto/dtypes.h"
 #include "worker/codegen/operations.h"
 #include "worker/codegen/spelling.h"
 
@@ -52,8 +54,8 @@ class Emitter {
     std::optional<Activity> on_arrival = {};  // over the BREAKs so far
   };
 
-  void emit_statements(const Scope& scope) {
-    for (const Statement& statement : scope.statements) {
+  void emit_statements(const Scope& scope, std::size_t already_written = 0) {
+    for (const Statement& statement : std::span(scope.statements).subspan(already_written)) {
       if (statement.needs_lanes) skip_unless_active(statement.resume);
       emit_statement(statement);
     }
@@ -197,6 +199,7 @@ class Emitter {
     const bool tested = first.leaves_loop || first.statements.front().needs_lanes;
 
     code_.line("const Mask ", leaving, " = ", lanes_of_arm(statement, 0), ";");
+    const std::size_t early = first.leaves_loop ? emit_early(second) : 0;
     if (tested)
       code_.open("if (", first.leaves_loop ? unlikely(code_.any(leaving)) : code_.any(leaving),
                  ")");
@@ -210,8 +213,24 @@ class Emitter {
       activity_ = {on_entry.all && !first.loses_lanes, on_entry.some};
     }
     code_.open();
-    emit_statements(second);
+    emit_statements(second, early);
     code_.close();
+  }
+
+  // Writes the float arithmetic that an arm opens with ahead of the test for it, and says how much
+  // that was. It is harmless there, and frees the registers of terms that the condition shares.
+  std::size_t emit_early(const Scope& arm) {
+    constexpr std::size_t kMostEarly = 12;
+    std::size_t count = 0;
+    for (const Statement& statement : arm.statements) {
+      const bool is_cheap = statement.opcode() >= v1::OPCODE_ADD &&
+                            statement.opcode() <= v1::OPCODE_MULTIPLY &&
+                            is_float(operand(statement, 0).type);
+      if (count == kMostEarly || !(is_cheap || statement.opcode() == v1::OPCODE_CONSTANT)) break;
+      emit_statement(statement);
+      ++count;
+    }
+    return count;
   }
 
   void emit_rejoining_if(const Statement& statement) {
