@@ -55,7 +55,7 @@ module ParaRuby
 
       samples = Native.sample(@array, @closure.block, @closure.captures, positions, Settings.context)
       witnesses = totals.select { |value| Associativity.usable?(value) }
-      witnesses = extremes if (samples + witnesses).uniq.size == 1
+      witnesses += extremes if samples.uniq.size == 1 && witnesses.all? { |value| near?(value, samples.first) }
       Associativity.check(@block, @init, samples, witnesses)
     end
 
@@ -65,6 +65,10 @@ module ParaRuby
       return (0...size).to_a if size <= SAMPLES
 
       [0, 1, size - 1, *(1..SAMPLES - 3).map { |turn| (turn * GOLDEN_RATIO % 1 * size).floor }].uniq.sort
+    end
+
+    def near?(left, right)
+      [left].flatten.zip([right].flatten).all? { |x, y| x.is_a?(Float) ? (x - y).abs < 1e-6 : x == y }
     end
 
     # Sparse data can hide from both the samples and the total, but not from these.

@@ -8,8 +8,8 @@ module ParaRuby
   module Settings
     Device = Struct.new(:worker, :kind, :name, :memory)
 
-    # One fiber's overrides, with the context that they last made and the defaults that it was made from.
-    Scope = Struct.new(:overrides, :defaults, :context)
+    # One fiber's overrides. `cached` pairs the defaults that they last met with the context that came of it.
+    Scope = Struct.new(:overrides, :cached)
 
     RULES = {
       device: [":auto, :cpu or :gpu", ->(value) { %i[auto cpu gpu].include?(value) }],
@@ -60,13 +60,12 @@ module ParaRuby
       # What native code needs to know in order to run work.
       def context
         current = scope
-        return current.context if current.defaults.equal?(@defaults)
+        cached = current.cached
+        return cached.last if cached&.first.equal?(@defaults)
 
         connect_from_environment unless current.overrides.key?(:worker)
         defaults = @defaults
-        current.context = context_for(defaults.merge(current.overrides))
-        current.defaults = defaults
-        current.context
+        context_for(defaults.merge(current.overrides)).tap { |context| current.cached = [defaults, context] }
       end
 
       def devices = Native.devices(context).map { |fields| Device.new(*fields).freeze }

@@ -61,6 +61,7 @@ module ParaRuby
           raise IndexError, "index #{index.inspect} is out of range for axis #{@axis}, of length #{@length}"
         end
       end
+      private_constant :Selection
 
       # Each index is a number, a range or a range with a step. Axes left over are taken whole, and a number for every
       # axis gives the element itself.

@@ -22,6 +22,7 @@ module ParaRuby
 
         BINARY.each_key { |name| define_method(name) { |array| Operators.apply(name, @number, array) } }
       end
+      private_constant :BINARY, :STAY_UNSIGNED, :LeftNumber
 
       BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
 
