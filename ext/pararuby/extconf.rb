@@ -4,7 +4,7 @@
 require "etc"
 require "rbconfig"
 
-def program?(name) = system("command -v #{name}", out: File::NULL)
+def program?(name) = system("sh", "-c", "command -v #{name}", out: File::NULL)
 def library?(name) = system("pkg-config", "--exists", name)
 
 def require_packages(found)

@@ -96,11 +96,12 @@ module Fuzz
     def block_form(names)
       list = names.join(", ")
       whole = names.one? ? list : "(#{list})"
-      implicit = names.one? && RUBY_VERSION >= "3.4" ? "it" : (1..names.size).map { "_#{_1}" }.join(", ")
+      numbered = (1..names.size).map { "_#{_1}" }.join(", ")
+      implicit = pick([numbered, RUBY_VERSION >= "3.4" ? "it" : numbered])
       case @random.rand(10)
       when 0 then [1, :return, "def entry(#{whole})\n  ", "\nend\nblock = method(:entry)"]
       when 1 then [2, :return, "block = lambda do |#{whole}|\n  ", "\nend"]
-      when 2 then [2, :next, "block = proc do\n  #{list} = #{implicit}\n  ", "\nend"]
+      when 2, 3 then [2, :next, "block = proc do\n  #{list} = #{implicit}\n  ", "\nend"]
       else [2, :next, "block = proc do |#{list}|\n  ", "\nend"]
       end
     end
