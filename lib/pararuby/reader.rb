@@ -51,10 +51,12 @@ module ParaRuby
 
       private
 
+      # A Symbol or a core Method has no line of its own, so its errors name the call that took it.
       def variants_of(callable)
-        return @without_code[callable] ||= [] if callable.is_a?(Symbol)
+        code = Code.of(callable) unless callable.is_a?(Symbol)
+        return code.variants if code && !code.core?
 
-        Code.of(callable)&.variants || (@without_code[References.fingerprint(callable)] ||= [])
+        @without_code[[References.fingerprint(callable), Site.of_caller(:block)]] ||= []
       end
 
       def translate(callable, variants)

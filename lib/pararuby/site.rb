@@ -23,6 +23,8 @@ module ParaRuby
     # By Kind in the compiler's value.h.
     CLASSES = ["nil", "false", "true", "an Integer", "a Float", "an Array, a Range or another object"].freeze
 
+    LIBRARY_PATHS = ["#{File.dirname(__FILE__)}/", "#{File.dirname(__FILE__)}.rb", "<internal:"].freeze
+
     @sites = []
     @ids = {}
     @lock = Mutex.new
@@ -35,6 +37,17 @@ module ParaRuby
       end
 
       def fetch(id) = @sites.fetch(id)
+
+      # The number of the place where the user's code called the library.
+      def of_caller(name)
+        # Most calls are shallow, and a long backtrace is slow to make.
+        call = outside_library(caller_locations(2, 8)) || outside_library(caller_locations(2))
+        id(call&.path || __FILE__, call&.lineno || 0, name)
+      end
+
+      private
+
+      def outside_library(calls) = calls&.find { |call| !call.path&.start_with?(*LIBRARY_PATHS) }
     end
 
     attr_reader :path, :line, :name
@@ -54,16 +67,17 @@ module ParaRuby
       error_class, message = FAULTS[kind]
       return raised_error(place) unless error_class && message
 
-      words = { "NAME" => "`#{name}`", "DETAIL" => detail.to_s, "CLASS" => CLASSES.fetch(detail, "") }
-      error_class.new("#{message.gsub(/NAME|DETAIL|CLASS/, words)} #{place}")
+      words = { "NAME" => "`#{name}`", "DETAIL " => detail ? "#{detail} " : "",
+                "CLASS" => detail ? CLASSES.fetch(detail, "") : "this value" }
+      error_class.new("#{message.gsub(/NAME|DETAIL |CLASS/, words)} #{place}")
     end
 
     private
 
     # The user's class may build its own message, so the place is added to the finished exception.
     def raised_error(place)
-      error_class, *message = @raises || [RuntimeError]
-      error = error_class.exception(*message)
+      raises = @raises || []
+      error = raises.fetch(0, RuntimeError).exception(*raises.drop(1))
       error.exception("#{error.message} #{place}")
     end
   end

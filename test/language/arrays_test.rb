@@ -16,8 +16,9 @@ class ArraysInBlocksTest < LanguageTest
   def test_tuple_methods
     assert_like_ruby(SMALL, [-2, 0, 3]) do |x, y|
       t = [x, y, 2]
-      [t.max, [x, y].min, t.sum, t.count(2), t.any?(&:negative?), t.reduce(:*), t[y - 1], t.first, t[-1], t.size, t.minmax,
-       t.map { |v| v * 0.5 }, t.zip(t.reverse).sum { |a, b| a * b }, t.include?(0), [[x, 1], [y, 0]].min, t == [1, 3, 2]]
+      [t.max, [x, y].min, t.sum, t.count(2), t.any?(&:negative?), t.reduce(:*), t[y - 1], t.first, t[-1], t.size,
+       t.minmax, t.map { |v| v * 0.5 }, t.zip(t.reverse).sum { |a, b| a * b }, t.include?(0), [[x, 1], [y, 0]].min,
+       t == [1, 3, 2]]
     end
   end
 
@@ -87,7 +88,7 @@ class ArraysInBlocksTest < LanguageTest
     assert_like_ruby(SMALL) do |x|
       best = nil
       (0..x).each { |i| best = [i % 3, i] if best.nil? || i % 3 > best[0] }
-      (1..x % 50).reduce(best || [0, 1]) { |(a, b), _| [b, a + b] }
+      (1..(x % 50)).reduce(best || [0, 1]) { |(a, b), _| [b, a + b] }
     end
   end
 

@@ -59,6 +59,12 @@ class CallsTest < LanguageTest
     assert_like_ruby(SMALL) { |x| [x, 5].sum(&method(:first_square_above)) }
   end
 
+  def test_a_symbol_is_blamed_on_the_line_that_passed_it
+    lowest = ParaRuby.array([-(2**63)])
+    assert_error(RangeError, /calls_test.rb:#{__LINE__},/) { lowest.map(&:abs).to_a }
+    assert_error(RangeError, /calls_test.rb:#{__LINE__},/) { lowest.map(&:abs).to_a }
+  end
+
   def test_it
     skip "`it` came with Ruby 3.4" if RUBY_VERSION < "3.4"
 
@@ -74,7 +80,7 @@ class CallsTest < LanguageTest
     block = proc { |x| helper.step(x) }
     [1, 2].each do |amount|
       helper.singleton_class.remove_method(:step) if helper.respond_to?(:step)
-      helper.instance_eval("def step(x) = x + #{amount}", __FILE__, __LINE__) # def step(x) = x + 1
+      helper.instance_eval("def step(x) = x + #{amount}", __FILE__, __LINE__)
       assert_equal [amount], map([0], &block)
     end
   end

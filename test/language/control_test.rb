@@ -139,6 +139,8 @@ class ControlTest < LanguageTest
 
   def test_loops_nested_ten_deep_compile
     source = (1..10).inject("sum += 0.5") { |inner, depth| "(x > #{depth} ? 2 : 1).times { #{inner} }" }
-    with_mixed_results { assert_like_ruby([0, 3, 11], &eval("proc { |x| sum = 0; #{source}; sum }", binding, __FILE__, __LINE__)) }
+    with_mixed_results do
+      assert_like_ruby([0, 3, 11], &eval("proc { |x| sum = 0; #{source}; sum }", binding, __FILE__, __LINE__))
+    end
   end
 end

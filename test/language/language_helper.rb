@@ -15,7 +15,8 @@ class LanguageTest < ParaRubyTest
   # The block gives Ruby's value for each input, or raises Ruby's class. With two lists, it takes every pair.
   def assert_like_ruby(*lists, dtype: nil, &block)
     inputs = lists.size == 1 ? lists.first : lists.first.product(*lists.drop(1))
-    sound, failing = inputs.map { |input| [input, in_ruby(input, lists, block)] }.partition { |_, out| !out.is_a?(Class) }
+    outcomes = inputs.map { |input| [input, in_ruby(input, lists, block)] }
+    failing, sound = outcomes.partition { |_, outcome| outcome.is_a?(Class) }
     actual = through_kernel(sound.map(&:first), lists, dtype, block)
     sound.zip(actual) { |(input, expected), value| assert_identical like(expected, value), value, "for #{input}" }
     failing.each do |input, error_class|

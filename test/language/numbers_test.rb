@@ -17,30 +17,45 @@ class NumbersTest < LanguageTest
   def test_integers_meet_floats
     assert_like_ruby(INTEGERS + EXTREMES, FLOATS) { |a, b| [a + b, b - a, a * b, a / b, b / a, a.to_f] }
     assert_like_ruby(SMALL, [2.5, -0.75, 0.0]) { |a, b| [a % b, a.div(b), a.divmod(b)] }
-    assert_like_ruby(SMALL, SMALL) { |a, b| a.fdiv(b) }
+  end
+
+  def test_fdiv_rounds_large_integers_as_ruby_does
+    random = Random.new(2)
+    large = Array.new(40) { random.rand(-(2**63)...(2**63)) >> random.rand(12) } + [9_223_372_036_854_756_475, -(2**62)]
+    assert_like_ruby(SMALL + EXTREMES + large, SMALL + EXTREMES + large + [-65]) { |a, b| a.fdiv(b) }
+    assert_like_ruby(large) { |a| [a.fdiv(-65), a.fdiv(2**64), 7.fdiv(a)] }
   end
 
   def test_integers_compare_exactly_with_floats
     floats = FLOATS + [2.0**63, -(2.0**63), 2.0**64]
-    assert_like_ruby(INTEGERS + EXTREMES, floats) { |a, b| [a < b, a <= b, a == b, b < a, b <= a, a != b, (a <=> b) || 9] }
+    assert_like_ruby(INTEGERS + EXTREMES, floats) do |a, b|
+      [a < b, a <= b, a == b, b < a, b <= a, a != b, (a <=> b) || 9]
+    end
     assert_equal [true], map([(2**53) + 1]) { |x| x > 2.0**53 }
   end
 
   def test_rounding
     assert_like_ruby(FINITE + [NAN, INFINITY]) { |x| [x.round, x.floor, x.ceil, x.truncate, x.to_i, Integer(x)] }
-    assert_like_ruby(SMALL + [15, -15, 25, 149, -150]) { |x| [x.round(-1), x.floor(-1), x.ceil(-2), x.truncate(-1), x.round(2)] }
+    assert_like_ruby(SMALL + [15, -15, 25, 149, -150]) do |x|
+      [x.round(-1), x.floor(-1), x.ceil(-2), x.truncate(-1), x.round(2)]
+    end
   end
 
   def test_rounding_to_digits
     random = Random.new(1)
-    values = FLOATS + [2.675, 1.005, -1e-20, -0.001, 5.015, 1e15 + 0.125] + Array.new(3000) { random.rand(-99_999..99_999) / 1000.0 }
+    thousandths = Array.new(3000) { random.rand(-99_999..99_999) / 1000.0 }
+    values = FLOATS + [2.675, 1.005, -1e-20, -0.001, 5.015, 1e15 + 0.125] + thousandths
     digits = 2
     assert_like_ruby(values) { |x| [x.round(1), x.round(digits), x.round(7), x.round(14)] }
   end
 
   def test_predicates
-    assert_like_ruby(INTEGERS + EXTREMES) { |x| [x.even?, x.odd?, x.zero?, x.positive?, x.negative?, x.finite?, x.bit_length] }
-    assert_like_ruby(FLOATS) { |x| [x.zero?, x.positive?, x.negative?, x.nan?, x.finite?, x.infinite? || 0, x.nonzero? || 1.5] }
+    assert_like_ruby(INTEGERS + EXTREMES) do |x|
+      [x.even?, x.odd?, x.zero?, x.positive?, x.negative?, x.finite?, x.bit_length]
+    end
+    assert_like_ruby(FLOATS) do |x|
+      [x.zero?, x.positive?, x.negative?, x.nan?, x.finite?, x.infinite? || 0, x.nonzero? || 1.5]
+    end
   end
 
   def test_clamp_and_between
@@ -50,7 +65,9 @@ class NumbersTest < LanguageTest
   end
 
   def test_bits
-    assert_like_ruby(INTEGERS + EXTREMES, [0, 1, 5, 63, 64, 200]) { |a, b| [a & b, a | b, a ^ b, ~a, a >> b, a << -b, a[b]] }
+    assert_like_ruby(INTEGERS + EXTREMES, [0, 1, 5, 63, 64, 200]) do |a, b|
+      [a & b, a | b, a ^ b, ~a, a >> b, a << -b, a[b]]
+    end
     assert_like_ruby(SMALL, [-3, 0, 40]) { |a, b| [a << b, a >> -b, a.anybits?(b), a.allbits?(b), a.nobits?(b)] }
   end
 
@@ -83,7 +100,9 @@ class NumbersTest < LanguageTest
        Math.asinh(x), Math.acosh(x + 1), Math.atanh(x), Math.cbrt(x), Math.hypot(x, 3), Math.erf(x), Math.erfc(x),
        Math.gamma(x), x**1.7, x**3, 3**x, Math.ldexp(x, 3), *Math.frexp(x), *Math.lgamma(-x), *Math.lgamma(-1 - x)]
     end
-    inputs.map(&block).flatten.zip(map(inputs, &block).flatten) { |expected, actual| assert_in_epsilon expected, actual, 2e-15 }
+    inputs.map(&block).flatten.zip(map(inputs, &block).flatten) do |expected, actual|
+      assert_in_epsilon expected, actual, 2e-15
+    end
     assert_like_ruby([-1.0, 0.0, NAN]) { |x| Math.log(x) }
     assert_like_ruby([-2.0, 2.0, 1.0]) { |x| Math.acos(x) }
   end
@@ -95,7 +114,7 @@ class NumbersTest < LanguageTest
     assert_equal :float32, singles.map { |x| (1..3).reduce(0.0) { |sum, i| sum + (x * i) } }.dtype
     assert_equal :float64, singles.map { |x| x.to_f * 2 }.dtype
     assert_equal :float64, singles.zip(ParaRuby.array([1.0, 2.0])).map { |x, y| x * y }.dtype
-    assert_equal [0.1 * 1, 2.5].pack("f*").unpack("f*").map { |x| [x * 3].pack("f").unpack1("f") }, singles.map { |x| x * 3 }.to_a
+    assert_equal [0.30000001192092896, 7.5], singles.map { |x| x * 3 }.to_a
   end
 
   def test_dtype_truncates_and_then_checks

@@ -28,13 +28,19 @@ class OverflowTest < LanguageTest
   end
 
   def test_a_product_modulo_is_exact
-    assert_like_ruby(LARGE, LARGE) { |a, b| [(a * b) % PRIME, ((a * b) + 7) % -1_000_003, (a + (b * b)) % 97, (a**2) % 11] }
+    assert_like_ruby(LARGE, LARGE) do |a, b|
+      [(a * b) % PRIME, ((a * b) + 7) % -1_000_003, (a + (b * b)) % 97, (a**2) % 11]
+    end
     assert_like_ruby(LARGE, [0, 1, -5, PRIME, -PRIME]) { |a, m| [(a * a) % m, a.pow(0, m), a.pow((2**62) + 1, m)] }
-    assert_like_ruby(HASHES, HASHES, dtype: :uint64) { |a, b| [(a * b) % ((2**64) - 59), (a * b) % 1009, a.pow(b, MASK)] }
+    assert_like_ruby(HASHES, HASHES, dtype: :uint64) do |a, b|
+      [(a * b) % ((2**64) - 59), (a * b) % 1009, a.pow(b, MASK)]
+    end
   end
 
   def test_masked_arithmetic_is_exact
-    assert_like_ruby(LARGE, dtype: :uint64) { |x| [splitmix(x), (x * x * x) & ((1 << 64) - 1), (x << 70) & 255, (x * x) % (2**64)] }
+    assert_like_ruby(LARGE, dtype: :uint64) do |x|
+      [splitmix(x), (x * x * x) & ((1 << 64) - 1), (x << 70) & 255, (x * x) % (2**64)]
+    end
     assert_like_ruby(HASHES, [1, 13, 63], dtype: :uint64) { |x, by| [rotate(x, by), rotate(x, 7), (~x - by) & MASK] }
     assert_like_ruby(LARGE, [0, 255, 2**40]) { |x, mask| [((x * x) + 1) & mask, ((x * x) & -3) & 0xffff] }
   end
@@ -47,7 +53,9 @@ class OverflowTest < LanguageTest
   end
 
   def test_hashes_up_to_2_to_the_64_compare_divide_and_convert
-    assert_like_ruby(HASHES, LARGE) { |u, i| [u < i, u == i, i <= u, u > 2.0**63, u.to_f, u >> 11, (u ^ i) & 255, u.bit_length] }
+    assert_like_ruby(HASHES, LARGE) do |u, i|
+      [u < i, u == i, i <= u, u > 2.0**63, u.to_f, u >> 11, (u ^ i) & 255, u.bit_length]
+    end
     assert_like_ruby(HASHES, [2, 10, -7, 0, (2**63) - 1]) { |u, i| [u / i, u % i, i / (u | 1)] }
     assert_like_ruby(HASHES) { |u| u.to_f / (2**64) }
   end

@@ -86,7 +86,10 @@ class RefusalsTest < LanguageTest
   def test_a_block_that_inlines_to_a_vast_size_is_refused
     helpers = Module.new
     helpers.instance_eval("def f0(x) = x + 1", __FILE__, __LINE__)
-    1.upto(40) { |n| helpers.instance_eval("def f#{n}(x) = f#{n - 1}(f#{n - 1}(x))", __FILE__, __LINE__) } # def f1(x) = f0(f0(x))
+
+    1.upto(40) do |n|
+      helpers.instance_eval("def f#{n}(x) = f#{n - 1}(f#{n - 1}(x))", __FILE__, __LINE__)
+    end
     assert_refused(/too large/) { |x| helpers.f40(x) }
   end
 end

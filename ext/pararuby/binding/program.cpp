@@ -16,8 +16,9 @@ using compiler::Operation;
 
 // In the order of Operation::Kind.
 constexpr std::array<std::string_view, 19> kKindNames{
-    "nil",    "bool",   "integer", "float", "object", "capture", "copy", "assign", "tuple",  "range",
-    "unpack", "expect", "send",    "call",  "raise",  "escape",  "jump", "branch", "branch_if_nil"};
+    "nil",    "bool",   "integer", "float",  "object",       "capture", "copy",
+    "assign", "tuple",  "range",   "unpack", "expect",       "send",    "call",
+    "raise",  "escape", "jump",    "branch", "branch_if_nil"};
 
 void expect(bool sound) {
   if (!sound) throw Error(ErrorKind::kInternal, "the reader built a malformed program");
@@ -31,7 +32,8 @@ VALUE field(VALUE array, long position) {
 std::int64_t to_number(VALUE number) {
   expect(RB_INTEGER_TYPE_P(number));
   std::int64_t bits = 0;
-  rb_integer_pack(number, &bits, 1, sizeof bits, 0, INTEGER_PACK_NATIVE_BYTE_ORDER | INTEGER_PACK_2COMP);
+  rb_integer_pack(number, &bits, 1, sizeof bits, 0,
+                  INTEGER_PACK_NATIVE_BYTE_ORDER | INTEGER_PACK_2COMP);
   return bits;
 }
 

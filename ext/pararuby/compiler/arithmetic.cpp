@@ -26,7 +26,9 @@ struct Reals {
         y(to_real(builder, call[0], precision)) {}
 
   [[nodiscard]] Value value(Id real) const { return Value::of(real, precision); }
-  [[nodiscard]] Value apply(v1::Opcode opcode) const { return value(builder.apply(opcode, {x, y})); }
+  [[nodiscard]] Value apply(v1::Opcode opcode) const {
+    return value(builder.apply(opcode, {x, y}));
+  }
   [[nodiscard]] Id constant(double number) const { return builder.like(x, number); }
   void refuse_zero_divisor() const {
     builder.check(builder.equal(y, constant(0)), v1::FAULT_KIND_ZERO_DIVISION);
@@ -53,7 +55,9 @@ Value divide(const Call& call) {
   return Value::of(call.context.integers.divide(call.self.integer, call[0].integer));
 }
 
-Value float_divide(const Call& call) { return Reals(call).apply(v1::OPCODE_DIVIDE); }
+Value float_divide(const Call& call) {
+  return both_integers(call) ? divide_integers_as_floats(call) : divide(call);
+}
 
 Value floor_divide(const Call& call) {
   if (both_integers(call)) return divide(call);
@@ -84,15 +88,14 @@ Value divmod(const Call& call) {
   const Id multiple = builder.apply(v1::OPCODE_SUBTRACT, {reals.x, truncated});
   const Value quotient =
       call.send(reals.value(builder.apply(v1::OPCODE_DIVIDE, {multiple, reals.y})), "round");
-  const Id adjusted = builder.less(builder.apply(v1::OPCODE_MULTIPLY, {reals.y, truncated}),
-                                   reals.constant(0));
+  const Id adjusted =
+      builder.less(builder.apply(v1::OPCODE_MULTIPLY, {reals.y, truncated}), reals.constant(0));
   // It subtracts as a Float, which shows above 2^53.
-  const Value lowered =
-      call.send(reals.value(builder.apply(v1::OPCODE_SUBTRACT,
-                                          {to_real(builder, quotient, reals.precision),
-                                           builder.select(adjusted, reals.constant(1),
-                                                          reals.constant(0))})),
-                "to_i");
+  const Value lowered = call.send(
+      reals.value(builder.apply(v1::OPCODE_SUBTRACT,
+                                {to_real(builder, quotient, reals.precision),
+                                 builder.select(adjusted, reals.constant(1), reals.constant(0))})),
+      "to_i");
   return make_array(call.context, call.place, {lowered, rest});
 }
 
@@ -168,8 +171,9 @@ Value integer_power(const Call& call) {
       },
       [&] {
         if (integers.constant_of(base) == 2) return call.send(context.integer(1), "<<", {call[0]});
-        return raise_by_loop(call, context.integer(1),
-                             [&](const Value& a, const Value& b) { return call.send(a, "*", {b}); });
+        return raise_by_loop(call, context.integer(1), [&](const Value& a, const Value& b) {
+          return call.send(a, "*", {b});
+        });
       });
 }
 
@@ -187,7 +191,8 @@ Value float_power(const Call& call) {
   for (int factors = 1; factors <= kMostFloatFactors; ++factors) {
     if (exponent == factors) return repeat_product(call, reals.value(reals.x), factors);
   }
-  const Id power = builder.emit(v1::OPCODE_MATH, builder.type_of(reals.x), {reals.x, reals.y}, 0, "pow");
+  const Id power =
+      builder.emit(v1::OPCODE_MATH, builder.type_of(reals.x), {reals.x, reals.y}, 0, "pow");
   if (call.self.may_be(kFloat)) return reals.value(power);
   // The Integer 0 to the power of NaN is 0.0.
   const Id vanishes = builder.both(call.test(call.self, "zero?"), builder.is_nan(reals.y));

@@ -24,7 +24,8 @@ Value element(const Call& call) {
   Value result = call.self;
   for (const Value& index : call.arguments) {
     if (result.is_never()) break;
-    if (!result.compound || (&index != call.arguments.data() && result.compound->form != Form::kView)) {
+    if (!result.compound ||
+        (&index != call.arguments.data() && result.compound->form != Form::kView)) {
       call.context.builder.refuse("this NDArray has fewer dimensions than the " +
                                   std::to_string(call.arguments.size()) + " indices given");
     }
@@ -51,7 +52,8 @@ Value assign(const Call& call) {
 }
 
 // Stores what `make` gives for each index.
-void fill_with(const Call& call, const Compound& array, const std::function<Value(const Value&)>& make) {
+void fill_with(const Call& call, const Compound& array,
+               const std::function<Value(const Value&)>& make) {
   Context& context = call.context;
   for_each_below(call, length_of(context, array), [&](const Value& index) {
     context.scratch.store(array, index.integer.bits, make(index));
@@ -64,7 +66,8 @@ Value fill(const Call& call) {
 }
 
 // A long Array goes straight to memory, and a short one only if it is changed.
-Value generate(const Call& call, std::size_t length, const std::function<Value(const Value&)>& make) {
+Value generate(const Call& call, std::size_t length,
+               const std::function<Value(const Value&)>& make) {
   Context& context = call.context;
   if (length > kUnrolledLength) {
     Value array = context.scratch.allocate(call.place, length);
@@ -89,10 +92,11 @@ std::size_t fixed_length(Context& context, Id length) {
 }
 
 Value new_array(const Call& call) {
-  return generate(call, fixed_length(call.context, index_from(call, call[0])), [&](const Value& index) {
-    if (call.block != nullptr) return (*call.block)({index});
-    return call.arguments.size() == 2 ? call[1] : Value::nil();
-  });
+  return generate(call, fixed_length(call.context, index_from(call, call[0])),
+                  [&](const Value& index) {
+                    if (call.block != nullptr) return (*call.block)({index});
+                    return call.arguments.size() == 2 ? call[1] : Value::nil();
+                  });
 }
 
 Value duplicate(const Call& call) {
@@ -100,8 +104,9 @@ Value duplicate(const Call& call) {
   const Compound& array = *call.self.compound;
   const std::size_t length = fixed_length(context, length_of(context, array));
   return generate(call, length, [&](const Value& index) {
-    const Value position =
-        call.name == "reverse" ? call.send(context.integer(Int128{length} - 1), "-", {index}) : index;
+    const Value position = call.name == "reverse"
+                               ? call.send(context.integer(Int128{length} - 1), "-", {index})
+                               : index;
     return element_of(context, array, position.integer.bits);
   });
 }
@@ -117,7 +122,8 @@ Value shape(const Call& call) {
   Context& context = call.context;
   const Compound& view = *call.self.compound;
   std::vector<Value> lengths;
-  for (std::size_t axis = view.extent; axis < context.captures[view.identity].shape.size(); ++axis) {
+  for (std::size_t axis = view.extent; axis < context.captures[view.identity].shape.size();
+       ++axis) {
     lengths.push_back(Value::of(Integer{context.captures.length_of(view.identity, axis)}));
   }
   if (call.name == "ndim") return context.integer(lengths.size());
@@ -158,7 +164,8 @@ Value concatenate(const Call& call, const std::vector<Value>& parts) {
 }
 
 Value join_arrays(const Call& call) {
-  if (!is_array(call.context, call[0])) return call.context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
+  if (!is_array(call.context, call[0]))
+    return call.context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
   return concatenate(call, {call.self, call[0]});
 }
 
@@ -166,15 +173,17 @@ Value repeat(const Call& call) {
   const std::vector<Value> items = items_of(call.context, call.self);
   const Value total = call.send(call[0], "*", {call.context.integer(items.size())});
   const Value source = Value::of(Compound{.items = items, .extent = items.size()});
-  return generate(call, fixed_length(call.context, index_from(call, total)), [&](const Value& index) {
-    const Value position = call.send(index, "%", {call.context.integer(items.size())});
-    return element_of(call.context, *source.compound, position.integer.bits);
-  });
+  return generate(
+      call, fixed_length(call.context, index_from(call, total)), [&](const Value& index) {
+        const Value position = call.send(index, "%", {call.context.integer(items.size())});
+        return element_of(call.context, *source.compound, position.integer.bits);
+      });
 }
 
 Value zip(const Call& call) {
   Context& context = call.context;
-  if (call.block != nullptr) context.builder.refuse("`zip` takes no block here; write `zip(b).each`");
+  if (call.block != nullptr)
+    context.builder.refuse("`zip` takes no block here; write `zip(b).each`");
   std::vector<std::vector<Value>> columns{items_of(context, call.self)};
   for (const Value& other : call.arguments) {
     if (!other.compound) return context.blame(v1::FAULT_KIND_WRONG_TYPE, other);
@@ -231,8 +240,9 @@ constexpr std::array kArrayMethods{
     Method{"Array.new", kFunction, 1, 2, Takes::kAny, new_array},
     Method{"Array.splat", kFunction, 1, 2, Takes::kOneClassEach,
            [](const Call& call) { return concatenate(call, call.arguments); }},
-    Method{"Array.try_convert", kFunction, 1, 1, Takes::kOneClassEach,
-           [](const Call& call) { return is_array(call.context, call[0]) ? call[0] : Value::nil(); }},
+    Method{
+        "Array.try_convert", kFunction, 1, 1, Takes::kOneClassEach,
+        [](const Call& call) { return is_array(call.context, call[0]) ? call[0] : Value::nil(); }},
 };
 
 }  // namespace

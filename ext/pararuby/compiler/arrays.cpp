@@ -42,7 +42,8 @@ Value element_of_view(Context& context, const Compound& view, Id index) {
   const Id position = address(context.builder, view.items[0].integer.bits, length,
                               position_in(context, view, index));
   if (view.extent + 1 == rank) return load_captured(context, view.identity, position);
-  return Value::of(Compound{Form::kView, {Value::of(Integer{position})}, view.identity, view.extent + 1});
+  return Value::of(
+      Compound{Form::kView, {Value::of(Integer{position})}, view.identity, view.extent + 1});
 }
 
 }  // namespace
@@ -90,7 +91,8 @@ Id position_in(Context& context, const Compound& array, Id index) {
   const Id length = length_of(context, array);
   const auto position = builder.integer_constant(index);
   const auto size = builder.integer_constant(length);
-  if (size != 0 && (!position || !size)) return builder.apply(v1::OPCODE_WRAP_INDEX, {index, length});
+  if (size != 0 && (!position || !size))
+    return builder.apply(v1::OPCODE_WRAP_INDEX, {index, length});
   if (size != 0 && *position >= -*size && *position < *size) {
     return builder.integer(*position < 0 ? *position + *size : *position);
   }
@@ -133,7 +135,8 @@ std::vector<Value> items_of(Context& context, const Value& array) {
 
 Id scalar_count(Context& context, const Compound& view) {
   Id count = context.builder.integer(1);
-  for (std::size_t axis = view.extent; axis < context.captures[view.identity].shape.size(); ++axis) {
+  for (std::size_t axis = view.extent; axis < context.captures[view.identity].shape.size();
+       ++axis) {
     count = context.builder.apply(v1::OPCODE_WRAPPING_MULTIPLY,
                                   {context.captures.length_of(view.identity, axis), count});
   }
@@ -156,7 +159,8 @@ std::vector<Value> deal(Context& context, const void* origin, const std::vector<
   take_until(lead);
   if (splat) {
     const auto after = static_cast<std::ptrdiff_t>(targets - lead - 1);
-    const auto first = std::exchange(next, next + std::max<std::ptrdiff_t>(items.end() - next - after, 0));
+    const auto first =
+        std::exchange(next, next + std::max<std::ptrdiff_t>(items.end() - next - after, 0));
     dealt.push_back(make_array(context, origin, {first, next}));
   }
   take_until(targets);

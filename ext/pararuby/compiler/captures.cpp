@@ -67,8 +67,9 @@ Id Captures::parameter(const Kernel::Parameter& source, v1::Type type) {
 
 std::int64_t Captures::fix(Id integer, const std::string& what) {
   if (const auto known = builder_.integer_constant(integer)) return *known;
-  const std::string refusal = what + " must be a literal or a captured Integer, since it is fixed "
-                                     "when the block is compiled";
+  const std::string refusal = what +
+                              " must be a literal or a captured Integer, since it is fixed "
+                              "when the block is compiled";
   const std::size_t assumed = assumptions_.size();
   std::set<Id> seen;
   for (std::vector<Id> waiting{integer}; !waiting.empty();) {

@@ -22,8 +22,10 @@ Id relate_integers(Context& context, Relation relation, Integer a, Integer b) {
   Integers& integers = context.integers;
   if (relation == Relation::kEqual) return integers.equal(a, b);
   if (relation == Relation::kLess) return integers.less(a, b);
-  const bool plain = !a.is_wide() && !b.is_wide() && !(integers.constant_of(a) && integers.constant_of(b));
-  return plain ? context.builder.at_most(a.bits, b.bits) : context.builder.invert(integers.less(b, a));
+  const bool plain =
+      !a.is_wide() && !b.is_wide() && !(integers.constant_of(a) && integers.constant_of(b));
+  return plain ? context.builder.at_most(a.bits, b.bits)
+               : context.builder.invert(integers.less(b, a));
 }
 
 // Whether comparing an Integer with a Float as two doubles is sure to be exact.
@@ -68,8 +70,9 @@ Value compare(const Call& call) {
   Context& context = call.context;
   if (!call[0].may_be_number()) return context.fail(v1::FAULT_KIND_INCOMPARABLE);
   const Relation relation = call.name.ends_with('=') ? Relation::kAtMost : Relation::kLess;
-  return context.boolean(call.name.starts_with('<') ? relate(context, relation, call.self, call[0])
-                                                    : relate(context, relation, call[0], call.self));
+  return context.boolean(call.name.starts_with('<')
+                             ? relate(context, relation, call.self, call[0])
+                             : relate(context, relation, call[0], call.self));
 }
 
 Id compounds_equal(const Call& call) {
@@ -81,8 +84,9 @@ Id compounds_equal(const Call& call) {
   const bool symbols = left == kOtherObject && (a.identity < 0 || b.identity < 0);
   if (symbols) return a.identity == b.identity ? kYes : kNo;
   if (left != kArray) {
-    context.builder.refuse("only numbers, true, false, nil, Symbols and Arrays can be compared in "
-                           "a block; compare these before it");
+    context.builder.refuse(
+        "only numbers, true, false, nil, Symbols and Arrays can be compared in "
+        "a block; compare these before it");
   }
   const std::vector<Value> ours = items_of(context, call.self);
   const std::vector<Value> theirs = items_of(context, call[0]);
@@ -159,18 +163,23 @@ Value clamp(const Call& call) {
   Builder& builder = context.builder;
   std::vector<Value> bounds = call.arguments;
   if (bounds.size() == 1) {
-    if (class_of(context, call[0]) != kRange) return context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
+    if (class_of(context, call[0]) != kRange)
+      return context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
     bounds = call[0].compound->items;
     const bool excludes_end = call[0].compound->identity == 1;
-    if (excludes_end) builder.check(builder.invert(bounds[1].is[kNil]), v1::FAULT_KIND_BAD_ARGUMENT);
+    if (excludes_end)
+      builder.check(builder.invert(bounds[1].is[kNil]), v1::FAULT_KIND_BAD_ARGUMENT);
     return call.send(call.self, "clamp", bounds);
   }
   const bool has_low = !bounds[0].may_be(kNil);
   const bool has_high = !bounds[1].may_be(kNil);
-  if (has_low && has_high) builder.check(precedes(call, bounds[1], bounds[0]), v1::FAULT_KIND_BAD_ARGUMENT);
+  if (has_low && has_high)
+    builder.check(precedes(call, bounds[1], bounds[0]), v1::FAULT_KIND_BAD_ARGUMENT);
   Value result = call.self;
-  if (has_high) result = context.flow.choose(precedes(call, bounds[1], call.self), bounds[1], result);
-  if (has_low) result = context.flow.choose(precedes(call, call.self, bounds[0]), bounds[0], result);
+  if (has_high)
+    result = context.flow.choose(precedes(call, bounds[1], call.self), bounds[1], result);
+  if (has_low)
+    result = context.flow.choose(precedes(call, call.self, bounds[0]), bounds[0], result);
   for (const Value& bound : bounds) {
     result = context.flow.choose(holds_nan(builder, bound), bound, result);
   }
@@ -178,19 +187,22 @@ Value clamp(const Call& call) {
 }
 
 Value compare_with_zero(const Call& call) {
-  const std::string_view relation = call.name == "zero?" ? "==" : call.name == "positive?" ? ">" : "<";
+  const std::string_view relation = call.name == "zero?"       ? "=="
+                                    : call.name == "positive?" ? ">"
+                                                               : "<";
   return call.send(call.self, relation, {call.context.integer(0)});
 }
 
 Value is_finite(const Call& call) {
   Context& context = call.context;
-  return context.boolean(call.self.may_be(kFloat) ? context.builder.is_finite(call.self.real) : kYes);
+  return context.boolean(call.self.may_be(kFloat) ? context.builder.is_finite(call.self.real)
+                                                  : kYes);
 }
 
 Value infinity_sign(const Call& call) {
   Context& context = call.context;
-  const Id ordinary = context.builder.any(context.truth(is_finite(call)),
-                                          holds_nan(context.builder, call.self));
+  const Id ordinary =
+      context.builder.any(context.truth(is_finite(call)), holds_nan(context.builder, call.self));
   return context.flow.choose(ordinary, Value::nil(),
                              context.flow.choose(call.test(call.self, "negative?"),
                                                  context.integer(-1), context.integer(1)));
@@ -223,7 +235,8 @@ constexpr std::array kComparisons{
     Method{"zero? positive? negative?", kNumber, 0, 0, Takes::kAny, compare_with_zero},
     Method{"nonzero?", kNumber, 0, 0, Takes::kAny,
            [](const Call& call) {
-             return call.context.flow.choose(call.test(call.self, "zero?"), Value::nil(), call.self);
+             return call.context.flow.choose(call.test(call.self, "zero?"), Value::nil(),
+                                             call.self);
            }},
     Method{"nan?", kFloatClass, 0, 0, Takes::kAny,
            [](const Call& call) {
@@ -237,7 +250,8 @@ constexpr std::array kComparisons{
            [](const Call& call) { return call.context.boolean(call.self.is[kNil]); }},
     Method{"!", kAnything, 0, 0, Takes::kAny,
            [](const Call& call) {
-             return call.context.boolean(call.context.builder.invert(call.context.truth(call.self)));
+             return call.context.boolean(
+                 call.context.builder.invert(call.context.truth(call.self)));
            }},
     Method{"Object.is_a?", kFunction, 2, 2, Takes::kOneClassEach, is_of_class},
 };
@@ -252,7 +266,8 @@ Id precedes(const Call& call, const Value& a, const Value& b) {
   Context& context = call.context;
   if (a.must_be_number() && b.must_be_number()) return call.test(a, "<", {b});
   const Value sign = call.send(a, "<=>", {b});
-  const Id has_nan = context.builder.any(holds_nan(context.builder, a), holds_nan(context.builder, b));
+  const Id has_nan =
+      context.builder.any(holds_nan(context.builder, a), holds_nan(context.builder, b));
   context.builder.check(context.builder.both(sign.is[kNil], context.builder.invert(has_nan)),
                         v1::FAULT_KIND_INCOMPARABLE);
   return call.test(sign, "==", {context.integer(-1)});

@@ -47,13 +47,13 @@ std::shared_ptr<Kernel> attempt(Context& context, const Program& program,
   if (context.scratch.is_stale()) throw StartOver{};
   if (!type) return nullptr;
   if (builder.reachable) builder.append({.opcode = v1::OPCODE_RETURN, .operands = columns});
+  for (const v1::Dtype dtype : type->columns()) kernel->function.add_results(traits_of(dtype).type);
   prune(builder.root());
   flatten(context, *kernel);
 
   static std::atomic<std::uint64_t> last_id;
   kernel->id = ++last_id;
   kernel->result = *type;
-  for (const v1::Dtype dtype : type->columns()) kernel->function.add_results(traits_of(dtype).type);
   return kernel;
 }
 
@@ -61,7 +61,8 @@ Compiled compile_with(const Program& program, std::span<const ElementType> types
                       std::span<const Capture> captured, const ChooseType& choose_type) {
   std::vector<Structure> structures;
   structures.reserve(program.functions.size());
-  for (const Function& function : program.functions) structures.push_back(recover_structure(function));
+  for (const Function& function : program.functions)
+    structures.push_back(recover_structure(function));
   Builder builder;
   Captures captures(builder, captured);
   Scratch::Plan plan;
@@ -98,7 +99,8 @@ std::optional<ElementType> widen(const ElementType& operand, const ElementType& 
 }  // namespace
 
 Compiled compile_block(const Program& program, std::span<const ElementType> arguments,
-                       std::span<const Capture> captures, const std::optional<ElementType>& result) {
+                       std::span<const Capture> captures,
+                       const std::optional<ElementType>& result) {
   return compile_with(program, arguments, captures, [&](Context& context, const Value& value) {
     return result_type(context, value, result ? &*result : nullptr);
   });

@@ -13,8 +13,9 @@ using Takes = Method::Takes;
 
 const Yield& block_of(const Call& call) {
   if (call.block == nullptr) {
-    call.context.builder.refuse("`" + std::string(call.name) +
-                                "` needs its block directly; chained Enumerators are not supported");
+    call.context.builder.refuse(
+        "`" + std::string(call.name) +
+        "` needs its block directly; chained Enumerators are not supported");
   }
   return *call.block;
 }
@@ -98,7 +99,8 @@ Value count(const Call& call) {
 
 // What `found` gives for the first element that `decides`, or else `otherwise`.
 Value search(const Call& call, const std::function<Id(const Value&)>& decides,
-             const std::function<Value(const Value&, const Value&)>& found, const Value& otherwise) {
+             const std::function<Value(const Value&, const Value&)>& found,
+             const Value& otherwise) {
   Flow& flow = call.context.flow;
   return flow.block([&](Flow::Label& done) {
     for_each_with_index(call, [&](const Value& element, const Value& position) {
@@ -137,7 +139,8 @@ Value reduce(const Call& call) {
   const auto combine = [&](const Value& total, const Value& next) { return block({total, next}); };
   if (call.arguments.empty()) return fold_from_first(call, itself, combine, itself);
   Flow::Local total(call.context.flow, call[0]);
-  for_each(call, call.self, [&](const Value& element) { total.set(combine(total.get(), element)); });
+  for_each(call, call.self,
+           [&](const Value& element) { total.set(combine(total.get(), element)); });
   return total.get();
 }
 
@@ -148,12 +151,13 @@ Value extreme(const Call& call) {
   const auto better = [&](const Value& best, const Value& next) {
     if (call.block == nullptr) {
       const Id wins = least ? precedes(call, next, best) : precedes(call, best, next);
-      return context.flow.choose(context.builder.any(wins, holds_nan(context.builder, next)), next, best);
+      return context.flow.choose(context.builder.any(wins, holds_nan(context.builder, next)), next,
+                                 best);
     }
     const Value order = (*call.block)({next, best});
     context.builder.check(order.is[kNil], v1::FAULT_KIND_INCOMPARABLE);
-    return context.flow.choose(call.test(order.without({kNil}), least ? "<" : ">", {context.integer(0)}),
-                               next, best);
+    return context.flow.choose(
+        call.test(order.without({kNil}), least ? "<" : ">", {context.integer(0)}), next, best);
   };
   return fold_from_first(call, itself, better, itself);
 }
@@ -163,7 +167,10 @@ Value extreme_by(const Call& call) {
   const Yield& block = block_of(call);
   const auto part = [](const Value& pair, std::size_t i) { return pair.compound->items[i]; };
   return fold_from_first(
-      call, [&](const Value& element) { return Value::of(Compound{.items = {block({element}), element}}); },
+      call,
+      [&](const Value& element) {
+        return Value::of(Compound{.items = {block({element}), element}});
+      },
       [&](const Value& best, const Value& next) {
         const Value order = call.send(part(next, 0), "<=>", {part(best, 0)});
         context.builder.check(order.is[kNil], v1::FAULT_KIND_INCOMPARABLE);

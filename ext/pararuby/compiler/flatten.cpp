@@ -6,6 +6,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "worker/verify/verify.h"
+
 namespace pararuby::compiler {
 namespace {
 
@@ -21,9 +23,23 @@ class Flattener {
     survey(context_.builder.root());
     for (const Id global : globals_) write_global(global);
     write(context_.builder.root());
+    std::int64_t scratch_entries = 0;
+    for (const v1::Scratch& array : function_.scratch()) scratch_entries += array.length();
+    within(function_.body_size(), verify::kMostInstructions, "instructions");
+    within(scratch_entries, verify::kMostScratchEntries, "entries in its local Arrays");
+    within(std::ssize(kernel_.tables), verify::kMostColumns, "columns of captured arrays");
+    within(std::ssize(kernel_.parameters), verify::kMostParameters, "captured numbers");
+    within(function_.results_size(), verify::kMostColumns, "values in its result");
   }
 
  private:
+  // Half of a worker's limit is left for the blocks that this one is fused with.
+  void within(std::int64_t count, std::int64_t limit, const char* what) const {
+    if (count <= limit / 2) return;
+    context_.builder.refuse("the block is too large: it has over " + std::to_string(limit / 2) +
+                            " " + what);
+  }
+
   void survey(const Body& body) {
     for (const auto& statement : body) {
       for (const std::vector<Id>* uses : {&statement->operands, &statement->next}) {
@@ -62,8 +78,9 @@ class Flattener {
     if (definition.opcode != v1::OPCODE_PARAMETER) return;
     // As a table's own length, the size of a vector lets the worker drop bounds checks.
     const Kernel::Parameter& parameter = context_.captures.parameters()[definition.immediate];
-    const auto table = std::find_if(kernel_.tables.begin(), kernel_.tables.end(),
-                                    [&](const auto& one) { return one.capture == parameter.capture; });
+    const auto table =
+        std::find_if(kernel_.tables.begin(), kernel_.tables.end(),
+                     [&](const auto& one) { return one.capture == parameter.capture; });
     if (table != kernel_.tables.end() && context_.captures[parameter.capture].shape.size() == 1) {
       instruction.set_opcode(v1::OPCODE_TABLE_LENGTH);
       instruction.set_immediate(table - kernel_.tables.begin());
@@ -105,6 +122,7 @@ class Flattener {
   }
 
   void write_scope(const Statement& scope) {
+    within(++depth_, verify::kDeepestNesting, "levels of branches and loops");
     if (scope.opcode == v1::OPCODE_BLOCK) blocks_.push_back(&scope);
     write(scope.body);
     if (scope.opcode == v1::OPCODE_BLOCK) blocks_.pop_back();
@@ -113,6 +131,7 @@ class Flattener {
       write(scope.otherwise);
     }
     add(v1::OPCODE_END, scope.next);
+    --depth_;
   }
 
   Context& context_;
@@ -124,6 +143,7 @@ class Flattener {
   std::map<std::int64_t, std::int64_t> tables_;  // from the tree's numbers to the kernel's
   std::map<std::int64_t, std::int64_t> arrays_;
   std::vector<const Statement*> blocks_;
+  int depth_ = 0;
 };
 
 }  // namespace

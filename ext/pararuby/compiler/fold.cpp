@@ -54,8 +54,8 @@ std::optional<Id> fold_integers(Builder& builder, v1::Opcode opcode, v1::Type ty
     case v1::OPCODE_LESS_UNSIGNED:
       return truth_of(left < right);
     case v1::OPCODE_CONVERT:
-      return builder.real(
-          type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a), type);
+      return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a),
+                          type);
     default:
       return fold_comparison(opcode, a, b);
   }

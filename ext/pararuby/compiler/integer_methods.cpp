@@ -56,8 +56,8 @@ Value has_bits(const Call& call) {
 Value bit_length(const Call& call) {
   Builder& builder = call.context.builder;
   const Integer self = call.self.integer;
-  const Id bits = builder.select(call.context.integers.is_negative(self), builder.invert(self.bits),
-                                 self.bits);
+  const Id bits =
+      builder.select(call.context.integers.is_negative(self), builder.invert(self.bits), self.bits);
   return Value::of(Integer{builder.apply(v1::OPCODE_BIT_LENGTH, {bits})});
 }
 
@@ -106,7 +106,8 @@ Value square_root(const Call& call) {
   const Integer number = to_integer(call, call[0]);
   builder.check(context.integers.is_negative(number), v1::FAULT_KIND_MATH_DOMAIN);
   const Id real = to_real(builder, Value::of(number), Precision::kDouble);
-  const Id rounded = builder.convert(builder.apply(v1::OPCODE_SQUARE_ROOT, {real}), v1::TYPE_INTEGER);
+  const Id rounded =
+      builder.convert(builder.apply(v1::OPCODE_SQUARE_ROOT, {real}), v1::TYPE_INTEGER);
   const Id most = builder.integer(UINT32_MAX);
   const Id guess = builder.select(builder.less(most, rounded), most, rounded);
   const Id square = builder.apply(v1::OPCODE_WRAPPING_MULTIPLY, {guess, guess});

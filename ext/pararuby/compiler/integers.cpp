@@ -147,9 +147,8 @@ Integer Integers::apply(Operator op, Integer a, Integer b) {
   if (op == Operator::kShiftLeft && right && *right <= 0) return shift_right(a, constant(-*right));
   const Id first_new = builder_.next_local();
   const Integer result = checked(op, a, b);
-  const bool is_exact_anyway =
-      op >= Operator::kAnd && recipe_of(a) == nullptr && recipe_of(b) == nullptr &&
-      !is_oversized(a) && !is_oversized(b);
+  const bool is_exact_anyway = op >= Operator::kAnd && recipe_of(a) == nullptr &&
+                               recipe_of(b) == nullptr && !is_oversized(a) && !is_oversized(b);
   if (result.bits >= first_new && !is_exact_anyway) recipes_[result.bits] = {op, a, b};
   return result;
 }
@@ -160,7 +159,9 @@ Integer Integers::checked(Operator op, Integer a, Integer b) {
   if (op != Operator::kShiftLeft) return {builder_.apply(opcode, {narrow(a), narrow(b)})};
   return either(
       is_negative(b), [&] { return shift_right_by(a, magnitude(b)); },
-      [&] { return Integer{builder_.apply(opcode, {narrow(a), b.bits})}; });
+      [&] {
+        return Integer{builder_.apply(opcode, {narrow(a), b.bits})};
+      });
 }
 
 // A second copy of the checked operations that made `a`, for a path that seldom runs. The first
@@ -234,7 +235,9 @@ Id Integers::low_bits(Integer a, bool through_masks, Rewritten& done) {
         Rewritten again;
         return Integer{shift_right_by(checked_again(recipe->a, again), magnitude(recipe->b)).bits};
       },
-      [&] { return Integer{builder_.apply(opcode, {left, recipe->b.bits})}; });
+      [&] {
+        return Integer{builder_.apply(opcode, {left, recipe->b.bits})};
+      });
   return (done[a.bits] = shifted).bits;
 }
 
@@ -248,7 +251,9 @@ Integer Integers::shift_right(Integer a, Integer count) {
   }
   return either(
       is_negative(count),
-      [&] { return Integer{builder_.apply(v1::OPCODE_SHIFT_LEFT, {narrow(a), magnitude(count)})}; },
+      [&] {
+        return Integer{builder_.apply(v1::OPCODE_SHIFT_LEFT, {narrow(a), magnitude(count)})};
+      },
       [&] { return shift_right_by(a, count.bits); });
 }
 
@@ -262,12 +267,12 @@ Integer Integers::shift_right_by(Integer a, Id count) {
   return {bits, builder_.integer_constant(count).value_or(0) != 0 ? kAbsent : a.negative};
 }
 
-// |a| as an unsigned integer.
 Id Integers::magnitude(Integer a) {
   const Id negative = is_negative(a);
   if (negative == kNo) return a.bits;
   const Id zero = builder_.integer(0);
-  const Id below = a.is_wide() ? narrow({builder_.select(negative, a.bits, zero), negative}) : a.bits;
+  const Id below =
+      a.is_wide() ? narrow({builder_.select(negative, a.bits, zero), negative}) : a.bits;
   return builder_.select(negative, builder_.apply(v1::OPCODE_WRAPPING_SUBTRACT, {zero, below}),
                          a.bits);
 }
@@ -326,15 +331,15 @@ Integer Integers::modulo(Integer a, Integer b) {
       }
     }
     // A product of constants has been folded by now.
-    if (is_oversized(sum->a) || is_oversized(sum->b) || b.is_wide() ||
-        sum->a.is_wide() || sum->b.is_wide()) {
+    if (is_oversized(sum->a) || is_oversized(sum->b) || b.is_wide() || sum->a.is_wide() ||
+        sum->b.is_wide()) {
       return multiply_modulo(sum->a, constant(1), sum->b, b);
     }
   }
   if (left && is_oversized(a)) {
     // Horner's rule on its two halves.
-    const Integer shift = multiply_modulo(constant(Int128{1} << 32), constant(Int128{1} << 32),
-                                          constant(0), b);
+    const Integer shift =
+        multiply_modulo(constant(Int128{1} << 32), constant(Int128{1} << 32), constant(0), b);
     return multiply_modulo(constant(*left >> 64), shift,
                            constant(static_cast<std::uint64_t>(*left)), b);
   }

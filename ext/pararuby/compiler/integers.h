@@ -26,6 +26,8 @@ class Integers {
   // Faults if `a` needs its 65th bit.
   Id narrow(Integer a);
   Id is_negative(Integer a);
+  // |a| as an unsigned integer.
+  Id magnitude(Integer a);
   Id is_zero(Integer a) { return equal(a, constant(0)); }
   Id equal(Integer a, Integer b);
   Id less(Integer a, Integer b);
@@ -59,7 +61,6 @@ class Integers {
   Integer mask(Integer a, Integer b);
   Id low_bits(Integer a, bool through_masks, Rewritten& done);
   Integer shift_right_by(Integer a, Id count);
-  Id magnitude(Integer a);
   Integer with_sign(Id magnitude, Id negative);
   std::pair<Integer, Integer> divide_wide(Integer a, Integer b);
 

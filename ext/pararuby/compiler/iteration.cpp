@@ -94,13 +94,18 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
     // A Float limit, as in `1.upto(2.5)`, lies between the Integers.
     if (!steps.last.must_be(kInteger)) return is_within(advance(current), steps.excludes_last);
     if ((stride == 1 || stride == -1) && !steps.excludes_last) return is_within(current, true);
-    const auto minus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {a, b}); };
-    const auto upward = [&](Id a) { return builder.select(descends, minus(builder.integer(0), a), a); };
+    const auto minus = [&](Id a, Id b) {
+      return builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {a, b});
+    };
+    const auto upward = [&](Id a) {
+      return builder.select(descends, minus(builder.integer(0), a), a);
+    };
     const Id gap = upward(minus(context.integers.narrow(steps.last.integer),
                                 context.integers.narrow(current.integer)));
     const Id size = upward(context.integers.narrow(steps.step.integer));
-    return steps.excludes_last ? builder.apply(v1::OPCODE_LESS_UNSIGNED, {size, gap})
-                               : builder.invert(builder.apply(v1::OPCODE_LESS_UNSIGNED, {gap, size}));
+    return steps.excludes_last
+               ? builder.apply(v1::OPCODE_LESS_UNSIGNED, {size, gap})
+               : builder.invert(builder.apply(v1::OPCODE_LESS_UNSIGNED, {gap, size}));
   };
   count_from(call, steps.first, builder.invert(is_within(steps.first, steps.excludes_last)),
              has_next, advance, visit);
@@ -109,7 +114,9 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
 // Ruby does not add up a Float step. It counts the steps, allowing for rounding, and multiplies.
 void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
   Builder& builder = call.context.builder;
-  const auto real = [&](const Value& number) { return to_real(builder, number, Precision::kDouble); };
+  const auto real = [&](const Value& number) {
+    return to_real(builder, number, Precision::kDouble);
+  };
   const auto size = [&](Id a) { return builder.apply(v1::OPCODE_ABSOLUTE, {a}); };
   const auto plus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_ADD, {a, b}); };
   const auto minus = [&](Id a, Id b) { return builder.apply(v1::OPCODE_SUBTRACT, {a, b}); };
@@ -158,7 +165,8 @@ void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
 }
 
 // Calls `use` with steps whose parts have one class each.
-void split_steps(const Call& call, const Compound& source, const std::function<void(const Steps&)>& use) {
+void split_steps(const Call& call, const Compound& source,
+                 const std::function<void(const Steps&)>& use) {
   Flow& flow = call.context.flow;
   const Value step = source.form != Form::kRange ? source.items[2] : call.context.integer(1);
   flow.split(source.items[0], [&](const Value& first) {
@@ -231,7 +239,8 @@ std::vector<Value> fixed_elements(const Call& call, const Value& source) {
   const Int128 step = numbers.size() > 2 ? numbers[2] : 1;
   const Int128 sign = step < 0 ? -1 : 1;
   std::vector<Value> elements;
-  for (Int128 number = numbers[0]; (numbers[1] - number) * sign >= compound.identity; number += step) {
+  for (Int128 number = numbers[0]; (numbers[1] - number) * sign >= compound.identity;
+       number += step) {
     if (elements.size() == kMostItems) {
       context.builder.refuse("a range of over " + std::to_string(kMostItems) +
                              " cannot become an Array; use `sum`, `each` or Array.new");

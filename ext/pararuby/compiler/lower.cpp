@@ -60,7 +60,8 @@ class Lowering {
     };
     // A lambda that is given for a block takes a tuple apart too, if that is what it asks for.
     const bool spreads_anyway = is_yielded && arguments.size() == 1 && required > 1 &&
-                                arguments[0].must_be(kCompound) && fits(arguments[0].compound->extent);
+                                arguments[0].must_be(kCompound) &&
+                                fits(arguments[0].compound->extent);
     if (arguments.size() == 1 && (function.spreads || spreads_anyway)) {
       return destructure(context_, &function, arguments[0], targets.size(), lead, splat);
     }
@@ -101,7 +102,8 @@ class Lowering {
   // These two return the basic block that is to be written next, if there is one.
   std::optional<std::size_t> lower_node(Activation& activation, std::size_t node) {
     const std::vector<Operation>& operations = activation.function.blocks[node].operations;
-    for (std::size_t i = 0; i + 1 < operations.size() && builder_.reachable; ++i) run(operations[i]);
+    for (std::size_t i = 0; i + 1 < operations.size() && builder_.reachable; ++i)
+      run(operations[i]);
     return lower_before(activation, activation.structure.nodes[node].merges,
                         [&] { finish(activation, node, operations.back()); });
   }
@@ -161,13 +163,16 @@ class Lowering {
     const auto arm = [&](std::size_t successor, const Value& known) {
       // A plain bool that a local holds stays as it is: two constants would only meet again.
       const Function& function = activation.function;
-      flow_.narrow(tested, known, tested->must_be_bool() ? function.first_slot : function.first_local,
+      flow_.narrow(tested, known,
+                   tested->must_be_bool() ? function.first_slot : function.first_local,
                    function.end);
       return go(activation, node, successor);
     };
     flow_.branch(
         on_nil ? tested->is[kNil] : truth,
-        [&] { return arm(0, on_nil ? Value::nil() : tested->without({kNil, kFalse})); },
+        [&] {
+          return arm(0, on_nil ? Value::nil() : tested->without({kNil, kFalse}));
+        },
         [&] {
           return arm(1, on_nil ? tested->without({kNil})
                                : tested->without({kTrue, kInteger, kFloat, kCompound}));
@@ -200,9 +205,9 @@ class Lowering {
       for (const Variable variable : operation.operands) values.push_back(read(variable));
       for (std::size_t i = 0; i < values.size(); ++i) flow_.share(operation.targets[i], values[i]);
     } else if (operation.kind == Step::kUnpack) {
-      assign(operation.targets,
-             destructure(context_, &operation, *read(operation.operands[0]), operation.targets.size(),
-                         operation.numbers[0], operation.numbers[1] != 0));
+      assign(operation.targets, destructure(context_, &operation, *read(operation.operands[0]),
+                                            operation.targets.size(), operation.numbers[0],
+                                            operation.numbers[1] != 0));
     } else if (operation.kind == Step::kExpect) {
       expect(*read(operation.operands[0]), operation.numbers[0]);
     } else {
@@ -214,8 +219,9 @@ class Lowering {
     flow_.split(value, [&](const Value& part) {
       if (part.may_be(kNil)) return context_.blame(v1::FAULT_KIND_NO_METHOD, part);
       if (class_of(context_, part) != kOtherObject || part.compound->identity != identity) {
-        builder_.refuse("which object this is must be known before the block runs; keep each "
-                        "object in a variable of its own");
+        builder_.refuse(
+            "which object this is must be known before the block runs; keep each "
+            "object in a variable of its own");
       }
       return part;
     });
@@ -232,7 +238,8 @@ class Lowering {
       case Step::kBool:
         return context_.boolean(numbers[0] != 0 ? kYes : kNo);
       case Step::kInteger:
-        return context_.integer(numbers[0] * (Int128{1} << 64U) + static_cast<std::uint64_t>(numbers[1]));
+        return context_.integer(numbers[0] * (Int128{1} << 64U) +
+                                static_cast<std::uint64_t>(numbers[1]));
       case Step::kFloat:
         return Value::of(builder_.real(std::bit_cast<double>(numbers[0])), Precision::kAdaptable);
       case Step::kObject:
@@ -280,13 +287,17 @@ class Lowering {
     const std::int64_t function = operation.numbers[2];
     if (operation.kind == Step::kCall) return call(function, values, false);
 
-    const Yield block = [&](const std::vector<Value>& yielded) { return call(function, yielded, true); };
-    Call send{context_, operation.name, {}, values, function >= 0 ? &block : nullptr, &operation};
-    if (operation.name.find('.') == std::string::npos) {
+    const Yield block = [&](const std::vector<Value>& yielded) {
+      return call(function, yielded, true);
+    };
+    Value self;
+    if (!is_function(operation.name)) {
       if (values.empty()) builder_.refuse("there is no value to call `" + operation.name + "` on");
-      send.self = values[0];
-      send.arguments.erase(send.arguments.begin());
+      self = values[0];
+      values.erase(values.begin());
     }
+    const Call send{context_,  operation.name, self, values, function >= 0 ? &block : nullptr,
+                    &operation};
     return dispatch(send, operation.numbers[3], operation.numbers[4]);
   }
 

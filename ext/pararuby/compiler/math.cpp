@@ -94,10 +94,10 @@ Value log_gamma(const Call& call) {
   const Id parity = builder.apply(v1::OPCODE_MODULO, {x, operands.constant(2)});
   const Id below_zero = builder.less(builder.apply(v1::OPCODE_DIVIDE, {operands.constant(1), x}),
                                      operands.constant(0));
-  const Id is_negative = builder.both(
-      below_zero, builder.both(builder.invert(is_pole(builder, x)),
-                               builder.any(builder.less(operands.constant(1), parity),
-                                           builder.equal(x, operands.constant(0)))));
+  const Id is_negative =
+      builder.both(below_zero, builder.both(builder.invert(is_pole(builder, x)),
+                                            builder.any(builder.less(operands.constant(1), parity),
+                                                        builder.equal(x, operands.constant(0)))));
   return make_array(context, call.place,
                     {operands.value(operands.apply("lgamma", {x})),
                      context.flow.choose(is_negative, context.integer(-1), context.integer(1))});

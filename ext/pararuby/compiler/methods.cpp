@@ -19,9 +19,9 @@ constexpr std::array<std::string_view, 11> kClassNames{
 
 std::multimap<std::string_view, const Method*> index_methods() {
   std::multimap<std::string_view, const Method*> index;
-  for (const auto table : {arithmetic_methods(), array_methods(), comparison_methods(),
-                           integer_methods(), math_methods(), range_methods(), rounding_methods(),
-                           enumerable_methods()}) {
+  for (const auto table :
+       {arithmetic_methods(), array_methods(), comparison_methods(), integer_methods(),
+        math_methods(), range_methods(), rounding_methods(), enumerable_methods()}) {
     for (const Method& method : table) {
       for (std::size_t start = 0; start < method.names.size();) {
         const std::size_t end = std::min(method.names.find(' ', start), method.names.size());
@@ -81,8 +81,8 @@ void settle_mixed_operand(Call& call) {
     return;
   }
   Builder& builder = call.context.builder;
-  for (const auto& [mixed, other] :
-       {std::pair(&call.self, call.arguments.data()), std::pair(call.arguments.data(), &call.self)}) {
+  for (const auto& [mixed, other] : {std::pair(&call.self, call.arguments.data()),
+                                     std::pair(call.arguments.data(), &call.self)}) {
     if (!is_mixed(*mixed)) continue;
     // The 0 that a sum of Floats starts from gives the same quotient either way.
     if (call.name == "/" && other->may_be(kInteger) &&
@@ -132,7 +132,7 @@ Value dispatch(const Call& original, unsigned defined, unsigned redefined) {
   Context& context = original.context;
   if (!context.builder.reachable) return {};
   context.flow.spend(1);
-  if (original.name.find('.') != std::string_view::npos) return call_function(original);
+  if (is_function(original.name)) return call_function(original);
   Call call = original;
   if ((redefined & kNumber) == 0) settle_mixed_operand(call);
   return context.flow.split(Value(call.self), [&](const Value& self) {
@@ -140,16 +140,18 @@ Value dispatch(const Call& original, unsigned defined, unsigned redefined) {
     const std::string subject =
         quoted(call.name) + " on " + std::string(kClassNames.at(std::countr_zero(+receiver)));
     if ((redefined & receiver) != 0) {
-      context.builder.refuse(subject +
-                             " is not Ruby's own: it has been defined, patched or refined, and a "
-                             "block cannot follow that; make it a plain method that takes the value");
+      context.builder.refuse(
+          subject +
+          " is not Ruby's own: it has been defined, patched or refined, and a "
+          "block cannot follow that; make it a plain method that takes the value");
     }
     const Method* method = find_method(call.name, receiver);
     if (method == nullptr) {
       const bool exists = (defined & receiver) != 0 || receiver >= kNdArray;
       if (exists || (defined == 0 && receiver != kNilClass)) {
-        context.builder.refuse(exists ? subject + " is not supported in a block; write it with "
-                                                  "arithmetic and loops, or call it before the block"
+        context.builder.refuse(exists ? subject +
+                                            " is not supported in a block; write it with "
+                                            "arithmetic and loops, or call it before the block"
                                       : "undefined method " + subject);
       }
       return context.blame(v1::FAULT_KIND_NO_METHOD, self);

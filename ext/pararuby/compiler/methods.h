@@ -78,6 +78,8 @@ std::span<const Method> math_methods();
 std::span<const Method> range_methods();
 std::span<const Method> rounding_methods();
 
+inline bool is_function(std::string_view name) { return name.find('.') != std::string_view::npos; }
+
 // For a value that has one class.
 Receiver class_of(const Context& context, const Value& value);
 
@@ -91,6 +93,8 @@ Value dispatch(const Call& call, unsigned defined, unsigned redefined);
 Integer to_integer(const Call& call, const Value& value);
 // Raises FloatDomainError for NaN and the infinities.
 Value whole_to_integer(Context& context, Id whole);
+// Integer#fdiv with an Integer.
+Value divide_integers_as_floats(const Call& call);
 // Whether `a` sorts before `b`. It raises for values that cannot be compared, though not for NaN.
 Id precedes(const Call& call, const Value& a, const Value& b);
 // Whether `value` is a Float and NaN.

@@ -69,8 +69,8 @@ struct Function {
   Variable first_slot = 0;
   Variable end = 0;
   Pattern parameters;
-  bool strict = false;   // about the number of arguments, as methods and lambdas are
-  bool spreads = false;  // a lone Array argument over its parameters, as procs do
+  bool strict = false;             // about the number of arguments, as methods and lambdas are
+  bool spreads = false;            // a lone Array argument over its parameters, as procs do
   std::vector<BasicBlock> blocks;  // the first is the entry
 };
 

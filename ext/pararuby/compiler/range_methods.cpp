@@ -30,8 +30,9 @@ Value times(const Call& call) {
 Value count_to(const Call& call) {
   Context& context = call.context;
   context.builder.check(call[0].is[kNil], v1::FAULT_KIND_INCOMPARABLE);
-  return progress(call, Form::kCount,
-                  {call.self, call[0].without({kNil}), context.integer(call.name == "upto" ? 1 : -1)});
+  return progress(
+      call, Form::kCount,
+      {call.self, call[0].without({kNil}), context.integer(call.name == "upto" ? 1 : -1)});
 }
 
 Value step_size(const Call& call, std::size_t position) {
@@ -73,8 +74,8 @@ Value covers(const Call& call) {
       allows(first_of(call), ">="), allows(last_of(call), excludes_end(call) ? "<" : "<=")));
 }
 
-// `closed` gets the last element of a Range of Integers that has one. Other ranges, and calls with a
-// block or an argument, go element by element.
+// `closed` gets the last element of a Range of Integers that has one. Other ranges, and calls with
+// a block or an argument, go element by element.
 Value in_closed_form(const Call& call, const Value& if_empty,
                      const std::function<Value(const Value&)>& closed) {
   Context& context = call.context;
@@ -121,7 +122,8 @@ Value range_extreme(const Call& call) {
     return in_closed_form(call, Value::nil(),
                           [&](const Value& last) { return least ? first_of(call) : last; });
   }
-  const Id inhabited = call.test(first_of(call), excludes_end(call) && least ? "<" : "<=", {last_of(call)});
+  const Id inhabited =
+      call.test(first_of(call), excludes_end(call) && least ? "<" : "<=", {last_of(call)});
   if (excludes_end(call) && !least) {
     context.builder.check(inhabited, v1::FAULT_KIND_WRONG_TYPE, context.builder.integer(kFloat));
   }
@@ -143,7 +145,8 @@ constexpr std::array kRangeMethods{
     Method{"step %", kRange, 0, 1, Takes::kAny, step_range},
     Method{"Kernel.loop", kFunction, 0, 0, Takes::kAny, forever},
     Method{"=== include? member? cover?", kRange, 1, 1, Takes::kOneClassEach, covers},
-    Method{"begin first", kRange, 0, 0, Takes::kAny, [](const Call& call) { return first_of(call); }},
+    Method{"begin first", kRange, 0, 0, Takes::kAny,
+           [](const Call& call) { return first_of(call); }},
     Method{"end last", kRange, 0, 0, Takes::kAny, [](const Call& call) { return last_of(call); }},
     Method{"exclude_end?", kRange, 0, 0, Takes::kAny,
            [](const Call& call) { return call.context.boolean(excludes_end(call) ? kYes : kNo); }},

@@ -10,8 +10,9 @@ namespace {
 
 v1::Dtype natural_dtype(Builder& builder, const Value& value) {
   if (value.may_be_bool() && value.may_be_number()) {
-    builder.refuse("the block gives true or false on one path and a number on another, but an "
-                   "array has one dtype; write `condition ? value : 0`");
+    builder.refuse(
+        "the block gives true or false on one path and a number on another, but an "
+        "array has one dtype; write `condition ? value : 0`");
   }
   if (value.may_be_bool()) return v1::DTYPE_BOOL;
   if (!value.may_be(kFloat)) return v1::DTYPE_INT64;
@@ -37,7 +38,8 @@ ElementType tuple_type(Context& context, const Value& value, const ElementType* 
   }
   ElementType type;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    type.members.push_back(result_type(context, items[i], by_member ? &wanted->members[i] : wanted));
+    type.members.push_back(
+        result_type(context, items[i], by_member ? &wanted->members[i] : wanted));
   }
   return type;
 }
@@ -60,10 +62,12 @@ Value to_integer_dtype(Context& context, const Value& number, const DtypeTraits&
   }
   const Integer integer = number.integer;
   if (integer.is_wide() || traits.lowest != INT64_MIN) {
-    builder.check(integers.less(integer, integers.constant(traits.lowest)), v1::FAULT_KIND_OUT_OF_DTYPE);
+    builder.check(integers.less(integer, integers.constant(traits.lowest)),
+                  v1::FAULT_KIND_OUT_OF_DTYPE);
   }
   if (integer.is_wide() || traits.highest < INT64_MAX) {
-    builder.check(integers.less(integers.constant(traits.highest), integer), v1::FAULT_KIND_OUT_OF_DTYPE);
+    builder.check(integers.less(integers.constant(traits.highest), integer),
+                  v1::FAULT_KIND_OUT_OF_DTYPE);
   }
   return Value::of(Integer{integer.bits});
 }
@@ -103,8 +107,9 @@ ElementType result_type(Context& context, const Value& value, const ElementType*
   const bool is_test = wanted != nullptr && wanted->dtype == v1::DTYPE_BOOL;
   if (value.bare_nil != 0 && !is_test) {
     builder.site = value.bare_nil - 1;
-    builder.refuse("the block can give nil here, which an array cannot hold; an `if` or a `case` "
-                   "needs an `else`, and `next` needs a value");
+    builder.refuse(
+        "the block can give nil here, which an array cannot hold; an `if` or a `case` "
+        "needs an `else`, and `next` needs a value");
   }
   if (value.compound) return tuple_type(context, value, wanted);
   if (!is_test) builder.check(value.is[kNil], v1::FAULT_KIND_NIL_RESULT);
@@ -115,14 +120,16 @@ ElementType result_type(Context& context, const Value& value, const ElementType*
   return *wanted;
 }
 
-void deliver(Context& context, const Value& value, const ElementType& type, std::vector<Id>& columns) {
+void deliver(Context& context, const Value& value, const ElementType& type,
+             std::vector<Id>& columns) {
   if (!context.builder.reachable) return;
   if (!type.is_tuple()) {
     columns.push_back(to_column(context, value, traits_of(type.dtype)));
     return;
   }
   const std::vector<Value> items = items_of(context, value.without({kNil}));
-  for (std::size_t i = 0; i < items.size(); ++i) deliver(context, items[i], type.members[i], columns);
+  for (std::size_t i = 0; i < items.size(); ++i)
+    deliver(context, items[i], type.members[i], columns);
 }
 
 }  // namespace pararuby::compiler

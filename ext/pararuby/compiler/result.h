@@ -12,6 +12,7 @@ namespace pararuby::compiler {
 ElementType result_type(Context& context, const Value& value, const ElementType* wanted);
 
 // The columns of `value` as `type`, which came from `result_type`. What does not fit faults.
-void deliver(Context& context, const Value& value, const ElementType& type, std::vector<Id>& columns);
+void deliver(Context& context, const Value& value, const ElementType& type,
+             std::vector<Id>& columns);
 
 }  // namespace pararuby::compiler

@@ -16,8 +16,8 @@ constexpr std::int64_t kFewestDigits = -18;
 Id round_half_up(Builder& builder, Id real) {
   const Id whole = builder.apply(v1::OPCODE_TRUNCATE, {real});
   const Id fraction = builder.apply(v1::OPCODE_SUBTRACT, {real, whole});
-  const Id carry = builder.apply(v1::OPCODE_TRUNCATE,
-                                 {builder.apply(v1::OPCODE_ADD, {fraction, fraction})});
+  const Id carry =
+      builder.apply(v1::OPCODE_TRUNCATE, {builder.apply(v1::OPCODE_ADD, {fraction, fraction})});
   // Adding a carry of zero would lose the sign of -0.0.
   return builder.select(builder.equal(carry, builder.like(real, 0)), whole,
                         builder.apply(v1::OPCODE_ADD, {whole, carry}));
@@ -44,7 +44,8 @@ Value round_integer(const Call& call, const Value& integer, std::int64_t places)
   if (call.name == "truncate") up = context.builder.both(inexact, negative);
   if (call.name == "round") {
     const Value half = context.integer(power / 2);
-    up = context.builder.select(negative, call.test(rest, ">", {half}), call.test(rest, ">=", {half}));
+    up = context.builder.select(negative, call.test(rest, ">", {half}),
+                                call.test(rest, ">=", {half}));
   }
   return call.send(integer, "-", {context.flow.choose(up, call.send(rest, "-", {unit}), rest)});
 }
@@ -116,8 +117,9 @@ Integer to_integer(const Call& call, const Value& value) {
     if (part.may_be(kFloat)) return whole_to_integer(context, part.real);
     if (part.may_be(kInteger)) return part;
     if (class_of(context, part) == kRange) {
-      context.builder.refuse("slicing by a Range is not supported in a block; loop over the "
-                             "indices, as in `(i..j).sum { |k| a[k] }`");
+      context.builder.refuse(
+          "slicing by a Range is not supported in a block; loop over the "
+          "indices, as in `(i..j).sum { |k| a[k] }`");
     }
     return context.blame(v1::FAULT_KIND_WRONG_TYPE, part);
   });

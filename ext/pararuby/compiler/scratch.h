@@ -33,7 +33,9 @@ class Scratch {
 
   // Whether the plan has changed, which makes the code written so far wrong.
   [[nodiscard]] bool is_stale() const { return stale_; }
-  [[nodiscard]] bool is_changed(const void* origin) const { return plan_.families.contains(origin); }
+  [[nodiscard]] bool is_changed(const void* origin) const {
+    return plan_.families.contains(origin);
+  }
 
   Value allocate(const void* origin, std::size_t length);
   // `index` is within the array.

@@ -83,8 +83,8 @@ struct Compound {
 
   Form form = Form::kTuple;
   std::vector<Value> items{};
-  std::int64_t identity = 0;  // which capture or object; 1 for a range that excludes its end
-  std::size_t extent = 0;     // an Array's length, or the first axis of a view
+  std::int64_t identity = 0;        // which capture or object; 1 for a range that excludes its end
+  std::size_t extent = 0;           // an Array's length, or the first axis of a view
   std::set<const void*> origins{};  // the places in the program that may have made this Array
   std::size_t born = 0;             // when a scratch array or a lambda was made; see Flow::allocate
 };

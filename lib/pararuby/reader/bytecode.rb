@@ -131,7 +131,8 @@ module ParaRuby
         def array_call(count, method)
           return [[:tuple, count], plain_call(method, 0)] unless method == :include?
 
-          [[:shuffle, count, [count - 1, *0...(count - 1)]], [:tuple, count - 1], *shuffle(:swap), plain_call(method, 1)]
+          last = count - 1
+          [[:shuffle, count, [last, *0...last]], [:tuple, last], *shuffle(:swap), plain_call(method, 1)]
         end
 
         # A constant is looked up in the module on the stack, or lexically if that is nil.

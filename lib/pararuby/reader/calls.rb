@@ -27,7 +27,7 @@ module ParaRuby
         arguments = Arguments.new(stack.pop(data.count), keywords: data.keywords, block:, splat: data.splat?)
         receiver = stack.pop_one
         known = receiver.known
-        return on_value(data.name, receiver, arguments) unless known&.identity
+        return on_value(data.name, receiver, arguments) if known.nil? || known.identity.nil?
         return on_string(known, data.name, arguments) if known.literal?(String)
 
         on_object(receiver, known, data.name, arguments)
@@ -75,7 +75,8 @@ module ParaRuby
 
       def take_block(data)
         code = data.block
-        return translation.inner_block(InnerBlock.new(Code.new(code), frame, @exit)) if code.is_a?(Array)
+        writer = frame
+        return translation.inner_block(InnerBlock.new(Code.new(code), writer, @exit)) if writer && code.is_a?(Array)
         return unless code
 
         block = stack.rely_on(stack.pop_one, data.name)
@@ -93,16 +94,15 @@ module ParaRuby
           core_call(name, arguments.with([receiver, *operands[...-1]], block: stack.rely_on(last, name)))
         elsif arguments.keywords.empty?
           core_call(name, arguments.with([receiver, *operands]))
-        elsif name == :step
-          step_by_keywords(receiver, arguments)
         else
-          raise Unsupported, "`#{name}` takes no keywords in a block"
+          with_keywords(name, receiver, arguments)
         end
       end
 
       # The compiler takes `step(to: 9, by: 2)` as `step(9, 2)`.
-      def step_by_keywords(receiver, arguments)
-        raise Unsupported, "`step` takes only `by:` and `to:`" unless (arguments.keywords - %i[by to]).empty?
+      def with_keywords(name, receiver, arguments)
+        unknown = name == :step ? arguments.keywords - %i[by to] : arguments.keywords
+        raise Unsupported, "`#{name}` with `#{unknown.first}:` is not supported in a block" unless unknown.empty?
 
         limit = arguments.keyword(:to) || arguments.positional.first
         kept = [receiver, limit, arguments.keyword(:by)].map { |operand| operand && stack.keep(operand) }
@@ -136,8 +136,9 @@ module ParaRuby
       end
 
       def find_method(known, name)
-        refined = @scope.method_of(known.value, name).owner.is_a?(Refinement)
-        raise Unsupported, "`#{name}` comes from a refinement, which is not supported; make it a plain method" if refined
+        if @scope.method_of(known.value, name).owner.is_a?(Refinement)
+          raise Unsupported, "`#{name}` comes from a refinement, which is not supported; make it a plain method"
+        end
 
         translation.follow(known, :method, name)
       rescue NameError

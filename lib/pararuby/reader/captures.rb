@@ -34,7 +34,7 @@ module ParaRuby
           [:ruby_array, unsigned ? ParaRuby.array(value, dtype: :uint64) : ParaRuby.array(value)]
         rescue TypeError, ArgumentError, ShapeError => e
           place = Site.fetch(site)
-          raise place.compile_error("`#{place.name}` must be an Array of numbers, or of rows of one length: #{e.message}")
+          raise place.compile_error("`#{place.name}` must hold numbers, or rows of one length: #{e.message}")
         end
 
         # Each element stays what it is, since 1 / 2 and 1.0 / 2 differ.

@@ -34,12 +34,13 @@ module ParaRuby
 
       # The block of a `for` loop has one unnamed parameter, which Ruby 3.4 and later do not declare.
       def parameters
-        block? && @parameters.empty? && locals.first.is_a?(Integer) ? { lead_num: 1, ambiguous_param0: true } : @parameters
+        undeclared = block? && @parameters.empty? && locals.first.is_a?(Integer)
+        undeclared ? { lead_num: 1, ambiguous_param0: true } : @parameters
       end
 
       def local_at(slot) = locals.size - 1 - (slot - FRAME_WORDS)
 
-      def outer_name(slot, level) = (@outer_names ||= Bytecode.outer_names(@iseq))[[slot, level]]
+      def outer_name(slot, level) = (@outer_names ||= Bytecode.outer_names(@iseq)).fetch([slot, level])
 
       # The line of a `rescue` or an `ensure`, which no instruction shows.
       def handler_line
@@ -67,7 +68,8 @@ module ParaRuby
 
       # Returns the run that the next instruction belongs to.
       def append(run, step, runs, following)
-        run << (step.name == :branch ? Bytecode::Instruction.new(:branch, [*step.operands, following], step.line) : step)
+        step.operands << following if step.name == :branch
+        run << step
         %i[jump branch leave].include?(step.name) ? runs[following] = [] : run
       end
     end

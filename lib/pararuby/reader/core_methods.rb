@@ -8,22 +8,17 @@ module ParaRuby
       # One value of each class, in the order of Receiver in the compiler's methods.h.
       SAMPLES = [nil, false, true, 0, 0.0, [], 0..0, 0.step(0), ""].freeze
 
-      def self.core?(method)
-        path, = method.source_location
-        original = method.original_name
-        return false if original != method.name && !same_in_ruby?(method.name, original)
+      # The aliases that Ruby itself makes.
+      ALIASES = [%i[abs magnitude], %i[% modulo], %i[next succ], %i[inject reduce], %i[length size], %i[== ===],
+                 %i[collect map], %i[to_i to_int], %i[append push], %i[then yield_self]].freeze
 
-        path.nil? || path.start_with?("<internal:")
+      def self.core?(method)
+        names = [method.name, method.original_name].uniq.sort
+        path = method.source_location&.first
+        (names.size == 1 || ALIASES.include?(names)) && (path.nil? || path.start_with?("<internal:"))
       end
 
       def self.bits(flags) = flags.each_with_index.sum { |flag, position| flag ? 1 << position : 0 }
-
-      # The aliases that Ruby itself makes.
-      def self.same_in_ruby?(name, original)
-        [%i[magnitude abs], %i[modulo %], %i[next succ], %i[reduce inject], %i[length size], %i[=== ==],
-         %i[collect map], %i[to_int to_i]].any? { |pair| pair.include?(name) && pair.include?(original) }
-      end
-      private_class_method :same_in_ruby?
 
       def initialize
         @watched = {}

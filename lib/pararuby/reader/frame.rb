@@ -29,14 +29,15 @@ module ParaRuby
         @translation.blame(stack) do
           refuse_handlers
           start
-          read_run(@code.runs.keys.find { |label| @waiting.key?(label) }) until @waiting.empty?
+          read_run((@code.runs.keys & @waiting.keys).fetch(0)) until @waiting.empty?
         end
         stack.function.finish(@parameters.targets.map { |local| variable(local) }, **@parameters.pattern)
       end
 
       # The block that `yield` calls here.
       def given_block
-        return @inner.frame.given_block if @inner
+        inner = @inner
+        return inner.frame.given_block if inner
         return @block unless @code.block?
 
         raise Unsupported, "`yield` cannot reach the block of the method around this one; " \
@@ -45,11 +46,11 @@ module ParaRuby
 
       protected
 
-      # The frame `level` scopes out, or else how far beyond the outermost that scope lies.
-      def enclosing(level)
+      # The frame that has the variable, or its name if it is from outside all of them.
+      def owner_of(slot, level)
         return self if level.zero?
 
-        @inner ? @inner.frame.enclosing(level - 1) : level
+        @inner&.frame&.owner_of(slot, level - 1) || @code.outer_name(slot, level)
       end
 
       def local(slot) = @code.local_at(slot).then { |local| Operand.new(variable(local), @known[local]) }
@@ -91,7 +92,8 @@ module ParaRuby
       end
 
       def read_run(label)
-        stack.restore(@waiting.delete(label))
+        stack.restore(@waiting.fetch(label))
+        @waiting.delete(label)
         stack.function.switch_to(@entered.fetch(label))
         @code.runs.fetch(label).each do |instruction|
           stack.line = instruction.line
@@ -119,18 +121,17 @@ module ParaRuby
       end
 
       def get_local(slot, level)
-        frame = enclosing(level)
-        return stack.push_copies([frame.local(slot)]) if frame.is_a?(Frame)
+        owner = owner_of(slot, level)
+        return stack.push_copies([owner.local(slot)]) if owner.is_a?(Frame)
 
-        name = scope.code.outer_name(slot, frame)
-        stack.push_reference(scope.outer_variable(name), name)
+        stack.push_reference(scope.outer_variable(owner), owner)
       end
 
       def set_local(slot, level)
-        frame = enclosing(level)
+        frame = owner_of(slot, level)
         unless frame.is_a?(Frame)
-          raise Unsupported, "assigning to `#{scope.code.outer_name(slot, frame)}`, a variable from outside the " \
-                             "block, is not supported: #{Advice::ASSIGNMENT}. If it is a temporary, rename it"
+          raise Unsupported, "assigning to `#{frame}`, a variable from outside the block, is not supported: " \
+                             "#{Advice::ASSIGNMENT}. If it is a temporary, rename it"
         end
 
         value = stack.pop_one
@@ -140,7 +141,7 @@ module ParaRuby
 
       def shuffle(count, positions)
         taken = stack.pop(count)
-        stack.push_copies(taken.values_at(*positions)) unless positions.empty?
+        stack.push_copies(positions.map { |position| taken.fetch(position) }) unless positions.empty?
       end
 
       def tuple(count) = stack.push(:tuple, stack.pop(count))

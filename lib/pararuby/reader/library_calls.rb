@@ -6,9 +6,13 @@ module ParaRuby
     # a Struct, a Data, a Hash or an `attr_reader`.
     class LibraryCalls
       INVOCATIONS = %i[call [] yield ===].freeze
+      LOOKUPS = %i[[] fetch dig].freeze
       FUNCTIONS = { Array => %i[new try_convert], Integer => %i[sqrt] }.freeze
+      MATH = [Math, Math.singleton_class].freeze
+      KERNELS = [Kernel, Kernel.singleton_class].freeze
       KERNEL = { loop: :core_function, raise: :raise_error, fail: :raise_error, lambda: :closure, proc: :closure,
-                 block_given?: :block_given, method: :method_object, Integer: :core_function, Float: :core_function }.freeze
+                 block_given?: :block_given, method: :method_object,
+                 Integer: :core_function, Float: :core_function }.freeze
 
       def initialize(calls)
         @calls = calls
@@ -18,14 +22,14 @@ module ParaRuby
 
       def call(method, receiver, arguments)
         name = method.original_name
-        object = receiver.value
-        if [Math, Math.singleton_class].include?(method.owner) then @calls.intrinsic(:"Math.#{name}", arguments)
-        elsif [Kernel, Kernel.singleton_class].include?(method.owner) && KERNEL.key?(name)
+        if MATH.include?(method.owner)
+          @calls.intrinsic(:"Math.#{name}", arguments)
+        elsif KERNELS.include?(method.owner) && KERNEL.key?(name)
           __send__(KERNEL.fetch(name), name, receiver, arguments)
-        elsif member?(method, object) then member(receiver, [method.name], method.name)
+        elsif member?(method, receiver.value)
+          member(receiver, [method.name], method.name)
         else
-          on_instance(method, receiver, arguments) ||
-            raise(Unsupported, Advice.for_method(object.is_a?(Module) ? object : method.owner, method.name))
+          on_instance(method, receiver, arguments)
         end
       end
 
@@ -44,20 +48,21 @@ module ParaRuby
 
       def on_instance(method, receiver, arguments)
         name = method.name
-        case (object = receiver.value)
-        when Proc, Method then @calls.invoke(receiver, arguments) if INVOCATIONS.include?(name)
-        when Hash, Struct then keyed_member(receiver, name, arguments.operands) if %i[[] fetch dig].include?(name)
+        object = receiver.value
+        case object
+        when Proc, Method then return @calls.invoke(receiver, arguments) if INVOCATIONS.include?(name)
+        when Hash, Struct then return keyed_member(receiver, name, arguments.operands) if LOOKUPS.include?(name)
         when Module
           return class_test(receiver, arguments.operands.fetch(0)) if name == :===
-
-          @calls.intrinsic(:"#{object}.#{name}", arguments) if FUNCTIONS[object]&.include?(name)
+          return @calls.intrinsic(:"#{object}.#{name}", arguments) if FUNCTIONS[object]&.include?(name)
         end
+        raise Unsupported, Advice.for_method((object in Module) ? object : method.owner, name)
       end
 
       # An `attr_reader` has a place in the user's source but no bytecode.
       def member?(method, object)
         return false unless method.arity.zero?
-        return true unless CoreMethods.core?(method)
+        return true if method.source_location && !Code.of(method)
 
         record = object.is_a?(Struct) || (RUBY_VERSION >= "3.2" && object.is_a?(Object.const_get(:Data)))
         record && object.class.members.include?(method.name)
@@ -71,7 +76,7 @@ module ParaRuby
           raise Unsupported, "a Hash or a Struct needs a literal key here; to look up by a number, use an Array"
         end
 
-        member(receiver, [name, *keys.map(&:value)], keys.first&.value.inspect.to_sym)
+        member(receiver, [name, *keys.compact.map(&:value)], keys.first&.value.inspect.to_sym)
       end
 
       def core_function(name, _receiver, arguments) = @calls.intrinsic(:"Kernel.#{name}", arguments)
@@ -82,7 +87,8 @@ module ParaRuby
         block = arguments.block&.value
         raise Unsupported, "`#{name}` needs a block written after it" unless block.is_a?(InnerBlock)
 
-        @stack.push_object(@translation.inner_block(InnerBlock.new(block.code, block.frame, nil, lambda: name == :lambda)))
+        made = InnerBlock.new(block.code, block.frame, nil, lambda: name == :lambda)
+        @stack.push_object(@translation.inner_block(made))
       end
 
       def method_object(name, receiver, arguments)

@@ -28,7 +28,7 @@ module ParaRuby
           @current = @blocks.fetch(block).last
         end
 
-        def emit(kind, site, targets: [], operands: [], numbers: [], name: :"")
+        def emit(kind, site, targets:, operands:, numbers:, name:)
           @program.count_operation
           @current << [kind, site, targets, operands, numbers, name]
         end

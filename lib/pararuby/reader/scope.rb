@@ -5,12 +5,10 @@ module ParaRuby
     # What a Proc or a Method sees around it: self, outer variables, constants and refinements. The
     # blocks written inside it share it.
     class Scope
-      attr_reader :code
-
-      def initialize(translation, callable, code, receiver = nil)
+      def initialize(translation, callable, receiver = nil)
         @translation = translation
         @callable = callable
-        @code = code
+        @constants = {}
         @receiver = receiver
         @binding = callable.value.to_proc.binding
       end
@@ -18,14 +16,14 @@ module ParaRuby
       def receiver = @receiver ||= @translation.member(environment, :receiver)
 
       def outer_variable(name)
-        raise Unsupported, "an outer block's `it` is not supported; give that parameter a name" unless name&.match?(/\A[^?]/)
-
         @translation.follow(environment, :local, name)
       end
 
       def constant(name)
-        @constants ||= {}
-        @constants[name] ||= @translation.follow(@callable, :constant, lexical_binding.eval("-> { #{name} }"))
+        @constants[name] ||= begin
+          reader = lexical_binding.eval("-> { #{name} }") # -> { LIMIT }
+          @translation.follow(@callable, :constant, reader)
+        end
       end
 
       # Looks the method up as code in this scope would, through any refinements.

@@ -9,8 +9,8 @@ module ParaRuby
       SPARE_SLOTS = 4
       LITERAL_BITS = 127
 
-      attr_reader :function
-      attr_accessor :path, :line
+      attr_reader :function, :path
+      attr_accessor :line
 
       def initialize(translation, path, line, locals, slots)
         @translation = translation
@@ -64,7 +64,7 @@ module ParaRuby
         when Range then push_range(known, name)
         when Proc then push_object(@translation.unwrap(known))
         when Integer, Float, true, false, Array, String, NDArray
-          push(:capture, numbers: [@translation.references.capture(known.step, site(name))])
+          push(:capture, numbers: [@translation.references.capture(known.step || 0, site(name))])
         when Numeric then raise Unsupported, "`#{name}` is a #{known.value.class}; convert it with `to_f` first"
         else push_object(known)
         end

@@ -26,9 +26,9 @@ module ParaRuby
 
       # Returns the program as arrays.
       def run
-        place = caller_locations.find { |location| !location.path&.start_with?(File.dirname(__dir__ || "")) }
-        stack = Stack.new(self, place&.path || "(block)", place&.lineno || 0, 0, 0)
-        scope = Scope.new(self, Known.new(proc {}, nil), nil)
+        place = Site.fetch(Site.of_caller(:block))
+        stack = Stack.new(self, place.path, place.line, 0, 0)
+        scope = Scope.new(self, Known.new(proc {}, nil))
         blame(stack) { block_function(@root, stack, scope, []) }
         program.to_a
       end
@@ -109,28 +109,31 @@ module ParaRuby
       end
 
       def method_frame(callable, callers, receiver)
-        name = callable.value.name
-        code = Code.of(callable.value)
-        raise Unsupported, "`#{name}` was made by define_method, which hides what it captures; use `def`" if code.block?
+        name = "`#{callable.value.name}`"
+        code = user_code(callable.value)
+        raise Unsupported, "#{name} was made by define_method, which hides what it captures; use `def`" if code.block?
 
         call = [code, References::IDENTITY.bind_call(receiver.value)]
-        Frame.new(self, code, Scope.new(self, callable, code, receiver), enter(callers, call, "`#{name}`"))
+        Frame.new(self, code, Scope.new(self, callable, receiver), enter(callers, call, name))
       end
 
       def proc_frame(callable, callers)
         block = callable.value
-        unless Translation.user_code?(block)
-          raise Unsupported, "a composed, curried or built-in Proc has no code to read; write a block that calls its parts"
-        end
+        code = user_code(block)
+        Frame.new(self, code, Scope.new(self, callable), enter(callers, block, "a lambda"), strict: block.lambda?)
+      end
 
-        code = Code.of(block)
-        Frame.new(self, code, Scope.new(self, callable, code), enter(callers, block, "a lambda"), strict: block.lambda?)
+      def user_code(callable)
+        code = Code.of(callable)
+        return code if code && !code.core?
+
+        raise Unsupported, "a composed, curried or built-in Proc has no code to read; call its parts from a block"
       end
 
       def enter(callers, call, name)
-        raise Unsupported, "#{name} calls itself, and recursion is not supported; write it as a loop" if callers.include?(call)
+        return [*callers, call] unless callers.include?(call)
 
-        [*callers, call]
+        raise Unsupported, "#{name} calls itself, and recursion is not supported; write it as a loop"
       end
     end
   end
