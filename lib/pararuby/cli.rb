@@ -56,7 +56,8 @@ module ParaRuby
     end
 
     def become_daemon(arguments)
-      return Kernel.exec([DAEMON, "pararuby-worker"], *arguments) if File.exist?(DAEMON)
+      # The pair keeps a path with a space in it from a shell. Ruby's signatures lack that form.
+      return Kernel.exec([DAEMON, "pararuby-worker"], *arguments) if File.exist?(DAEMON) # steep:ignore
 
       complain("#{DAEMON} is missing. Reinstall the gem, or run bin/setup in a checkout.", FAILED)
     end
@@ -66,6 +67,7 @@ module ParaRuby
       insecure = false # : bool
       parser = OptionParser.new("Usage: pararuby status [OPTIONS] [ADDRESS...]\n" \
                                 "Without an address: PARARUBY_WORKERS, or else 127.0.0.1:#{Address::DEFAULT_PORT}.")
+      parser.version = VERSION
       parser.on("--key FILE", "The cluster's key") { |file| key = file }
       parser.on("--insecure", "For workers that run with --insecure") { insecure = true }
       addresses = addresses_from(parser.parse(arguments))

@@ -41,11 +41,17 @@ module ParaRuby
       def use_for_block(worker)
         Settings.with({ worker: }) do
           value = yield
-          Native.bring_home(value, Settings.context) if NDArray === value # rubocop:disable Style/CaseEquality -- it may be a BasicObject
+          bring_home(value)
           value
         end
       ensure
         worker.close
+      end
+
+      def bring_home(value)
+        case value
+        when NDArray then Native.bring_home(value, Settings.context)
+        end
       end
 
       def make_current(cluster)
@@ -70,7 +76,7 @@ module ParaRuby
     def add(*addresses)
       raise ConnectionError, "the cluster is closed" if @closed
 
-      wanted = Address.list([workers, addresses])
+      wanted = Address.list([*workers, *addresses])
       use(@connector.connect(Cluster.__send__(:only, wanted))) unless wanted.map(&:to_s) == workers
       self
     end

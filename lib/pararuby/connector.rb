@@ -7,9 +7,9 @@ module ParaRuby
       raise ArgumentError, "insecure: must be true or false, not #{insecure.inspect}" unless [true, false,
                                                                                               nil].include?(insecure)
       raise ArgumentError, "give key: or insecure: true, not both" if key && insecure
-      raise ArgumentError, "key: must name a file, but it is empty" if key == ""
+      raise ArgumentError, "key: must name a file, but it is empty" if key && File.path(key).empty?
 
-      @key = key.nil? ? nil : File.expand_path(key)
+      @key = key ? File.expand_path(key) : nil
       @insecure = insecure ? true : false
     end
 

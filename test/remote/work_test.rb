@@ -73,6 +73,8 @@ class WorkTest < RemoteTestCase
         wait_for_kernel(own, running: false)
 
         assert_equal 45, ParaRuby.range(10).sum
+      ensure
+        user&.kill
       end
     end
   ensure
