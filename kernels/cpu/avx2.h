@@ -21,7 +21,11 @@ PARARUBY_INLINE Mask opaque(Mask a) {
 }
 
 PARARUBY_INLINE Mask equal(Integers a, Integers b) { return opaque(Mask(a == b)); }
-PARARUBY_INLINE Mask less(Integers a, Integers b) { return opaque(Mask(a < b)); }
+PARARUBY_INLINE Mask less(Integers a, Integers b) {
+  Mask mask;  // against a constant, GCC would test the opposite and then invert it
+  asm("vpcmpgtq %2, %1, %0" : "=x"(mask) : "x"(b), "x"(a));
+  return mask;
+}
 PARARUBY_INLINE Mask equal(Float64s a, Float64s b) { return opaque(Mask(a == b)); }
 PARARUBY_INLINE Mask less(Float64s a, Float64s b) { return opaque(Mask(a < b)); }
 PARARUBY_INLINE Mask less_equal(Float64s a, Float64s b) { return opaque(Mask(a <= b)); }

@@ -1,5 +1,6 @@
 #include "worker/cpu/builder.h"
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -20,20 +21,33 @@ using Command = std::vector<std::string>;
 
 constexpr std::size_t kLongestQuotedLog = 2000;
 
-// The source is already vectorised and unrolled, so -O2 would only make the first call slower.
+constexpr std::array kCommonFlags{"-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib"};
+constexpr std::array kNeededFlags{"-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing"};
+constexpr std::array kSparingFlags{"-fno-math-errno",
+                                   "-fno-trapping-math",
+                                   "-fno-exceptions",
+                                   "-fno-plt",
+                                   "-fno-stack-protector",
+                                   "-fno-asynchronous-unwind-tables",
+                                   "-fvisibility-inlines-hidden"};
+
 Command compiler_command(const fs::path& compiler, const InstructionSet& instruction_set) {
-  Command command{compiler, "-std=c++17", "-O1", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib",
-                  // What the generated code relies on.
-                  "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing",
-                  // What it does without.
-                  "-fno-math-errno", "-fno-trapping-math", "-fno-exceptions", "-fno-plt",
-                  "-fno-stack-protector", "-fno-asynchronous-unwind-tables",
-                  "-fvisibility-inlines-hidden"};
-  command.insert(command.end(), instruction_set.flags.begin(), instruction_set.flags.end());
+  Command command{compiler};
+  const auto add = [&](const auto& flags) {
+    command.insert(command.end(), flags.begin(), flags.end());
+  };
+  add(kCommonFlags);
+  add(kNeededFlags);
+  add(kSparingFlags);
+  add(instruction_set.flags);
+
+  // The source is already vectorised and unrolled, so GCC's -O2 only makes the first call slower.
+  // Clang needs it to see through the gotos.
   std::error_code ignored;
-  if (fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos) {
-    command.push_back(text("-fbracket-depth=", 4 * verify::kDeepestNesting));
-  }
+  const bool is_clang =
+      fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos;
+  add(is_clang ? Command{"-O2", text("-fbracket-depth=", 4 * verify::kDeepestNesting)}
+               : Command{"-O1"});
   return command;
 }
 

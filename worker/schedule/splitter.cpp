@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kSamplesPerExecutor = 512;
 constexpr double kFastestGrowth = 4;  // a rate is trusted only so far beyond the piece it came from
-constexpr double kLargestShare = 32;  // in samples, in case the costly elements are close together
+constexpr double kLargestShare = 4;   // in samples, in case the costly elements are close together
 constexpr double kShortestSeconds = 100e-6;  // below this, starting a piece costs too much of it
 constexpr double kClockResolution = 1e-9;
 constexpr double kFading = 0.25;

@@ -1,0 +1,228 @@
+#include "worker/verify/verify.h"
+
+#include <random>
+
+#include "test/native/worker/harness.h"
+#include "test/native/worker/random_function.h"
+
+namespace pararuby::test {
+namespace {
+
+std::string refusal_of(const Stage& stage) {
+  return error_from(ErrorKind::kInvalidRequest, [&] { verify::verify_stage(stage); });
+}
+
+// Of a store stage whose function is this code and then a RETURN of nothing.
+std::string refusal_of(const std::function<void(Builder&)>& code) {
+  return refusal_of(store_stage([&](Builder& b) {
+    code(b);
+    return Values{};
+  }));
+}
+
+Value truth(Builder& b) { return b.make(TYPE_BOOL, OPCODE_CONSTANT, {}, 1); }
+
+Stage first_of_two() {
+  Stage stage;
+  Builder element(stage.mutable_element());
+  element.give({element.index()});
+  Builder combine(stage.mutable_reduce()->mutable_combine());
+  const Value left = combine.argument(TYPE_INTEGER);
+  combine.argument(TYPE_INTEGER);
+  combine.give({left});
+  return stage;
+}
+
+TEST(VerifyStage, RefusesWrongTypes) {
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) {
+                 b.op(OPCODE_ADD, {b.index(), b.real(1)});
+               }),
+               "instruction 2 of element (OPCODE_ADD) cannot take (TYPE_INTEGER, TYPE_FLOAT64)"));
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.op(OPCODE_FLOOR, {b.index()}); }), "cannot take"));
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.branch(b.index(), [] {}); }), "not (TYPE_BOOL)"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.make(TYPE_BOOL, OPCODE_CONSTANT, {}, 2); }),
+                       "neither 0 nor 1"));
+  EXPECT_TRUE(mentions(
+      refusal_of([](Builder& b) { b.make(static_cast<Type>(7), OPCODE_CONSTANT); }), "no type 7"));
+  EXPECT_TRUE(mentions(
+      refusal_of([](Builder& b) { b.block({TYPE_INTEGER}, [&] { b.leave(0, {b.real(1)}); }); }),
+      "takes (TYPE_FLOAT64), not (TYPE_INTEGER)"));
+}
+
+TEST(VerifyStage, RefusesValuesOutOfScope) {
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_IF, {99}); }),
+                       "value 99, which is not in scope"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
+                         Value inner = 0;
+                         b.branch(
+                             truth(b), [&] { inner = b.index(); },
+                             [&] { b.op(OPCODE_NOT, {inner}); });
+                       }),
+                       "not in scope"));
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.block({TYPE_INTEGER}, [&] { b.leave(0, {0}); }); }),
+               "not in scope"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
+                         const Value first = b.index();
+                         b.add(OPCODE_INDEX).add_results(first);
+                       }),
+                       "taken"));
+}
+
+TEST(VerifyStage, RefusesBrokenStructure) {
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_END); }), "closes no scope"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_ELSE); }), "follows no first arm"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_BLOCK); }), "inside a scope"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.block({}, [&] { b.leave(1); }); }),
+                       "no BLOCK to leave"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.block({TYPE_BOOL}, [] {}); }),
+                       "its BLOCK has results"));
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.loop({}, [](const Values& none) { return none; }); }),
+               "unreachable"));
+  EXPECT_TRUE(mentions(refusal_of(Stage{}), "without a RETURN"));
+}
+
+TEST(VerifyStage, RefusesUnknownNames) {
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.math("exp2f", {b.real(1)}); }), "unknown function"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.input(0); }), "names input 0 of 0"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.parameter(-1); }), "names parameter -1 of 0"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_CHECK, {truth(b)}, 200); }),
+                       "unknown kind"));
+  EXPECT_TRUE(
+      mentions(refusal_of([](Builder& b) { b.add(static_cast<Opcode>(19)); }), "(19) is unknown"));
+}
+
+TEST(VerifyStage, RefusesSinksThatDoNotFit) {
+  Stage stage = store_stage([](Builder& b) { return Values{b.real(1)}; });
+  stage.mutable_store()->set_outputs(0, DTYPE_INT8);
+  EXPECT_TRUE(mentions(refusal_of(stage), "the outputs hold (TYPE_INTEGER)"));
+  stage.clear_store();
+  EXPECT_TRUE(mentions(refusal_of(stage), "neither stores nor reduces"));
+
+  stage = first_of_two();
+  stage.mutable_reduce()->mutable_combine()->mutable_body(1)->set_opcode(OPCODE_INDEX);
+  EXPECT_TRUE(mentions(refusal_of(stage), "only for the element function"));
+  stage.mutable_reduce()->mutable_combine()->mutable_arguments()->RemoveLast();
+  EXPECT_TRUE(mentions(refusal_of(stage), "combine takes"));
+}
+
+TEST(VerifyStage, StatesItsLimits) {
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.scratch(TYPE_BOOL, 1U << 31); }),
+                       "scratch entries are more than"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
+                         for (int i = 0; i <= verify::kDeepestNesting; ++i) b.add(OPCODE_BLOCK);
+                       }),
+                       "nested scopes are more than the limit of 500"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
+                         for (int i = 0; i < verify::kMostInstructions; ++i) b.index();
+                       }),
+                       "instructions are more than"));
+}
+
+TEST(VerifyStage, TheDeepestNestingRuns) {
+  const std::function<Value(Builder&, int)> nest = [&](Builder& b, int depth) {
+    if (depth == 0) return b.index();
+    return b.block({TYPE_INTEGER}, [&] { b.leave(0, {nest(b, depth - 1)}); })[0];
+  };
+  const Stage stage =
+      store_stage([&](Builder& b) { return Values{nest(b, verify::kDeepestNesting)}; });
+  for (const Toolchain& toolchain : toolchains()) {
+    if (toolchain.instruction_set != "portable") continue;
+    Client client(toolchain.settings());
+    EXPECT_EQ(client.fetch(client.run(stage, task_of(3)).chunks(0), 3), (Words{0, 1, 2}));
+  }
+}
+
+TEST(VerifyStage, WhatItAcceptsOfDamagedStagesCanBeGenerated) {
+  const Client client;
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    Stage stage = random_stage(seed);
+    auto& body = *stage.mutable_element()->mutable_body();
+    const auto position = [&] { return static_cast<int>(random() % body.size()); };
+    Instruction& damaged = body[position()];
+    if (seed % 4 == 0) damaged.set_opcode(static_cast<Opcode>(random() % 100));
+    if (seed % 4 == 1) damaged.set_immediate(static_cast<Word>(random() % 6) - 2);
+    if (seed % 4 == 2) damaged.Swap(&body[position()]);
+    if (seed % 4 == 3) body.DeleteSubrange(position(), 1);
+    try {
+      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), {}), "Status run("));
+      ++accepted;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kInvalidRequest) << error.what();
+    }
+  }
+  EXPECT_GT(accepted, 100);
+  EXPECT_LT(accepted, 1000);
+}
+
+std::string refusal_of(const Stage& stage, const Task& task, const std::vector<Bytes>& inputs = {},
+                       const std::vector<Bytes>& tables = {}) {
+  return error_from(ErrorKind::kInvalidRequest,
+                    [&] { verify::verify_task(stage, task, inputs, tables); });
+}
+
+TEST(VerifyTask, RefusesBadRangesAndCounts) {
+  Stage stage = first_of_two();
+  for (const Task& task : {task_over(-1, 2, 2), task_over(2, 1, 2), task_over(0, 3, 2)}) {
+    EXPECT_TRUE(mentions(refusal_of(stage, task), "is no range of an array of 2"));
+  }
+  EXPECT_TRUE(mentions(refusal_of(stage, task_of(1, {5})), "1 parameters, and its stage needs 0"));
+  Task deferring = task_of(1);
+  deferring.set_defer_faults(true);
+  EXPECT_TRUE(mentions(refusal_of(stage, deferring), "only a store"));
+}
+
+TEST(VerifyTask, RefusesReadsOutsideAChunk) {
+  Stage stage = first_of_two();
+  stage.add_inputs(DTYPE_INT32);
+  Task task = task_of(4);
+  Task::Input& input = *task.add_inputs();
+  for (const Word offset : {Word{-1}, Word{1}, kMax}) {
+    input.set_offset(offset);
+    EXPECT_TRUE(mentions(refusal_of(stage, task, {Bytes{nullptr, 16}}), "input 0 has 4 entries"));
+  }
+  EXPECT_TRUE(mentions(refusal_of(stage, task, {Bytes{nullptr, 17}}), "no column of int32"));
+}
+
+TEST(VerifyTask, HoldsAStageToItsShortIndices) {
+  Stage stage = first_of_two();
+  stage.set_short_indices(true);
+  EXPECT_NO_THROW(verify::verify_task(stage, task_of(1L << 31), {}, {}));
+  EXPECT_TRUE(mentions(refusal_of(stage, task_of((1L << 31) + 1)), "too high"));
+  stage.add_tables(DTYPE_UINT8);
+  Task task = task_of(1);
+  task.add_tables(1);
+  EXPECT_TRUE(mentions(refusal_of(stage, task, {}, {Bytes{nullptr, 1UL << 31}}), "too long"));
+}
+
+TEST(VerifyTask, RefusesNodesThatAreNotTheTrees) {
+  const auto with_nodes = [](const std::vector<std::pair<Word, unsigned>>& nodes) {
+    Task task = task_over(8, 9, 9);
+    for (const auto& [begin, level] : nodes) {
+      TreeNode& node = *task.add_earlier_nodes();
+      node.set_begin(begin);
+      node.set_level(level);
+      node.add_value(0);
+    }
+    return task;
+  };
+  const Stage stage = first_of_two();
+  EXPECT_NO_THROW(verify::verify_task(stage, with_nodes({{2, 1}, {4, 2}}), {}, {}));
+  EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{6, 2}})), "no node of level 2 at 6"));
+  EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{0, 64}})), "no node of level 64"));
+  EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{0, 1}, {4, 2}})), "gap or overlap"));
+  EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{0, 2}})), "do not end where it begins"));
+  Task task = with_nodes({{0, 3}});
+  task.mutable_earlier_nodes(0)->clear_value();
+  EXPECT_TRUE(mentions(refusal_of(stage, task), "0 columns in a node"));
+}
+
+}  // namespace
+}  // namespace pararuby::test
