@@ -47,3 +47,7 @@ Lint/AmbiguousOperatorPrecedence:
 
 Style/ParallelAssignment:
   Enabled: false
+
+# It takes ParaRuby.concat for Array#concat.
+Style/ConcatArrayLiterals:
+  Enabled: false

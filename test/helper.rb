@@ -92,6 +92,7 @@ module Backends
 
   def on_each_backend
     extend Repeated
+
     attr_reader :backend
   end
 end

@@ -3,9 +3,9 @@
 module ParaRuby
   # Checks on what callers pass, with errors that name the cause.
   module Arguments
-    SIGNED = (-(2**63)..(2**63) - 1)
+    SIGNED = (-(1 << 63)..((1 << 63) - 1))
     # What a block can hold exactly.
-    INTEGERS = (-(2**63)..(2**64) - 1)
+    INTEGERS = (-(1 << 63)..((1 << 64) - 1))
 
     class << self
       # Takes the lengths as a list, or as one Array in a list.
@@ -38,6 +38,9 @@ module ParaRuby
 
       # An NDArray, from that or from whatever ParaRuby.array takes.
       def array(value) = value.is_a?(NDArray) ? value : Import.array(value, nil)
+
+      # The signed Integer with the same low 64 bits.
+      def wrap(integer) = ((integer - SIGNED.begin) % (1 << 64)) + SIGNED.begin
 
       # How far apart neighbours along each axis are, in row-major order.
       def strides(shape) = Array.new(shape.size) { |axis| shape.drop(axis + 1).inject(1, :*) }

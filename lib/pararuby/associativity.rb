@@ -12,12 +12,13 @@ module ParaRuby
       def check(block, init, samples, witnesses)
         return if samples.empty?
 
-        triples = samples.each_cons(3).to_a + init.product(samples.each_cons(2).to_a).map { |left, pair| [left, *pair] }
+        triples = samples.each_cons(3).to_a
+        init.each { |left| samples.each_cons(2) { |pair| triples << [left, *pair] } }
         witnesses.each do |witness|
           triples.push([samples.first, samples.last, witness], [witness, samples.first, samples.last])
           init.each { |left| triples << [left, samples.first, witness] }
         end
-        triples.each { |triple| compare(block, *triple) }
+        triples.each { |a, b, c| compare(block, a, b, c) }
       end
 
       def usable?(value)
@@ -30,8 +31,8 @@ module ParaRuby
       end
 
       def error(block, reason)
-        place = block.source_location&.first(2)&.join(":")
-        NotAssociative.new("the block of `reduce`#{" at #{place}" if place} is not associative: #{reason}. " \
+        path, line = block.source_location
+        NotAssociative.new("the block of `reduce`#{" at #{path}:#{line}" if path} is not associative: #{reason}. " \
                            "Transform the elements with `map`, then `reduce` with a block that only combines two " \
                            "results, as in `map { |x| x * x }.reduce(0) { |a, b| a + b }`")
       end
@@ -43,10 +44,10 @@ module ParaRuby
         left, right = try(block, ab, c), try(block, a, bc)
         return if left.nil? || right.nil?
 
-        scale = [a, b, c, ab, bc, left, right].flatten.grep(Float).map(&:abs).max || 0.0
-        return if [left].flatten.zip([right].flatten).all? { |x, y| close?(x, y, scale) }
+        scale = [a, b, c, ab, bc, left, right].flatten.filter_map { |number| number.abs if number.is_a?(Float) }.max
+        return if [left].flatten.zip([right].flatten).all? { |x, y| close?(x, y, scale || 0.0) }
 
-        raise error(block, "with a, b, c = #{[a, b, c].map(&:inspect).join(", ")} it gives #{left.inspect} for " \
+        raise error(block, "with a, b, c = #{[a, b, c].inspect[1...-1]} it gives #{left.inspect} for " \
                            "(a, b) then c, but #{right.inspect} for a then (b, c)")
       end
 

@@ -17,21 +17,29 @@ module ParaRuby
         when true, false then :bool
         when Float then :float64
         when Integer then value > Arguments::SIGNED.end ? :uint64 : :int64
-        when Array then value.map { |member| of(member) }.then { |members| members if members.any? && members.all? }
+        when Array
+          members = value.filter_map { |member| of(member) }
+          members if members.any? && members.size == value.size
         end
       end
 
+      def columns(dtype) = dtype.is_a?(Array) ? dtype.flat_map { |member| columns(member) } : [dtype]
+
       # Whether both are bools, both are numbers, or both are tuples of which that holds member by member.
       def alike?(left, right)
-        return left.size == right.size && left.zip(right).all? { |pair| alike?(*pair) } if [left, right].all?(Array)
-
-        [left, right].all?(Symbol) && (left == :bool) == (right == :bool)
+        if left.is_a?(Array) && right.is_a?(Array)
+          left.size == right.size && left.zip(right).all? { |one, other| alike?(one, other) }
+        else
+          left.is_a?(Symbol) && right.is_a?(Symbol) && (left == :bool) == (right == :bool)
+        end
       end
 
       # The dtype in which two that are alike meet.
       def common(left, right)
         return left if left == right
-        return left.zip(right).map { |pair| common(*pair) } if left.is_a?(Array)
+        if left.is_a?(Array) && right.is_a?(Array)
+          return left.each_with_index.map { |member, k| common(member, right.fetch(k)) }
+        end
         return :float64 if float?(left) || float?(right)
 
         [left, right].include?(:uint64) && unsigned?(left) && unsigned?(right) ? :uint64 : :int64

@@ -5,6 +5,7 @@ module ParaRuby
   class Fold
     SAMPLES = 6
     GOLDEN_RATIO = Rational(1_134_903_170, 1_836_311_903)
+    ELEMENT_ERRORS = [RangeError, ZeroDivisionError, Math::DomainError, IndexError].freeze
 
     # `init` has one member or none.
     def initialize(array, block, init, check:)
@@ -17,9 +18,7 @@ module ParaRuby
     end
 
     def result
-      check_form
-      @dtype = Native.combined_dtype(@array, @closure.block, @closure.captures)
-      raise Associativity.error(@block, "its result has another form than the elements, #{@array.dtype.inspect}") unless @dtype
+      @dtype = combined_dtype
       return @init.first if @array.empty?
 
       @init.empty? ? total : with_init(total)
@@ -32,16 +31,20 @@ module ParaRuby
 
     private
 
-    def check_form
-      return if @init.empty? || @array.empty? || Dtypes.alike?(Dtypes.of(@init.first), @array.dtype)
+    def combined_dtype
+      unless @init.empty? || @array.empty? || Dtypes.alike?(Dtypes.of(@init.first), @array.dtype)
+        refuse_form("its init, #{@init.first.inspect},")
+      end
+      Native.combined_dtype(@array, @closure.block, @closure.captures) || refuse_form("its result")
+    end
 
-      raise Associativity.error(@block, "its init, #{@init.first.inspect}, has another form than the elements, " \
-                                        "#{@array.dtype.inspect}")
+    def refuse_form(what)
+      raise Associativity.error(@block, "#{what} has another form than the elements, #{@array.dtype.inspect}")
     end
 
     def total
       value = Native.reduce(@array, @closure.block, @closure.captures, Settings.context)
-    rescue RangeError, ZeroDivisionError, FloatDomainError, Math::DomainError, IndexError
+    rescue *ELEMENT_ERRORS
       # A block that is not associative often fails once it is regrouped, and that is the error to report.
       spot_check([])
       raise
@@ -64,7 +67,7 @@ module ParaRuby
       size = @array.size
       return (0...size).to_a if size <= SAMPLES
 
-      [0, 1, size - 1, *(1..SAMPLES - 3).map { |turn| (turn * GOLDEN_RATIO % 1 * size).floor }].uniq.sort
+      [0, 1, size - 1, *(1..(SAMPLES - 3)).map { |turn| (turn * GOLDEN_RATIO % 1 * size).floor }].uniq.sort
     end
 
     def near?(left, right)
@@ -73,8 +76,8 @@ module ParaRuby
 
     # Sparse data can hide from both the samples and the total, but not from these.
     def extremes
-      [@dtype].flatten.include?(:bool) ? [] : [@array.min, @array.max]
-    rescue RangeError, ZeroDivisionError, FloatDomainError, Math::DomainError, IndexError
+      Dtypes.columns(@dtype).include?(:bool) ? [] : [@array.min, @array.max] # rubocop:disable Style/MinMax
+    rescue *ELEMENT_ERRORS
       []
     end
 
@@ -82,15 +85,15 @@ module ParaRuby
     def with_init(total)
       init_dtype = dtype_for_init(@init.first, @dtype)
       operands = [Native.from_nested(@init, init_dtype), Native.from_nested([total], @dtype)]
-      dtype = Dtypes.common(init_dtype, @dtype) if [init_dtype, @dtype].flatten.include?(:uint64)
+      dtype = Dtypes.common(init_dtype, @dtype) if Dtypes.columns([init_dtype, @dtype]).include?(:uint64)
       Blocks.map(@block, operands, [1], dtype:)[0]
     end
 
     def dtype_for_init(value, dtype)
-      return value.zip(dtype).map { |pair| dtype_for_init(*pair) } if value.is_a?(Array)
+      return dtype.zip(value).map { |own, member| dtype_for_init(member, own) } if dtype.is_a?(Array)
 
       fits = value.is_a?(Float) ? Dtypes.float?(dtype) : dtype == :uint64 && value >= 0
-      fits ? dtype : Dtypes.of(value)
+      (Dtypes.of(value) unless fits) || dtype
     end
   end
 end

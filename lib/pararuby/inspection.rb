@@ -31,23 +31,33 @@ module ParaRuby
         return "[]" if array.empty?
 
         shape = array.ndim.between?(1, EDGES.size) ? array.shape : [array.size]
-        stretches = []
-        outline(shape, 0) { |stretch| stretches.push(stretch).then { "" } }
-        runs = Native.peek(array, stretches, PATIENCE, Settings.context)
-        runs ? outline(shape, 0) { runs.shift.map(&:inspect).join(", ") } : "pending"
-      rescue StandardError, ScriptError => e
-        "raises #{e.class}: #{e.message}"
+        stretches = [] # : Array[[Integer, Integer]]
+        template = outline(shape, 0) { |first, past| stretches.push([first, past]).then { "%s" } }
+        case (runs = Native.peek(array, stretches, PATIENCE, Settings.context))
+        when Array then format(template, *runs.map { |run| run.inspect[1...-1] })
+        when Exception then failure(runs)
+        else "pending"
+        end
+      rescue StandardError => e
+        failure(e)
       end
 
-      # Nested lists, with the block's text for each [begin, end] of neighbouring elements.
-      def outline(shape, offset, &block)
-        length, *inner = shape
-        edge = EDGES.fetch(inner.size)
-        ends = length <= 2 * edge + (inner.empty? ? 4 : 0) ? [0...length] : [0...edge, (length - edge)...length]
-        texts = ends.map do |range|
-          next yield [offset + range.begin, offset + range.end] if inner.empty?
+      def failure(error) = "raises #{error.class}: #{error.message}"
 
-          range.map { |row| outline(inner, offset + row * inner.inject(:*), &block) }.join(", ")
+      # Nested lists, with the block's text for each stretch of neighbouring elements.
+      def outline(shape, offset, &block)
+        length, inner = shape.fetch(0), shape.drop(1)
+        edge = EDGES.fetch(inner.size)
+        ends = if length <= 2 * edge + (inner.empty? ? 4 : 0)
+                 [0...length]
+               else
+                 [0...edge, (length - edge)...length]
+               end
+        row_size = inner.inject(1, :*) # : Integer
+        texts = ends.map do |range|
+          next yield(offset + range.begin, offset + range.end) if inner.empty?
+
+          range.map { |row| outline(inner, offset + row * row_size, &block) }.join(", ")
         end
         "[#{texts.join(", ..., ")}]"
       end

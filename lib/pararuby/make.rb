@@ -5,6 +5,7 @@ module ParaRuby
   module Make
     # A longer concatenation is made of groups, so that no kernel has a branch for each of hundreds of parts.
     MOST_PARTS = 8
+    FLOAT32_STEP = 1.0 / (1 << 24)
 
     class << self
       def range(limits)
@@ -16,7 +17,7 @@ module ParaRuby
           raise RangeError, "the Integers of #{limits.inspect} do not fit in signed 64 bits"
         end
 
-        Native.sequence(size, first, [step].pack("q").unpack1("q"))
+        Native.sequence(size, first, Arguments.wrap(step))
       end
 
       def tabulate(shape, dtype, block)
@@ -25,8 +26,8 @@ module ParaRuby
 
       def constant(shape, number, dtype) = full(shape, mirror(Native.check_dtype(dtype), number), dtype)
 
-      def full(shape, value, dtype)
-        shape = Arguments.new_shape(shape, "an array")
+      def full(lengths, value, dtype)
+        shape = Arguments.new_shape(lengths, "an array")
         element = Native.from_nested([value], dtype || Dtypes.of(value))
         raise ShapeError, "value: #{value.inspect} is not one element of #{element.dtype.inspect}" if element.ndim > 1
 
@@ -37,10 +38,10 @@ module ParaRuby
         Blocks.tabulate(->(row, column) { row == column }, Arguments.shape([n, n]), name: :eye).cast(dtype)
       end
 
-      def linspace(first, last, n)
-        [first, last].each { |bound| raise TypeError, "linspace needs numbers, not #{bound.inspect}" unless real?(bound) }
+      def linspace(from, to, n)
         shape = Arguments.shape([[n]])
-        first, last = Float(first), Float(n == 1 ? first : last)
+        first, last = float(from), float(to)
+        last = first if n == 1
         final = n - 1
         step = (last - first) / [final, 1].max
         Blocks.tabulate(->(i) { i == final ? last : first + i * step }, shape, name: :linspace)
@@ -62,7 +63,7 @@ module ParaRuby
           next ->(i) { rng.uniform(i) } if dtype == :float64
 
           # Rounding to the nearest float32 could give 1.0.
-          ->(i) { (rng.uniform(i) * 16_777_216.0).floor * 5.9604644775390625e-08 }
+          ->(i) { (rng.uniform(i) / FLOAT32_STEP).floor * FLOAT32_STEP }
         end
       end
 
@@ -84,7 +85,11 @@ module ParaRuby
 
       def mirror(dtype, number) = dtype.is_a?(Array) ? dtype.map { |member| mirror(member, number) } : number
 
-      def real?(value) = value.is_a?(Numeric) && value.real?
+      def float(bound)
+        raise TypeError, "linspace needs numbers, not #{bound.inspect}" unless bound.is_a?(Numeric) && bound.real?
+
+        1.0 * bound
+      end
 
       def check_joinable(first, part, axis)
         unless part.ndim == first.ndim && part.shape.tap { |shape| shape[axis] = first.shape[axis] } == first.shape
@@ -102,10 +107,10 @@ module ParaRuby
         Native.concatenate(parts, Arguments.shape(shape), shape.take(axis).inject(1, :*))
       end
 
-      def draw(shape, seed, dtype, name)
+      def draw(lengths, seed, dtype, name)
         raise ArgumentError, "#{name} gives :float32 or :float64, not #{dtype.inspect}" unless Dtypes.float?(dtype)
 
-        shape = Arguments.new_shape(shape, name)
+        shape = Arguments.new_shape(lengths, name)
         block = yield RNG.new(seed.nil? ? Random.new_seed & Arguments::SIGNED.end : seed)
         Blocks.tabulate(block, [shape.inject(1, :*)], dtype:, name:).reshape(shape)
       end

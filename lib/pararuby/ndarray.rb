@@ -69,7 +69,13 @@ module ParaRuby
     # The same elements, which `free` on the original does not affect.
     def dup = Native.reshape(self, shape)
 
-    def clone(freeze: nil) = (freeze.nil? ? frozen? : freeze) ? dup.freeze : dup
+    def clone(freeze: nil)
+      if freeze.nil? ? frozen? : freeze
+        dup.freeze
+      else
+        dup
+      end
+    end
 
     private
 

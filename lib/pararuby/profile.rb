@@ -11,7 +11,7 @@ module ParaRuby
     def self.record(&)
       recorder = Native::Recorder.new
       Settings.with({ recorders: [*Settings[:recorders], recorder] }, &)
-      new(*recorder.record)
+      new(recorder.record)
     end
 
     # The number of fused passes that ran.
@@ -22,19 +22,16 @@ module ParaRuby
     attr_reader :bytes_moved
     attr_reader :devices
 
-    def initialize(kernels, compilations, bytes_moved, devices, events)
-      @kernels = kernels
-      @compilations = compilations
-      @bytes_moved = bytes_moved
+    def initialize(record)
+      @kernels, @compilations, @bytes_moved, devices, events = record
       @devices = devices.map { |fields| Device.new(*fields).freeze }.freeze
       @events = events.map { |fields| Event.new(*fields) }
     end
 
     def to_s
-      rows = devices.map { |device| [name_of(device.worker), device.kind, device.elements, format("%.6f", device.seconds)] }
-      table = [%w[worker kind elements seconds], *rows].map { |row| row.map(&:to_s) }
+      table = [%w[worker kind elements seconds], *devices.map { |device| cells_of(device) }]
       widths = table.transpose.map { |cells| cells.map(&:size).max }
-      lines = table.map { |row| format("%-*s  %-*s  %*s  %*s", *widths.zip(row).flatten) }
+      lines = table.map { |row| row.zip(widths).map { |cell, width| cell.ljust(width || 0) }.join("  ").rstrip }
       ["kernels: #{kernels}, compilations: #{compilations}, bytes moved: #{bytes_moved}", *lines].join("\n")
     end
 
@@ -45,11 +42,15 @@ module ParaRuby
       require "json"
       workers = @events.group_by(&:worker).each_with_index
       trace = workers.flat_map { |(worker, events), number| process_events(worker, events, number + 1) }
-      File.write(path, JSON.generate({ traceEvents: trace }))
+      File.write(File.path(path), JSON.generate({ traceEvents: trace }))
       self
     end
 
     private
+
+    def cells_of(device)
+      [name_of(device.worker), device.kind.to_s, device.elements.to_s, format("%.6f", device.seconds)]
+    end
 
     def name_of(worker) = worker || "embedded"
 

@@ -10,8 +10,8 @@ module ParaRuby
   class RNG
     MASK = 0xffff_ffff_ffff_ffff
     PARITY = 0x1bd1_1bda_a9fc_1a22
-    EPSILON = 2.0**-53
-    TURN = 2 * Math::PI
+    EPSILON = 1.0 / (1 << 53)
+    TURN = Math::PI * 2
     private_constant :MASK, :PARITY, :EPSILON, :TURN
 
     def initialize(seed)
@@ -19,7 +19,7 @@ module ParaRuby
       raise RangeError, "the seed #{seed} does not fit in 64 bits" unless Arguments::INTEGERS.cover?(seed)
 
       # Always signed, so that every seed shares one kernel.
-      @seed = [seed].pack("q").unpack1("q")
+      @seed = Arguments.wrap(seed)
       freeze
     end
 
@@ -39,22 +39,26 @@ module ParaRuby
 
     def threefry(x, y, key0, key1)
       key2 = (key0 ^ key1 ^ PARITY) & MASK
-      x, y = odd_rounds((x + key0) & MASK, (y + key1) & MASK)
-      x, y = even_rounds((x + key1) & MASK, (y + key2 + 1) & MASK)
-      x, y = odd_rounds((x + key2) & MASK, (y + key0 + 2) & MASK)
-      x, y = even_rounds((x + key0) & MASK, (y + key1 + 3) & MASK)
-      x, y = odd_rounds((x + key1) & MASK, (y + key2 + 4) & MASK)
-      [(x + key2) & MASK, (y + key0 + 5) & MASK]
+      x, y = odd_rounds(add_key(x, y, key0, key1, 0))
+      x, y = even_rounds(add_key(x, y, key1, key2, 1))
+      x, y = odd_rounds(add_key(x, y, key2, key0, 2))
+      x, y = even_rounds(add_key(x, y, key0, key1, 3))
+      x, y = odd_rounds(add_key(x, y, key1, key2, 4))
+      add_key(x, y, key2, key0, 5)
     end
 
-    def odd_rounds(x, y)
+    def add_key(x, y, x_key, y_key, turn) = [(x + x_key) & MASK, (y + y_key + turn) & MASK]
+
+    def odd_rounds(words)
+      x, y = words
       x, y = round(x, y, 16)
       x, y = round(x, y, 42)
       x, y = round(x, y, 12)
       round(x, y, 31)
     end
 
-    def even_rounds(x, y)
+    def even_rounds(words)
+      x, y = words
       x, y = round(x, y, 16)
       x, y = round(x, y, 32)
       x, y = round(x, y, 24)

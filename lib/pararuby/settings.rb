@@ -22,7 +22,7 @@ module ParaRuby
       progress: ["true, false, or nil to decide by the terminal", ->(value) { [true, false, nil].include?(value) }]
     }.freeze
 
-    @defaults = { device: :auto, split: :adaptive, recorders: [], pieces: 1 }.freeze
+    @defaults = { device: :auto, split: :adaptive, pieces: 1 }.freeze
     @outermost = Scope.new({})
 
     class << self
@@ -48,7 +48,7 @@ module ParaRuby
         begin
           Thread.current[:pararuby_scope] = Scope.new(scope.overrides.merge(settings))
           value = yield
-          value.compute if NDArray === value # rubocop:disable Style/CaseEquality -- it may be a BasicObject
+          compute(value)
           value
         ensure
           Thread.current[:pararuby_scope] = outer
@@ -61,21 +61,28 @@ module ParaRuby
       def context
         current = scope
         cached = current.cached
-        return cached.last if cached&.first.equal?(@defaults)
+        return cached.last if cached && cached.first.equal?(@defaults)
 
         connect_from_environment unless current.overrides.key?(:worker)
         defaults = @defaults
         context_for(defaults.merge(current.overrides)).tap { |context| current.cached = [defaults, context] }
       end
 
-      def devices = Native.devices(context).map { |fields| Device.new(*fields).freeze }
+      def devices
+        Native.devices(context).map { |worker, kind, name, memory| Device.new(worker, kind, name, memory).freeze }
+      end
 
       private
+
+      def compute(value)
+        value.compute if NDArray === value # rubocop:disable Style/CaseEquality -- it may be a BasicObject
+      end
 
       def scope = Thread.current[:pararuby_scope] || @outermost
 
       def context_for(settings)
-        Native::Context.new(*settings.values_at(:worker, :device, :threads, :pieces, :recorders))
+        worker, device, threads, pieces, recorders = settings.values_at(:worker, :device, :threads, :pieces, :recorders)
+        Native::Context.new(worker, device, threads, pieces, recorders || [])
       end
 
       # PARARUBY_WORKERS counts until a worker is chosen, even if that is the embedded one.

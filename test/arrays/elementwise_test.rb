@@ -54,7 +54,7 @@ class ElementwiseTest < ParaRubyTest
   def test_a_number_on_either_side
     formulas = [->(a) { a - 1 }, ->(a) { 1 - a }, ->(a) { a / 2.0 }, ->(a) { 20 / a }, ->(a) { 2.5 % a },
                 ->(a) { 6 & a }, ->(a) { 0 < a }, ->(a) { a**2 }, ->(a) { a**3 }, ->(a) { 2**a.abs }, # rubocop:disable Style/YodaCondition, Style/NumericPredicate
-                ->(a) { -a }, ->(a) { ~a }]
+                :-@.to_proc, :~.to_proc]
     array = ParaRuby.array(LEFT)
 
     assert_identical(LEFT.map { |a| formulas.map { _1.call(a) } }, together(formulas.map { _1.call(array) }))
@@ -67,7 +67,8 @@ class ElementwiseTest < ParaRubyTest
     results = [~flags, flags & true, wide ^ 1, narrow * 2.0, narrow + ParaRuby.array([1.0, 1.0]), narrow * (2**70)]
 
     assert_equal %i[bool bool uint64 float32 float64 float32], results.map(&:dtype)
-    assert_equal [[false, true, (2**64) - 2, 1.0, 1.5, 2.0**69], [true, false, 0, 3.0, 2.5, 1.5 * (2**70)]], together(results)
+    assert_equal [[false, true, (2**64) - 2, 1.0, 1.5, 2.0**69], [true, false, 0, 3.0, 2.5, 1.5 * (2**70)]],
+                 together(results)
   end
 
   def test_broadcasting
@@ -100,7 +101,7 @@ class ElementwiseTest < ParaRubyTest
     assert_identical [[1, true, 1.0], [0, false, 0.0], [300, true, 1.0]],
                      together([floats.cast(:int16), floats.cast(:bool), floats.cast(:bool).cast(:float32)])
     assert_error(RangeError, "#{__FILE__}:#{__LINE__}", "index 2") { floats.cast(:uint8).to_a }
-    assert_equal [%i[int8 int8], %i[bool float64]], [:int8, %i[bool float64]].map { floats.zip(floats).cast(_1).dtype }
+    assert_equal([%i[int8 int8], %i[bool float64]], [:int8, %i[bool float64]].map { floats.zip(floats).cast(_1).dtype })
     assert_error(TypeError, /cannot cast/) { floats.cast(%i[int8 int8]) }
   end
 
@@ -109,7 +110,8 @@ class ElementwiseTest < ParaRubyTest
 
     assert_equal ParaRuby.array([1.0, 2.0]), array
     assert_equal ParaRuby.array([[1, 1], [2, 2]], dtype: %i[int64 int64]), array.zip(array)
-    [ParaRuby.array([1, 3]), array.reshape(1, 2), [1, 2], ParaRuby.array([true, true]), array.zip(array)].each do |other|
+    [ParaRuby.array([1, 3]), array.reshape(1, 2), [1, 2], ParaRuby.array([true, true]),
+     array.zip(array)].each do |other|
       refute_equal array, other
     end
   end
@@ -131,7 +133,7 @@ class ElementwiseTest < ParaRubyTest
     assert_error(IndexError, /index 0/) { ParaRuby.array([0]).map { |i| table[i] }.to_a }
   end
 
-  def test_every_operation_on_empty_arrays
+  def test_empty_arrays_give_empty_arrays
     [[0], [0, 3]].each do |shape|
       empty = ParaRuby.zeros(*shape)
       results = [empty.map { |x| x / 0 }, empty + 1, empty * empty, empty.cast(:int8), empty.zip(empty).unzip.last,
@@ -139,11 +141,16 @@ class ElementwiseTest < ParaRubyTest
                  ParaRuby.random(*shape, seed: 1), empty.compute]
 
       assert_equal [[shape, [], "", true]], results.map { [_1.shape, _1.to_a, _1.to_binary, _1.empty?] }.uniq
+    end
+    assert_equal [[], [], []], ParaRuby.zeros(3, 0).reverse.to_a
+  end
+
+  def test_empty_arrays_reduce
+    [ParaRuby.zeros(0), ParaRuby.zeros(0, 3)].each do |empty|
       assert_equal [0, 0, nil, nil, nil, nil, nil, 5, []],
                    [empty.sum, empty.count(&:zero?), empty.min, empty.max, empty.first, empty.last, empty.reduce(:+),
                     empty.reduce(5, :+), empty.each.to_a]
       assert_predicate empty.mean, :nan?
     end
-    assert_equal [[], [], []], ParaRuby.zeros(3, 0).reverse.to_a
   end
 end

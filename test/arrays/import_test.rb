@@ -39,6 +39,7 @@ class ImportTest < ParaRubyTest
 
   def test_dtype_truncates
     assert_equal [1, 0, 255], ParaRuby.array([1.9, -0.9, 255.9], dtype: :uint8).to_a
+    assert_error(RangeError, /:float32/) { ParaRuby.array([1e300], dtype: :float32) }
     assert_error(FloatDomainError, /NaN at index 0/) { ParaRuby.array([Float::NAN], dtype: :int32) }
   end
 
@@ -105,7 +106,8 @@ class ImportTest < ParaRubyTest
       skip "Numo is not installed"
     end
     matrix = Numo::SFloat.new(2, 3).seq
-    { matrix => :float32, matrix.transpose => :float32, matrix > 2 => :bool, Numo::Int16[] => :int16 }.each do |source, dtype|
+    { matrix => :float32, matrix.transpose => :float32, matrix > 2 => :bool,
+      Numo::Int16[] => :int16 }.each do |source, dtype|
       array = ParaRuby.array(source)
       expected = dtype == :bool ? source.to_a.map { |row| row.map(&:positive?) } : source.to_a
 

@@ -50,8 +50,10 @@ class IndexingTest < ParaRubyTest
   end
 
   def test_first_last_and_reverse_work_on_rows
-    assert_equal [10, 14, [10, 11], [13, 14], VALUES], [vector.first, vector.last, *[vector.first(2), vector.last(2), vector.last(9)].map(&:to_a)]
-    assert_equal [MATRIX.first, MATRIX.last(3), MATRIX.reverse], [matrix.first, matrix.last(3), matrix.reverse].map(&:to_a)
+    assert_equal [10, 14, [10, 11], [13, 14], VALUES],
+                 [vector.first, vector.last, *[vector.first(2), vector.last(2), vector.last(9)].map(&:to_a)]
+    assert_equal [MATRIX.first, MATRIX.last(3), MATRIX.reverse],
+                 [matrix.first, matrix.last(3), matrix.reverse].map(&:to_a)
     assert_equal VALUES, vector.reverse.reverse.to_a
     assert_raises(ArgumentError) { vector.first(-1) }
   end
@@ -74,7 +76,7 @@ class IndexingTest < ParaRubyTest
     array = ParaRuby.range((2**32) + 5)
 
     assert_equal [(2**32) + 5, (2**32) + 4], [array.size, array.last]
-    assert_equal ((2**32) - 2..(2**32) + 1).to_a, array[(2**32) - 2..(2**32) + 1].to_a
+    assert_equal (((2**32) - 2)..((2**32) + 1)).to_a, array[((2**32) - 2)..((2**32) + 1)].to_a
     assert_equal [(2**32) + 4, 4], array.reverse[(0..).step(2**32)].to_a
     assert_equal [99_999, 99_998], ParaRuby.tabulate(100_000, 100_000) { |y, x| [y, x] }[-1, -2]
   end

@@ -45,7 +45,9 @@ class LazinessTest < ParaRubyTest
   end
 
   def test_a_block_that_always_raises_can_be_fused
-    assert_error(KeyError, "index 0)") { ParaRuby.range(3).map { raise KeyError, "no" }.zip([1, 2, 3]).to_a }
+    failing = ParaRuby.tabulate(3) { raise KeyError, "no" }
+
+    assert_error(KeyError, "index 0)") { failing.zip([1, 2, 3]).to_a }
   end
 
   def test_each_yields_up_to_the_error
@@ -132,8 +134,10 @@ class LazinessTest < ParaRubyTest
 
   def test_inspect_shows_the_edges
     assert_equal "#<ParaRuby::NDArray shape=[2] dtype=:float64 [1.5, 2.0]>", ParaRuby.array([1.5, 2]).inspect
-    assert_includes triple(ParaRuby.range(10**12)).inspect, "[-1, 2, 5, ..., 2999999999990, 2999999999993, 2999999999996]"
-    assert_includes ParaRuby.range(14).reshape(7, 2).inspect, "[[0, 1], [2, 3], [4, 5], ..., [8, 9], [10, 11], [12, 13]]"
+    assert_includes triple(ParaRuby.range(10**12)).inspect,
+                    "[-1, 2, 5, ..., 2999999999990, 2999999999993, 2999999999996]"
+    assert_includes ParaRuby.range(14).reshape(7, 2).inspect,
+                    "[[0, 1], [2, 3], [4, 5], ..., [8, 9], [10, 11], [12, 13]]"
     assert_includes ParaRuby.zeros(0, 3).inspect, "shape=[0, 3] dtype=:float64 []"
   end
 

@@ -7,7 +7,7 @@ class MakeTest < ParaRubyTest
 
   def test_range
     [0, 5, 3..7, 3...7, 7..3, -2..2, (1..10).step(4), (1...9).step(4), (5..-5).step(-3), (5...-4).step(-3),
-     ((2**63) - 3)...(2**63), (-(2**63)..(2**63) - 1).step((2**64) - 1)].each do |limits|
+     ((2**63) - 3)...(2**63), (-(2**63)..((2**63) - 1)).step((2**64) - 1)].each do |limits|
       assert_equal (limits.is_a?(Integer) ? 0...limits : limits).to_a, ParaRuby.range(limits).to_a
     end
   end
@@ -15,7 +15,7 @@ class MakeTest < ParaRubyTest
   def test_bad_ranges
     [1.., 0.0..1.0, "a".."c", nil, 2.5].each { |bad| assert_error(TypeError, /Integer/) { ParaRuby.range(bad) } }
     assert_error(ParaRuby::ShapeError, /negative/) { ParaRuby.range(-1) }
-    assert_error(RangeError, /64 bits/) { ParaRuby.range((2**63) - 1..2**63) }
+    assert_error(RangeError, /64 bits/) { ParaRuby.range(((2**63) - 1)..(2**63)) }
   end
 
   def test_tabulate_passes_an_index_per_axis

@@ -62,14 +62,16 @@ class ReductionsTest < ParaRubyTest
   def test_no_identity_leaks_and_the_first_tie_wins
     assert_identical [Float::INFINITY, -Float::INFINITY],
                      [ParaRuby.array([Float::INFINITY] * 2).min, ParaRuby.array([-Float::INFINITY] * 3).max]
-    assert_identical [0.0, -0.0], [ParaRuby.array([0.0] + [-0.0] * 99).min, ParaRuby.array([-0.0] + [0.0] * 99).max]
+    assert_identical 0.0, ParaRuby.array([0.0] + [-0.0] * 99).min
+    assert_identical(-0.0, ParaRuby.array([-0.0] + [0.0] * 99).max)
   end
 
   def test_nan_wins_from_any_position
     70.times do |position|
       array = ParaRuby.array(Array.new(70) { |i| i == position ? NAN : i * 1.0 })
 
-      assert_identical [NAN, NAN], [array.min, array.max]
+      assert_identical NAN, array.min
+      assert_identical NAN, array.max
     end
   end
 
@@ -85,8 +87,9 @@ class ReductionsTest < ParaRubyTest
   def test_sum_and_count_take_what_an_array_does
     array = ParaRuby.array([0, 2, 2])
 
-    assert_identical [8, 4.5, 2, 0, 0], [array.sum { |x| x * x }, array.sum(0.5), array.count(2), array.count(nil), array.count(true)]
-    assert_equal(2, array.count { |x| x if x < 2 || x.even? }.pred)
+    assert_identical [8, 4.5], [array.sum { |x| x * x }, array.sum(0.5)]
+    assert_equal [2, 0, 0], [array.count(2), array.count(nil), array.count(true)]
+    assert_equal(1, array.count { |x| x if x < 2 })
     assert_equal 2, array.zip(array).count([2, 2])
   end
 
@@ -111,7 +114,8 @@ class ReductionsTest < ParaRubyTest
   def test_reduce_with_a_symbol_and_an_init_of_another_type
     array = ParaRuby.array((1..25).to_a)
 
-    assert_identical [325, 425, 325.5, 325], [array.reduce(:+), array.reduce(100, :+), array.inject(0.5, :+), array.reduce(&:+)]
+    assert_identical [325, 425, 325.5, 325],
+                     [array.reduce(:+), array.reduce(100, :+), array.inject(0.5, :+), array.reduce(&:+)]
     assert_raises(RangeError) { array.reduce((2**63) - 1, :+) }
     assert_in_epsilon (1..25).reduce(1.0, :*), array.reduce(1.0, :*), 1e-12
     assert_raises(ArgumentError) { array.reduce }

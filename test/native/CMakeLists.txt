@@ -15,3 +15,6 @@ endfunction()
 
 add_subdirectory(server)
 pararuby_test(worker pararuby_worker)
+if(TARGET pararuby_client)
+  pararuby_test(plan pararuby_client)
+endif()

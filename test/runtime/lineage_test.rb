@@ -42,7 +42,7 @@ class LineageTest < ParaRubyTest
         result = step(source).compute
         daemon.restart
 
-        assert_equal [3, 6, 9], patiently { (source + result).to_a }
+        assert_equal([3, 6, 9], patiently { (source + result).to_a })
       end
     end
   end

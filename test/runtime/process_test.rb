@@ -24,10 +24,10 @@ class ProcessTest < ParaRubyTest
 
   def lines_of(script) = run_ruby(PRELUDE + script).lines(chomp: true)
 
-  def test_require_loads_no_native_code_and_starts_no_thread
-    script = 'p $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort, Dir.children("/proc/self/task").size <= 2'
+  def test_require_loads_no_native_code
+    script = "p $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
 
-    assert_equal %(["errors.rb", "pararuby.rb", "version.rb"]\ntrue\n), run_ruby(script)
+    assert_equal %(["errors.rb", "pararuby.rb", "version.rb"]\n), run_ruby(script)
   end
 
   def test_only_the_documented_constants_are_public

@@ -59,7 +59,7 @@ class SettingsTest < ParaRubyTest
       inner = ParaRuby.profile { squares(500) }
     end
 
-    assert_equal [[2, 1500], [1, 500]], [outer, inner].map { [_1.kernels, _1.devices.sum(&:elements)] }
+    assert_equal([[2, 1500], [1, 500]], [outer, inner].map { [_1.kernels, _1.devices.sum(&:elements)] })
     assert_predicate outer.devices.sum(&:seconds), :positive?
     assert_match(/kernels: 2.*^worker +kind +elements +seconds$.* cpu /m, outer.to_s)
   end

@@ -7,7 +7,6 @@
 #include "ext/pararuby/binding/values.h"
 #include "ext/pararuby/cluster/chunk.h"
 #include "ext/pararuby/compiler/block.h"
-#include "ext/pararuby/plan/fault.h"
 #include "worker/error.h"
 
 namespace pararuby::binding {
@@ -49,12 +48,7 @@ VALUE translate(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const plan::Fault& fault) {
-    const VALUE site = site_to_ruby(fault.site);
-    const VALUE index = integers_to_ruby(fault.index);
-    return protect([&] {
-      return rb_funcall(site, rb_intern("fault_error"), 3, INT2FIX(fault.kind),
-                        fault.detail ? LL2NUM(*fault.detail) : Qnil, index);
-    });
+    return fault_to_ruby(fault);
   } catch (const compiler::Refusal& refusal) {
     const VALUE site = site_to_ruby(refusal.site());
     const VALUE message = string_to_ruby(refusal.what());
@@ -121,6 +115,15 @@ VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
   report_memory();
   if (ending.raises) rb_exc_raise(ending.value);
   return ending.value;
+}
+
+VALUE fault_to_ruby(const plan::Fault& fault) {
+  const VALUE site = site_to_ruby(fault.site);
+  const VALUE index = integers_to_ruby(fault.index);
+  return protect([&] {
+    return rb_funcall(site, rb_intern("fault_error"), 3, INT2FIX(fault.kind),
+                      fault.detail ? LL2NUM(*fault.detail) : Qnil, index);
+  });
 }
 
 std::string string_from_ruby(VALUE string) {

@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "ext/pararuby/plan/fault.h"
+
 namespace pararuby::binding {
 
 // A Ruby raise or throw on its way through C++ frames.
@@ -52,7 +54,8 @@ VALUE guard(const Body& body) {
   return call_guarded(call_closure<Body>, &body);
 }
 
-// These three are for use inside `guard`.
+// The rest are for use inside `guard`.
+VALUE fault_to_ruby(const plan::Fault& fault);
 std::string string_from_ruby(VALUE string);
 VALUE string_to_ruby(std::string_view text);
 // A constant under ParaRuby, private or not.

@@ -125,7 +125,7 @@ class NestedReader {
       cursor += sizeof number;
     };
     if (dtype == v1::DTYPE_FLOAT64) return put(to_float<double>(scalar));
-    if (dtype == v1::DTYPE_FLOAT32) return put(to_float<float>(scalar));
+    if (dtype == v1::DTYPE_FLOAT32) return put(to_float32(scalar));
     if (dtype == v1::DTYPE_BOOL) return put(to_float<double>(scalar) != 0);
     const std::uint64_t bits = to_integer(scalar, traits_of(dtype));
     switch (traits_of(dtype).bytes) {
@@ -145,6 +145,14 @@ class NestedReader {
     if (FIXNUM_P(number)) return static_cast<Float>(FIX2LONG(number));
     if (!RB_FLOAT_TYPE_P(number)) number = protect([&] { return DBL2NUM(rb_big2dbl(number)); });
     return static_cast<Float>(RFLOAT_VALUE(number));
+  }
+
+  [[nodiscard]] float to_float32(VALUE number) const {
+    const auto narrow = to_float<float>(number);
+    if (std::isinf(narrow) && !(RB_FLOAT_TYPE_P(number) && std::isinf(RFLOAT_VALUE(number)))) {
+      fail(rb_eRangeError, number, "does not fit in :float32");
+    }
+    return narrow;
   }
 
   [[nodiscard]] std::uint64_t to_integer(VALUE number, const DtypeTraits& traits) const {

@@ -151,7 +151,8 @@ VALUE read_up_to_fault(VALUE /*self*/, VALUE array, VALUE begin, VALUE end, VALU
   });
 }
 
-// A flat Array for each [begin, end], or nil if they take too long.
+// A flat Array for each [begin, end], nil if they take too long, or the exception of one that
+// fails.
 VALUE peek(VALUE /*self*/, VALUE array, VALUE bounds, VALUE seconds, VALUE context) {
   return guard([&] {
     const plan::NodePtr node = array_from_ruby(array).node;
@@ -162,7 +163,11 @@ VALUE peek(VALUE /*self*/, VALUE array, VALUE bounds, VALUE seconds, VALUE conte
     }
     const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
     std::optional<std::vector<plan::Elements>> all;
-    run_job(context, [&](const Job& job) { all = plan::peek(node, stretches, patience, job); });
+    try {
+      run_job(context, [&](const Job& job) { all = plan::peek(node, stretches, patience, job); });
+    } catch (const plan::Fault& fault) {
+      return fault_to_ruby(fault);
+    }
     if (!all) return VALUE{Qnil};
     auto stretch = stretches.begin();
     return list_to_ruby(*all, [&](const plan::Elements& columns) {

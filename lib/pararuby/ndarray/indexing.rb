@@ -30,18 +30,23 @@ module ParaRuby
         def select_range(range, step = 1)
           raise ArgumentError, "the step of #{range.inspect} is zero" if step.zero?
 
-          start, finish = step.positive? ? [0, @length - 1] : [@length - 1, 0]
-          unless range.begin.nil?
-            out_of_range(range) unless (0..@length).cover?(position(range.begin))
-            start = step.positive? ? position(range.begin) : [position(range.begin), start].min
-          end
-          finish = furthest(range, step) unless range.end.nil?
-          @count = [((finish - start) / step) + 1, 0].max
-          @first = @count.zero? ? 0 : start
-          @step = @count > 1 ? step : 1
+          start = start_of(range, step)
+          @count = count = [((finish_of(range, step) - start) / step) + 1, 0].max
+          @first = count.zero? ? 0 : start
+          @step = count > 1 ? step : 1
         end
 
-        def furthest(range, step)
+        def start_of(range, step)
+          return step.positive? ? 0 : @length - 1 if range.begin.nil?
+
+          start = position(range.begin)
+          out_of_range(range) unless (0..@length).cover?(start)
+          step.positive? ? start : [start, @length - 1].min
+        end
+
+        def finish_of(range, step)
+          return step.positive? ? @length - 1 : 0 if range.end.nil?
+
           finish = position(range.end) - (range.exclude_end? ? step <=> 0 : 0)
           step.positive? ? [finish, @length - 1].min : [finish, 0].max
         end
@@ -69,8 +74,8 @@ module ParaRuby
         lengths = shape
         raise IndexError, "#{indices.size} indices are too many for shape #{lengths}" if indices.size > lengths.size
 
-        selections = lengths.each_with_index.map { |length, axis| Selection.new(indices.fetch(axis, 0..), length, axis) }
-        take(selections.zip(Arguments.strides(lengths)))
+        selections = Array.new(lengths.size) { |axis| Selection.new(indices.fetch(axis, 0..), lengths[axis], axis) }
+        take(selections, Arguments.strides(lengths))
       end
 
       # The first row, or nil; with a count, an array of at most that many rows.
@@ -106,13 +111,13 @@ module ParaRuby
 
       private
 
-      def take(axes)
-        offset = axes.sum { |selection, stride| selection.first * stride }
-        kept = axes.select { |selection, _| selection.count }
+      def take(selections, strides)
+        offset = selections.each_index.sum { |axis| selections[axis].first * strides[axis] }
+        kept = selections.each_index.select { |axis| selections[axis].count }
         return Native.read(self, offset, offset + 1, Settings.context).first if kept.empty?
 
-        Native.view(self, kept.map { |selection, _| selection.count }, offset,
-                    kept.map { |selection, stride| selection.step * stride })
+        steps = kept.map { |axis| selections[axis].step * strides[axis] }
+        Native.view(self, selections.filter_map(&:count), offset, steps)
       end
 
       def rows = shape.first || raise(ShapeError, "an array of shape [] has no rows")

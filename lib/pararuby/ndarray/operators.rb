@@ -26,12 +26,12 @@ module ParaRuby
 
       BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
 
-      def -@ = Blocks.map(->(a) { -a }, [self], shape, name: :-@)
+      def -@ = Blocks.map(:-@.to_proc, [self], shape, name: :-@)
 
       # Inverts the bits of integers, and negates bools.
-      def ~ = Blocks.map(dtype == :bool ? ->(a) { !a } : ->(a) { ~a }, [self], shape, name: :~)
+      def ~ = Blocks.map((dtype == :bool ? :! : :~).to_proc, [self], shape, name: :~)
 
-      def abs = Blocks.map(->(a) { a.abs }, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs) # rubocop:disable Style/SymbolProc
+      def abs = Blocks.map(:abs.to_proc, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
 
       def coerce(number) = [LeftNumber.new(number), self]
 
@@ -92,7 +92,8 @@ module ParaRuby
           return array if array.shape == shape
 
           own = Array.new(shape.size - array.ndim, 1) + array.shape
-          Native.view(array, shape, 0, Arguments.strides(own).zip(own).map { |stride, length| length == 1 ? 0 : stride })
+          strides = Arguments.strides(own).zip(own).map { |stride, length| length == 1 ? 0 : stride }
+          Native.view(array, shape, 0, strides)
         end
       end
     end

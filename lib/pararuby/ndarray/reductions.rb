@@ -19,14 +19,14 @@ module ParaRuby
       def mean = exact_sum(:mean).fdiv(size)
 
       # NaN if any element is, and nil if there is none. Tuples compare as Arrays do.
-      def min(&block) = comparable?(:min, block) ? Native.min(self, Settings.context) : nil
+      def min = comparable?(:min, block_given?) ? Native.min(self, Settings.context) : nil
 
-      def max(&block) = comparable?(:max, block) ? Native.max(self, Settings.context) : nil
+      def max = comparable?(:max, block_given?) ? Native.max(self, Settings.context) : nil
 
       # The number of elements: all of them, those equal to a value, or those for which the block is truthy.
       def count(*value, &block)
         raise ArgumentError, "wrong number of arguments (given #{value.size}, expected 0..1)" if value.size > 1
-        return Dtypes.of(value.first) ? matches(self, value.first)&.sum || 0 : 0 unless value.empty?
+        return matches(self, value.first)&.sum || 0 unless value.empty?
         return size unless block
 
         map(dtype: :bool, &block).sum
@@ -51,10 +51,10 @@ module ParaRuby
         Native.sum(self, Settings.context)
       end
 
-      def comparable?(name, block)
-        raise ArgumentError, "#{name} takes no block; write map { }.#{name}, or reduce" if block
+      def comparable?(name, given_block)
+        raise ArgumentError, "#{name} takes no block; write map { }.#{name}, or reduce" if given_block
         return false if empty?
-        raise ArgumentError, "#{name} cannot compare true with false" if [dtype].flatten.include?(:bool)
+        raise ArgumentError, "#{name} cannot compare true with false" if Dtypes.columns(dtype).include?(:bool)
 
         true
       end
@@ -62,9 +62,13 @@ module ParaRuby
       # Which elements equal the value, or nil if none can.
       def matches(array, value)
         return unless Dtypes.alike?(array.dtype, Dtypes.of(value))
-        return array.unzip.zip(value).map { |pair| matches(*pair) }.then { _1.inject(:&) if _1.all? } if value.is_a?(Array)
 
-        array.eq(value) if !value.is_a?(Integer) || Arguments::INTEGERS.cover?(value) || Dtypes.float?(array.dtype)
+        if value.is_a?(Array)
+          members = array.unzip.zip(value).filter_map { |member, wanted| matches(member, wanted) }
+          members.inject(:&) if members.size == value.size
+        elsif !value.is_a?(Integer) || Arguments::INTEGERS.cover?(value) || Dtypes.float?(array.dtype)
+          array.eq(value)
+        end
       end
 
       def operator_block(name)

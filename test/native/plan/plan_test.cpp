@@ -1,0 +1,131 @@
+// What the plan asks of a worker. Nothing here compiles a kernel; test/arrays checks the answers.
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <numeric>
+
+#include "ext/pararuby/cluster/home.h"
+#include "ext/pararuby/plan/keeping.h"
+#include "ext/pararuby/plan/lineage.h"
+#include "ext/pararuby/plan/operations.h"
+#include "ext/pararuby/plan/records.h"
+
+namespace pararuby::plan {
+namespace {
+
+const Caller kCaller;
+
+Bytes counting(std::int64_t first, std::size_t count) {
+  Bytes bytes = allocate_bytes(count * sizeof first);
+  const std::span numbers(reinterpret_cast<std::int64_t*>(bytes.data.get()), count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return bytes;
+}
+
+Shape numbers_in(const Bytes& bytes) {
+  Shape numbers(bytes.size / sizeof(std::int64_t));
+  std::memcpy(numbers.data(), bytes.data.get(), bytes.size);
+  return numbers;
+}
+
+NodePtr data(std::int64_t size) {
+  return from_bytes({v1::DTYPE_INT64}, {size}, {counting(0, size)});
+}
+
+NodePtr slice(const NodePtr& source, std::int64_t first, std::int64_t count, std::int64_t step) {
+  return view(source, {count}, first, Shape{step});
+}
+
+cluster::Pass pass_for(const NodePtr& node) {
+  Fusion fusion(node, node->size(), false, kCaller);
+  fusion.store();
+  return fusion.pass();
+}
+
+NodePtr chain(NodePtr node, int pairs) {
+  while (pairs-- > 0) node = member(zip(node->shape(), {node, node}), 1);
+  return node;
+}
+
+TEST(Fusion, SizesAndOffsetsShareOneStage) {
+  EXPECT_EQ(pass_for(slice(data(10), 1, 3, 2)).stage, pass_for(slice(data(99), 90, 7, -5)).stage);
+  EXPECT_NE(pass_for(sequence(5, {})).stage, pass_for(sequence(1LL << 31, {})).stage);
+}
+
+TEST(Fusion, AShiftedReadIsAnInputAndAnyOtherATable) {
+  const NodePtr source = data(10);
+  const cluster::Pass pass = pass_for(zip({4}, {slice(source, 3, 4, 1), slice(source, 0, 4, 2)}));
+  ASSERT_EQ(pass.inputs.size(), 1);
+  EXPECT_EQ(pass.inputs.front().shift, 3);
+  EXPECT_EQ(pass.tables.size(), 1);
+}
+
+TEST(Fusion, ANodeIsReadOncePerPlace) { EXPECT_EQ(pass_for(chain(data(4), 40)).inputs.size(), 1); }
+
+TEST(Operations, NoViewLeavesItsArray) {
+  EXPECT_THROW(slice(data(10), 8, 3, 1), Error);
+  EXPECT_THROW(slice(data(10), 1, 3, -1), Error);
+}
+
+TEST(Operations, AChainOfSlicesIsOneView) {
+  const NodePtr source = data(1000);
+  NodePtr node = source;
+  while (node->size() > 1) node = slice(node, 1, node->size() - 1, 1);
+  EXPECT_EQ(node->state().recipe->operands.front(), source);
+  EXPECT_EQ(pass_for(node).inputs.front().shift, 999);
+}
+
+TEST(Keeping, OnlyALongGraphIsHeavy) {
+  EXPECT_FALSE(is_heavy(*chain(data(4), 10)));
+  EXPECT_TRUE(is_heavy(*chain(data(4), 200'000)));
+}
+
+TEST(Keeping, AConsumerThatRunsAgainAddsNoUsage) {
+  Usage usage;
+  usage.add(7, 100, 100);
+  usage.add(7, 100, 100);
+  EXPECT_EQ(usage.total(), 100);
+  usage.add(Usage::kRuby, 100, 100);
+  usage.add(Usage::kRuby, 1, 100);
+  EXPECT_EQ(usage.total(), 201);
+}
+
+TEST(Lineage, RebuildsTheSameGraphFromNewNodes) {
+  const NodePtr node = chain(data(4), 5);
+  int built = 0;
+  const NodePtr fresh = rebuild(lineage_of(node), [&](const NodePtr& /*each*/) { ++built; });
+  EXPECT_EQ(built, 11);
+  EXPECT_NE(fresh, node);
+  EXPECT_EQ(pass_for(fresh).stage, pass_for(node).stage);
+  EXPECT_EQ(lineage_of(chain(data(4), 600)), nullptr);
+}
+
+TEST(Column, ReadsAndJoinsUnevenChunks) {
+  const cluster::Context context{cluster::home()};
+  const cluster::Job job{context, kCaller};
+  const std::int64_t before = cluster::bytes_held();
+  {
+    const auto chunk = [](auto... range) {
+      return cluster::Chunk::at_home(counting(range...), kCaller);
+    };
+    cluster::Column column(v1::DTYPE_INT64, {chunk(0, 1), chunk(1, 4), chunk(5, 2)});
+    EXPECT_EQ(column.locate(2).remaining, 3);
+    EXPECT_EQ(numbers_in(column.read(0, 6, job)), (Shape{0, 1, 2, 3, 4, 5}));
+    EXPECT_EQ(column.whole(job), column.whole(job));
+    EXPECT_EQ(numbers_in(column.whole(job)->read(32, 16, job)), (Shape{4, 5}));
+    EXPECT_EQ(cluster::bytes_held() - before, 2 * 7 * 8);
+  }
+  EXPECT_EQ(cluster::bytes_held(), before);
+}
+
+TEST(Records, GathersAnyStridesAndByteOrder) {
+  const Bytes source = counting(0, 6);
+  const Bytes column = allocate_bytes(source.size);
+  gather_strided(source.data.get() + 16, {3, 2}, {-8, 24}, 8, false, column);
+  EXPECT_EQ(numbers_in(column), (Shape{2, 5, 1, 4, 0, 3}));
+  gather_strided(source.data.get(), {6}, {8}, 8, true, column);
+  EXPECT_EQ(numbers_in(column).at(1), 1LL << 56);
+}
+
+}  // namespace
+}  // namespace pararuby::plan
