@@ -59,16 +59,15 @@ double Splitter::size_for(const Executor& executor, double now_seconds) const {
   }
 
   const auto left = static_cast<double>(left_.size());
-  const double least = std::max<double>(kAlignment, rate * kShortestSeconds);
+  const double trusted = kFastestGrowth * static_cast<double>(executor.piece);
+  const double least = std::max<double>(kAlignment, std::min(trusted, rate * kShortestSeconds));
   const double largest = kLargestShare * sample_ * static_cast<double>(executors_.size());
   // Before the last stretch, the others may only seem fast for having had cheaper elements.
   const bool would_finish_last = std::min(least, left) / rate * proven_rate_of_others > left;
   if (would_finish_last && left < largest) return 0;
 
   const double share = rate / (rate + rate_of_others);
-  const double most =
-      std::min(kFastestGrowth * static_cast<double>(executor.piece), largest * share);
-  return std::max(least, std::min(most, left * share / 2));
+  return std::max(least, std::min({trusted, largest * share, left * share / 2}));
 }
 
 }  // namespace pararuby::schedule
