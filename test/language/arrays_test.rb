@@ -96,6 +96,8 @@ class ArraysInBlocksTest < LanguageTest
     assert_refused(/literal or a captured Integer/) { |x| Array.new(x, 0).sum }
     assert_refused(/fixed length/) { |x| x > 1 ? [1] : [1, 2] }
     assert_refused(/fixed length/, /Array.new/) { |x| [1] << x }
+    assert_refused(/fixed form/) { |x| (1..x).reduce(nil) { |list, i| [i, list] }.nil? }
+    assert_refused(/fixed form/) { |x| (1..x).reduce(0) { |tree, _| [tree, tree] }.nil? }
     assert_refused(/at most 16384/) { |x| Array.new(10**9, x)[0] }
     assert_refused(/before the loop/) do |x|
       kept = [0]

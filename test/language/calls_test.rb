@@ -65,6 +65,19 @@ class CallsTest < LanguageTest
     assert_error(RangeError, /calls_test.rb:#{__LINE__},/) { lowest.map(&:abs).to_a }
   end
 
+  class Target
+    SCALE = 3
+
+    def ==(other) = other == 5
+    def scaled(x) = x * self.class::SCALE
+  end
+
+  def test_an_object_decides_its_own_equality
+    target = Target.new
+    assert_like_ruby(SMALL) { |x| [target == x, target != x, case x when target then 1 else 0 end, target.scaled(x)] }
+    assert_refused(/compared with this object/) { |x| x == target }
+  end
+
   def test_it
     skip "`it` came with Ruby 3.4" if RUBY_VERSION < "3.4"
 

@@ -85,7 +85,8 @@ compiler::Function to_function(VALUE row) {
 }  // namespace
 
 compiler::Program program_from_ruby(VALUE program) {
-  return {to_count(field(program, 0)), to_list(field(program, 1), to_function)};
+  return {to_count(field(program, 0)), to_list(field(program, 1), to_function),
+          RTEST(field(program, 2))};
 }
 
 }  // namespace pararuby::binding

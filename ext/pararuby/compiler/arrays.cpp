@@ -11,6 +11,18 @@ namespace {
 
 using Form = Compound::Form;
 
+constexpr std::size_t kDeepestArray = 16;
+constexpr std::size_t kMostNestedItems = 4 * kMostItems;
+
+// Takes the values in `items` off `room`, at every depth. Says whether they fit.
+bool fits(const std::vector<Value>& items, std::size_t depth, std::size_t& room) {
+  return std::all_of(items.begin(), items.end(), [&](const Value& item) {
+    if (room == 0) return false;
+    --room;
+    return !item.compound || (depth > 0 && fits(item.compound->items, depth - 1, room));
+  });
+}
+
 // `offset` * `length` + `index`, which is within an array and so cannot overflow.
 Id address(Builder& builder, Id offset, Id length, Id index) {
   return builder.apply(v1::OPCODE_WRAPPING_ADD,
@@ -50,7 +62,14 @@ Value element_of_view(Context& context, const Compound& view, Id index) {
 
 Value make_array(Context& context, const void* origin, std::vector<Value> items) {
   if (!context.builder.reachable) return {};
-  context.flow.spend(items.size());
+  std::size_t room = kMostNestedItems;
+  if (!fits(items, kDeepestArray, room)) {
+    context.builder.refuse("this Array has over " + std::to_string(kMostNestedItems) +
+                           " values or " + std::to_string(kDeepestArray) +
+                           " levels; an Array in a block has a fixed form, so a loop cannot keep "
+                           "wrapping one in another");
+  }
+  context.flow.spend(kMostNestedItems - room);
   const std::size_t length = items.size();
   if (!context.scratch.is_changed(origin)) {
     return Value::of(Compound{.items = std::move(items), .extent = length, .origins = {origin}});

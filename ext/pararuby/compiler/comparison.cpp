@@ -102,6 +102,13 @@ Value equals(const Call& call) {
   Builder& builder = context.builder;
   const Value& a = call.self;
   const Value& b = call[0];
+  // Ruby would ask the object, which may have its own idea of equality.
+  for (const auto& [number, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    if (number->may_be_number() && class_of(context, *other) == kOtherObject &&
+        other->compound->identity > 0) {
+      builder.refuse("a number cannot be compared with this object; compare it with a member");
+    }
+  }
   Id same = builder.both(a.is[kNil], b.is[kNil]);
   if (a.may_be_number() && b.may_be_number()) same = relate(context, Relation::kEqual, a, b);
   if (a.may_be_bool() && b.may_be_bool()) {

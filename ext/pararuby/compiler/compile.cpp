@@ -33,14 +33,12 @@ std::vector<Value> take_arguments(Context& context, std::span<const ElementType>
 }
 
 // The passes, in order.
-std::shared_ptr<Kernel> attempt(Context& context, const Program& program,
-                                const std::vector<Structure>& structures,
+std::shared_ptr<Kernel> attempt(Context& context, const std::vector<Structure>& structures,
                                 std::span<const ElementType> types, const ChooseType& choose_type) {
   Builder& builder = context.builder;
-  builder.site = program.functions.back().site;
+  builder.site = context.program.functions.back().site;
   auto kernel = std::make_shared<Kernel>();
-  const Value value =
-      lower(context, program, structures, take_arguments(context, types, kernel->function));
+  const Value value = lower(context, structures, take_arguments(context, types, kernel->function));
   const std::optional<ElementType> type = choose_type(context, value);
   std::vector<Id> columns;
   if (type) deliver(context, value, *type, columns);
@@ -67,9 +65,9 @@ Compiled compile_with(const Program& program, std::span<const ElementType> types
   Captures captures(builder, captured);
   Scratch::Plan plan;
   for (int attempts = 0; attempts < kMostAttempts; ++attempts, builder.restart()) {
-    Context context(builder, captures, plan, program.variables);
+    Context context(builder, captures, plan, program);
     try {
-      auto kernel = attempt(context, program, structures, types, choose_type);
+      auto kernel = attempt(context, structures, types, choose_type);
       return {std::move(kernel), captures.assumptions()};
     } catch (const StartOver&) {
       continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ext/pararuby/compiler/integers.h"
+#include "ext/pararuby/compiler/program.h"
 #include "ext/pararuby/compiler/scratch.h"
 
 namespace pararuby::compiler {
@@ -8,13 +9,15 @@ namespace pararuby::compiler {
 // All that one attempt at lowering a block works with.
 struct Context {
   Context(Builder& shared_builder, Captures& shared_captures, Scratch::Plan& plan,
-          std::size_t variables)
-      : builder(shared_builder),
+          const Program& lowered)
+      : program(lowered),
+        builder(shared_builder),
         captures(shared_captures),
-        flow(builder, variables),
+        flow(builder, program.variables),
         integers(builder, flow, captures),
         scratch(builder, flow, plan) {}
 
+  const Program& program;
   Builder& builder;
   Captures& captures;
   Flow flow;

@@ -3,6 +3,7 @@
 
 // Integer#fdiv. Up to 2^53 it is one division. Above that its last digit depends on how Ruby gets
 // there: it first divides both by their gcd, and then divides exactly if the divisor is a Bignum.
+// Later Rubies also do that for a small dividend and any divisor from 2^53.
 namespace pararuby::compiler {
 namespace {
 
@@ -63,6 +64,24 @@ Value divide_exactly(const Call& call, Id dividend, Id divisor) {
                    Precision::kAdaptable);
 }
 
+// `a` and `b` are the sizes of the operands, in lowest terms.
+Id is_divided_exactly(const Call& call, const Value& a, const Value& b) {
+  Context& context = call.context;
+  const Value exact_limit = context.integer(Int128{1} << 53);
+  const std::optional<Int128> known = context.integers.constant_of(call[0].integer);
+  if (known > -(Int128{1} << 53) && known < Int128{1} << 53) return kNo;
+  // Ruby's small Integers go from -2^62 to 2^62 - 1.
+  const auto is_bignum = [&](const Value& size, const Value& operand) {
+    const Value largest = context.flow.choose(context.integers.is_negative(operand.integer),
+                                              context.integer(Int128{1} << 62),
+                                              context.integer((Int128{1} << 62) - 1));
+    return call.test(size, ">", {largest});
+  };
+  const Id careful = context.builder.both(context.builder.invert(is_bignum(a, call.self)),
+                                          call.test(b, ">=", {exact_limit}));
+  return context.builder.any(is_bignum(b, call[0]), context.program.careful_fdiv ? careful : kNo);
+}
+
 Value divide_large(const Call& call, const Value& dividend, const Value& divisor) {
   Context& context = call.context;
   const Value common = call.send(dividend, "gcd", {divisor});
@@ -70,13 +89,8 @@ Value divide_large(const Call& call, const Value& dividend, const Value& divisor
   const Value b = call.send(divisor, "/", {common});
   if (!context.builder.reachable) return {};
   const Id is_negative = context.integers.is_negative(call[0].integer);
-  // Ruby's small Integers go from -2^62 to 2^62 - 1.
-  const Value largest = context.flow.choose(is_negative, context.integer(Int128{1} << 62),
-                                            context.integer((Int128{1} << 62) - 1));
-  const bool may_be_large =
-      context.integers.constant_of(divisor.integer).value_or(INT64_MAX) >= Int128{1} << 62;
   const Value size = context.flow.either(
-      may_be_large ? call.test(b, ">", {largest}) : kNo,
+      is_divided_exactly(call, a, b),
       [&] { return divide_exactly(call, a.integer.bits, b.integer.bits); },
       [&] { return divide_roughly(context.builder, a, b); });
   const Id signs_differ = context.builder.apply(

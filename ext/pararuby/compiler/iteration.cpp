@@ -232,7 +232,8 @@ std::vector<Value> fixed_elements(const Call& call, const Value& source) {
   if (!is_progression(compound)) return items_of(context, source);
   std::vector<Int128> numbers;
   for (const Value& item : compound.items) {
-    const std::string what = "each end of a range that becomes an Array";
+    const std::string what =
+        "`map` makes an Array, which `sum { }` and `each` do not, so each end of its range";
     if (!item.must_be(kInteger)) context.builder.refuse(what + " must be an Integer");
     numbers.push_back(context.captures.fix(item.integer.bits, what));
   }

@@ -23,11 +23,11 @@ struct Activation {
 
 class Lowering {
  public:
-  Lowering(Context& context, const Program& program, const std::vector<Structure>& structures)
+  Lowering(Context& context, const std::vector<Structure>& structures)
       : context_(context),
         builder_(context.builder),
         flow_(context.flow),
-        program_(program),
+        program_(context.program),
         structures_(structures) {}
 
   // `is_yielded` is set when an iterator makes the call.
@@ -315,9 +315,9 @@ class Lowering {
 
 }  // namespace
 
-Value lower(Context& context, const Program& program, const std::vector<Structure>& structures,
+Value lower(Context& context, const std::vector<Structure>& structures,
             const std::vector<Value>& arguments) {
-  return Lowering(context, program, structures).call(program.functions.size() - 1, arguments, true);
+  return Lowering(context, structures).call(context.program.functions.size() - 1, arguments, true);
 }
 
 }  // namespace pararuby::compiler

@@ -3,14 +3,13 @@
 #include <vector>
 
 #include "ext/pararuby/compiler/context.h"
-#include "ext/pararuby/compiler/program.h"
 #include "ext/pararuby/compiler/structure.h"
 
 namespace pararuby::compiler {
 
 // Runs the program on values that stand for run-time ones, which inlines its calls, gives it types
 // and writes its instructions, all in one walk. Gives the block's result.
-Value lower(Context& context, const Program& program, const std::vector<Structure>& structures,
+Value lower(Context& context, const std::vector<Structure>& structures,
             const std::vector<Value>& arguments);
 
 }  // namespace pararuby::compiler

@@ -77,6 +77,7 @@ struct Function {
 struct Program {
   std::size_t variables = 0;
   std::vector<Function> functions;  // the last is the block itself
+  bool careful_fdiv = false;        // how this Ruby rounds; see float_division.cpp
 };
 
 }  // namespace pararuby::compiler

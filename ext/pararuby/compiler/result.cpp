@@ -21,12 +21,15 @@ v1::Dtype natural_dtype(Builder& builder, const Value& value) {
 
 ElementType tuple_type(Context& context, const Value& value, const ElementType* wanted) {
   Builder& builder = context.builder;
-  if (!value.without({kNil, kCompound}).is_never()) {
-    builder.refuse("the block gives an Array on one path and a single value on another");
-  }
-  const Value array = value.without({kNil});
+  const Value array = value.without({kNil, kFalse, kTrue, kInteger, kFloat});
   if (!is_array(context, array)) {
-    builder.refuse("a block must give a number, true, false, or an Array of those");
+    builder.refuse(
+        "a block must give a number, true, false, or an Array of those, on every path (`each` "
+        "gives "
+        "its Range if nothing breaks out of it)");
+  }
+  if (value.may_be_bool() || value.may_be_number()) {
+    builder.refuse("the block gives an Array on one path and a single value on another");
   }
   builder.check(value.is[kNil], v1::FAULT_KIND_NIL_RESULT);
   const std::vector<Value> items = items_of(context, array);

@@ -124,10 +124,19 @@ module ParaRuby
           callable = known
         else
           callable = find_method(known, name)
-          return on_value(name, receiver, arguments) if universal?(callable.value, known.value)
+          return on_any_object(receiver, known, name, arguments) if universal?(callable.value, known.value)
         end
         stack.rely_on(receiver, name)
         invoke(callable, arguments, receiver: known)
+      end
+
+      # Ruby's own `!=` and `===` go by `==`, which may be the user's.
+      def on_any_object(receiver, known, name, arguments)
+        by_users_equality = %i[!= ===].include?(name) && !CoreMethods.core?(find_method(known, :==).value)
+        return on_value(name, receiver, arguments) unless by_users_equality
+
+        on_object(receiver, known, :==, arguments)
+        (name == :!= ? 1 : 2).times { core_call(:!, Arguments.new(stack.pop)) }
       end
 
       def universal?(method, object)

@@ -7,23 +7,25 @@ module ParaRuby
       # Slots count down from the last local, past the three words of Ruby's own frame data.
       FRAME_WORDS = 3
 
-      # One Code per instruction sequence. It is kept on the sequence, so that it and the kernels
-      # made from it go when the block's code does.
+      # One Code per instruction sequence, which goes with its kernels when the sequence does. Before Ruby 3.3
+      # there is no map with weak keys alone, but the sequence can hold it.
+      KEPT = (ObjectSpace.const_get(:WeakKeyMap).new if ObjectSpace.const_defined?(:WeakKeyMap))
+
       def self.of(callable)
         iseq = RubyVM::InstructionSequence.of(callable)
         return unless iseq
+        return KEPT[iseq] ||= new(iseq.to_a, iseq) if KEPT
 
-        iseq.instance_variable_get(:@pararuby_code) ||
-          iseq.instance_variable_set(:@pararuby_code, new(iseq.to_a, iseq))
+        iseq.instance_variable_get(:@pararuby_code) || iseq.instance_variable_set(:@pararuby_code, new(iseq.to_a, iseq))
       end
 
       attr_reader :path, :line, :locals, :variants, :stack_size
 
       def initialize(array, iseq = nil)
-        @iseq = iseq
         @stack_size = array[4][:stack_max]
         @path = array[6]
         @line, @type, @locals, @parameters, @catch_table, @body = array[8..]
+        @outer_names = iseq && block? ? Bytecode.outer_names(iseq) : {}
         @variants = []
       end
 
@@ -32,15 +34,15 @@ module ParaRuby
       # Ruby writes some of its core methods in Ruby.
       def core? = path.start_with?("<internal:")
 
-      # The block of a `for` loop has one unnamed parameter, which Ruby 3.4 and later do not declare.
+      # `it` and the block of a `for` loop have one unnamed parameter, which Ruby 3.4 does not declare.
       def parameters
-        undeclared = block? && @parameters.empty? && locals.first.is_a?(Integer)
+        undeclared = block? && @parameters.except(:ambiguous_param0).empty? && locals.first.is_a?(Integer)
         undeclared ? { lead_num: 1, ambiguous_param0: true } : @parameters
       end
 
       def local_at(slot) = locals.size - 1 - (slot - FRAME_WORDS)
 
-      def outer_name(slot, level) = (@outer_names ||= Bytecode.outer_names(@iseq)).fetch([slot, level])
+      def outer_name(slot, level) = @outer_names.fetch([slot, level])
 
       # The line of a `rescue` or an `ensure`, which no instruction shows.
       def handler_line

@@ -12,6 +12,9 @@ module ParaRuby
       ALIASES = [%i[abs magnitude], %i[% modulo], %i[next succ], %i[inject reduce], %i[length size], %i[== ===],
                  %i[collect map], %i[to_i to_int], %i[append push], %i[then yield_self]].freeze
 
+      # Later Rubies round `fdiv` just once for more divisors than 3.1 does, and this quotient tells which this is.
+      CAREFUL_FDIV = !9.fdiv(153_036_184_282_475_015).eql?(9.0 / 153_036_184_282_475_015)
+
       def self.core?(method)
         names = [method.name, method.original_name].uniq.sort
         path = method.source_location&.first

@@ -62,7 +62,7 @@ module ParaRuby
       # An `attr_reader` has a place in the user's source but no bytecode.
       def member?(method, object)
         return false unless method.arity.zero?
-        return true if method.source_location && !Code.of(method)
+        return true if method.name == :class || (method.source_location && !Code.of(method))
 
         record = object.is_a?(Struct) || (RUBY_VERSION >= "3.2" && object.is_a?(Object.const_get(:Data)))
         record && object.class.members.include?(method.name)
