@@ -37,6 +37,10 @@ class OverflowTest < LanguageTest
     end
   end
 
+  def test_a_product_of_literals_modulo_is_exact_too
+    assert_like_ruby(LARGE) { |x| [((6 * 35_747) + x) % -2, (x + (4_611_686_018_427_387_904 * 77)) % 1009] }
+  end
+
   def test_masked_arithmetic_is_exact
     assert_like_ruby(LARGE, dtype: :uint64) do |x|
       [splitmix(x), (x * x * x) & ((1 << 64) - 1), (x << 70) & 255, (x * x) % (2**64)]

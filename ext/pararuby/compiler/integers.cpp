@@ -141,7 +141,11 @@ Integer Integers::apply(Operator op, Integer a, Integer b) {
   const auto left = constant_of(a);
   const auto right = constant_of(b);
   if (left && right) {
-    if (const auto known = fold_exactly(op, *left, *right)) return constant(*known);
+    if (const auto known = fold_exactly(op, *left, *right)) {
+      const Integer result = constant(*known);
+      if (op == Operator::kMultiply) folded_products_.insert(result.bits);
+      return result;
+    }
   }
   if (op == Operator::kAnd) return mask(a, b);
   if (op == Operator::kShiftLeft && right && *right <= 0) return shift_right(a, constant(-*right));
@@ -330,9 +334,8 @@ Integer Integers::modulo(Integer a, Integer b) {
         return multiply_modulo(factors->a, factors->b, other, b);
       }
     }
-    // A product of constants has been folded by now.
-    if (is_oversized(sum->a) || is_oversized(sum->b) || b.is_wide() || sum->a.is_wide() ||
-        sum->b.is_wide()) {
+    if (folded_products_.contains(sum->a.bits) || folded_products_.contains(sum->b.bits) ||
+        b.is_wide() || sum->a.is_wide() || sum->b.is_wide()) {
       return multiply_modulo(sum->a, constant(1), sum->b, b);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "ext/pararuby/compiler/captures.h"
 #include "ext/pararuby/compiler/flow.h"
@@ -68,6 +69,7 @@ class Integers {
   Flow& flow_;
   Captures& captures_;
   std::map<Id, Recipe> recipes_;
+  std::set<Id> folded_products_;  // constants that were written as `a * b`
 };
 
 }  // namespace pararuby::compiler
