@@ -3,7 +3,7 @@
 # Two variables change how the tests run:
 #
 #   TEST_BACKENDS  the back ends that behavioural tests run on, with commas between; by default, all
-#   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every call
+#   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every test
 $LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
 require "minitest/autorun"
 require "open3"

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "helper"
+require "support/daemon"
 
 # Signals, forks, exits and memory, each in a process of its own.
 class ProcessTest < ParaRubyTest
@@ -103,6 +104,13 @@ class ProcessTest < ParaRubyTest
       sleep 0.05
       puts "bye"
     RUBY
+  end
+
+  # The results are too small for Ruby to collect them before the worker is full.
+  def test_a_full_worker_makes_ruby_collect_garbage
+    Daemon.run("--memory", "8M") do |daemon|
+      assert_equal "done\n", run_ruby('40.times { ParaRuby.range(1 << 17).compute }; puts "done"', env: daemon.env)
+    end
   end
 
   def test_discarded_results_are_collected
