@@ -102,7 +102,7 @@ Value divmod(const Call& call) {
 Value remainder(const Call& call) {
   Context& context = call.context;
   Builder& builder = context.builder;
-  const Value rest = modulo(call);
+  Value rest = modulo(call);
   const auto opposes = [&](const Value& a, const Value& b) {
     return builder.both(call.test(a, "negative?"), call.test(b, "positive?"));
   };

@@ -49,7 +49,7 @@ Value fold_from_first(const Call& call, const std::function<Value(const Value&)>
   Flow::Local started(context.flow, context.boolean(kNo));
   Flow::Local total(context.flow, Value{});
   for_each(call, call.self, [&](const Value& element) {
-    const Value next = start(element);
+    Value next = start(element);
     total.set(context.flow.either(
         context.truth(started.get()), [&] { return combine(total.get(), next); },
         [&] { return next; }));

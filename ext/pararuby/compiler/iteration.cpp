@@ -85,6 +85,7 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
     return;
   }
   const Id descends = context.integers.is_negative(steps.step.integer);
+  const bool is_unit = stride && (*stride == 1 || *stride == -1);
   const auto is_within = [&](const Value& number, bool strictly) {
     return context.truth(context.flow.either(
         descends, [&] { return call.send(number, strictly ? ">" : ">=", {steps.last}); },
@@ -93,7 +94,7 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
   const auto has_next = [&](const Value& current) {
     // A Float limit, as in `1.upto(2.5)`, lies between the Integers.
     if (!steps.last.must_be(kInteger)) return is_within(advance(current), steps.excludes_last);
-    if ((stride == 1 || stride == -1) && !steps.excludes_last) return is_within(current, true);
+    if (is_unit && !steps.excludes_last) return is_within(current, true);
     const auto minus = [&](Id a, Id b) {
       return builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {a, b});
     };

@@ -85,7 +85,7 @@ Receiver class_of(const Context& context, const Value& value);
 
 // `defined` and `redefined` are the classes that have the method in the user's Ruby, and those
 // where it is no longer Ruby's own.
-Value dispatch(const Call& call, unsigned defined, unsigned redefined);
+Value dispatch(const Call& original, unsigned defined, unsigned redefined);
 
 // What the files of methods share.
 

@@ -13,7 +13,7 @@ module ParaRuby
                  %i[collect map], %i[to_i to_int], %i[append push], %i[then yield_self]].freeze
 
       # Later Rubies round `fdiv` just once for more divisors than 3.1 does, and this quotient tells which this is.
-      CAREFUL_FDIV = !9.fdiv(153_036_184_282_475_015).eql?(9.0 / 153_036_184_282_475_015)
+      CAREFUL_FDIV = (9.fdiv(153_036_184_282_475_015) - (9.0 / 153_036_184_282_475_015)).abs.positive?
 
       def self.core?(method)
         names = [method.name, method.original_name].uniq.sort
