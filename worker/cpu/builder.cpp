@@ -90,7 +90,7 @@ fs::path compile(Command command, const std::string& source, const Settings& set
   if (!run_process(command, environment, log, caller) || !fs::exists(library, ignored)) {
     throw Error(ErrorKind::kDevice,
                 text("the C++ compiler ", command[0],
-                     " failed on a kernel (it must be GCC 11, Clang 14 or later; PARARUBY_CXX "
+                     " failed on a kernel (GCC 12 and Clang 14 are known to work; PARARUBY_CXX "
                      "chooses another):\n",
                      read_file(log).value_or("").substr(0, kLongestQuotedLog)));
   }

@@ -91,7 +91,11 @@ class ThreadPool {
     if (!scheduler_ || inherited() || users_ > 0) return;
     arenas_.clear();
     // This fails while another thread that has used oneTBB lives.
-    if (tbb::finalize(scheduler_, std::nothrow)) owner_ = 0;
+    if (tbb::finalize(scheduler_, std::nothrow)) {
+      owner_ = 0;
+    } else {
+      scheduler_ = tbb::task_scheduler_handle(tbb::attach{});  // so that a later fork can try again
+    }
   }
 
   void resume(bool in_child) {

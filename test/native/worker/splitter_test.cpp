@@ -27,7 +27,7 @@ struct Simulation {
 // In virtual time. An executor of speed 1 would take a second for the whole.
 Simulation simulate(const std::vector<double>& speeds, const Profile& profile,
                     Stretch whole = {0, kElements}) {
-  constexpr double kNever = std::numeric_limits<double>::infinity();
+  constexpr double kNever = std::numeric_limits<double>::max();
   const auto work_before = [&](std::int64_t index) {
     return profile(static_cast<double>(index - whole.begin) / static_cast<double>(whole.size()));
   };
@@ -40,8 +40,9 @@ Simulation simulate(const std::vector<double>& speeds, const Profile& profile,
     simulation.seconds = *next;
     const Stretch piece = splitter.next(executor, *next);
     if (!piece.empty()) simulation.pieces.push_back(piece);
-    *next += piece.empty() ? kNever
-                           : (work_before(piece.end) - work_before(piece.begin)) / speeds[executor];
+    *next = piece.empty()
+                ? kNever
+                : *next + (work_before(piece.end) - work_before(piece.begin)) / speeds[executor];
   }
   return simulation;
 }
