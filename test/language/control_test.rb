@@ -14,6 +14,22 @@ class ControlTest < LanguageTest
     assert_like_ruby(SMALL) { |x| 100 / x }
   end
 
+  def test_a_method_that_is_sure_to_fail_costs_only_its_own_branch
+    assert_like_ruby([*0..9]) do |x|
+      y = x * 0.5
+      case x
+      when 1 then y.divmod(0).sum
+      when 2 then y.remainder(0)
+      when 3 then y.div(0).round(-1)
+      when 4 then x.pow(2, 0)
+      when 5 then (1..x).step(0) { y }.first
+      when 6 then [x, nil].max.fdiv(3)
+      when 7 then x.clamp(2, 1)
+      else y
+      end.to_f
+    end
+  end
+
   def test_case
     assert_like_ruby(SMALL) do |x|
       case x

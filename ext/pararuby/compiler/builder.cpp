@@ -30,6 +30,8 @@ void Builder::restart() {
 void Builder::refuse(const std::string& message) const { throw Refusal(site, message); }
 
 const Builder::Definition& Builder::definition(Id id) const {
+  // After a sure fault, a method goes on with values that have no parts, and writes nothing.
+  if (id == kAbsent && !reachable) return globals_.front();
   return id < kFirstLocal ? globals_.at(id) : locals_.at(id - kFirstLocal);
 }
 
