@@ -5,7 +5,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# The output folder can be moved, as a bundle of gems often is.
+set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/..")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}")
 # A change inside a shared library needs no relink of what uses it.
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)

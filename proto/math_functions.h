@@ -36,7 +36,8 @@ inline constexpr std::array kMathFunctions{
     MathFunction{"hypot", "hypot", 2},
     MathFunction{"lgamma", "lgamma", 1, false},
     MathFunction{"log", "log", 1, true, 0.0},
-    MathFunction{"log10", "log10", 1, true, 0.0},
+    // libmvec misses some powers of ten, which is what log10 is mostly asked about.
+    MathFunction{"log10", "log10", 1, false, 0.0},
     MathFunction{"log1p", "log1p", 1, true, -1.0},
     MathFunction{"log2", "log2", 1, true, 0.0},
     MathFunction{"logb", "", 1, false},

@@ -107,6 +107,10 @@ class NumbersTest < LanguageTest
     assert_like_ruby([-2.0, 2.0, 1.0]) { |x| Math.acos(x) }
   end
 
+  def test_log10_counts_digits
+    assert_like_ruby((0..15).flat_map { |n| [10**n, (10**n) + 1, (10**(n + 1)) - 1] }) { |x| Math.log10(x) }
+  end
+
   def test_float32_stays_float32_until_it_meets_float64
     singles = ParaRuby.array([0.1, 2.5], dtype: :float32)
     scale = 1.1

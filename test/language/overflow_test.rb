@@ -41,6 +41,12 @@ class OverflowTest < LanguageTest
     assert_like_ruby(LARGE) { |x| [((6 * 35_747) + x) % -2, (x + (4_611_686_018_427_387_904 * 77)) % 1009] }
   end
 
+  def test_only_the_total_of_a_sum_has_to_fit
+    assert_like_ruby(LARGE) { |x| [[x, x, ~x].sum, (0..5).sum { |i| i < 3 ? x : ~x }, (x..x).sum] }
+    assert_error(RangeError, /`sum`/) { map([2**62]) { |x| (1..4).sum { x } } }
+    assert_error(RangeError, /`sum`/) { map([2**62]) { |x| [x, x, 0.5].sum } }
+  end
+
   def test_masked_arithmetic_is_exact
     assert_like_ruby(LARGE, dtype: :uint64) do |x|
       [splitmix(x), (x * x * x) & ((1 << 64) - 1), (x << 70) & 255, (x * x) % (2**64)]

@@ -76,13 +76,50 @@ Value each_with_index(const Call& call) {
   return call.self;
 }
 
+// Integers are added with wrapping, and the wraps are counted, so that only the total has to fit.
 Value sum(const Call& call) {
-  Flow::Local total(call.context.flow, call.arguments.empty() ? call.context.integer(0) : call[0]);
+  Context& context = call.context;
+  Builder& builder = context.builder;
+  Flow::Local total(context.flow, call.arguments.empty() ? context.integer(0) : call[0]);
+  Flow::Local wraps(context.flow, context.integer(0));
+  const auto is_narrow = [](const Value& value) {
+    return value.must_be(kInteger) && !value.integer.is_wide();
+  };
+  const auto settled = [&] {
+    Value exact = total.get();
+    const Id wrapped = builder.invert(context.integers.is_zero(wraps.get().integer));
+    if (wrapped == kNo || !exact.may_be(kInteger)) return exact;
+    // NARROW faults when the sign is wrong and, like any overflow, only if the total is used.
+    const Id sign = builder.apply(v1::OPCODE_XOR, {sign_of(builder, exact.integer), wrapped});
+    exact.integer = {builder.apply(v1::OPCODE_NARROW, {exact.integer.bits, sign})};
+    return exact;
+  };
   for_each(call, call.self, [&](const Value& element) {
     const Value term = mapped(call, element);
-    total.set(call.send(total.get(), "+", {term}));
+    const Value before = total.get();
+    if (!is_narrow(before) || !is_narrow(term) ||
+        context.integers.constant_of(before.integer) == 0) {
+      if (!is_narrow(term)) {
+        builder.check(builder.invert(context.integers.is_zero(wraps.get().integer)),
+                      v1::FAULT_KIND_OVERFLOW);
+      }
+      total.set(call.send(before, "+", {term}));
+      return;
+    }
+    const Id after =
+        builder.apply(v1::OPCODE_WRAPPING_ADD, {before.integer.bits, term.integer.bits});
+    const auto bit = [&](Id truth) {
+      return builder.select(truth, builder.integer(1), builder.integer(0));
+    };
+    // It wrapped upward if it fell though the term was positive, and downward the other way round.
+    const Id turn = builder.apply(v1::OPCODE_WRAPPING_SUBTRACT,
+                                  {bit(builder.less(after, before.integer.bits)),
+                                   bit(context.integers.is_negative(term.integer))});
+    wraps.set(Value::of(
+        Integer{builder.apply(v1::OPCODE_WRAPPING_ADD, {wraps.get().integer.bits, turn})}));
+    total.set(Value::of(Integer{after}));
   });
-  return total.get();
+  return builder.reachable ? settled() : Value{};
 }
 
 Value count(const Call& call) {

@@ -105,12 +105,13 @@ Value range_size(const Call& call) {
 Value range_sum(const Call& call) {
   Context& context = call.context;
   return in_closed_form(call, context.integer(0), [&](const Value& last) {
-    // One of the two factors is even, and halving it first keeps the product within the total.
+    // Each factor is within the total, so only that can overflow.
     const Value count = count_up_to(call, last);
-    const Value ends = call.send(first_of(call), "+", {last});
-    const Id even = call.test(count, "even?");
-    const Value half = call.send(context.flow.choose(even, count, ends), "/", {context.integer(2)});
-    return call.send(half, "*", {context.flow.choose(even, ends, count)});
+    const Value half = call.send(count, "/", {context.integer(2)});
+    return context.flow.either(
+        call.test(count, "even?"),
+        [&] { return call.send(half, "*", {call.send(first_of(call), "+", {last})}); },
+        [&] { return call.send(count, "*", {call.send(first_of(call), "+", {half})}); });
   });
 }
 
