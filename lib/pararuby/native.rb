@@ -3,7 +3,7 @@
 module ParaRuby
   # The extension. It has one build per Ruby version, because another version's would load and then misbehave.
   module Native
-    extension = File.join(__dir__.to_s, "native", RUBY_VERSION[/\d+\.\d+/].to_s, "pararuby.so")
+    extension = File.join(File.dirname(__FILE__), "native", RUBY_VERSION[/\d+\.\d+/].to_s, "pararuby.so")
     unless File.exist?(extension)
       raise LoadError, "ParaRuby is not built for Ruby #{RUBY_VERSION}: #{extension} is missing. " \
                        "Reinstall the gem, or run bin/setup in a checkout."
@@ -14,7 +14,7 @@ module ParaRuby
     module ForkHooks
       def _fork = Native.around_fork { super }
 
-      def daemon(*) = Native.around_fork { super }
+      def daemon(*arguments) = Native.around_fork { super(*arguments) }
     end
     Process.singleton_class.prepend(ForkHooks)
 
