@@ -42,7 +42,7 @@ class OverflowTest < LanguageTest
   end
 
   def test_only_the_total_of_a_sum_has_to_fit
-    assert_like_ruby(LARGE) { |x| [[x, x, ~x].sum, (0..5).sum { |i| i < 3 ? x : ~x }, (x..x).sum] }
+    assert_like_ruby(LARGE) { |x| [[x, x, ~x, 1].sum, (0..5).sum { |i| i < 3 ? x : ~x }, (x..x).sum] }
     assert_error(RangeError, /`sum`/) { map([2**62]) { |x| (1..4).sum { x } } }
     assert_error(RangeError, /`sum`/) { map([2**62]) { |x| [x, x, 0.5].sum } }
   end
