@@ -5,18 +5,10 @@ require "support/daemon"
 
 # Signals, forks, exits and memory, each in a process of its own.
 class ProcessTest < ParaRubyTest
-  PRELUDE = <<~RUBY
+  PRELUDE = <<~RUBY.freeze
     $stdout.sync = true
-    def spin(steps, size = 2)
-      ParaRuby.tabulate(size) do |i|
-        left = steps
-        until left.zero?
-          left -= 1 if left.positive?
-          i = (i * 5 + 1) & 1023
-        end
-        i
-      end
-    end
+    require #{File.expand_path("../support/spin", __dir__).dump}
+    include Spin
     def big = spin(1, 1 << 20).sum
     def soon(signal) = spawn("sleep 0.1; kill -\#{signal} \#{Process.pid}")
     big

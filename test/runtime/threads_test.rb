@@ -1,22 +1,13 @@
 # frozen_string_literal: true
 
 require "helper"
+require "support/spin"
 require "timeout"
 
 class ThreadsTest < ParaRubyTest
-  on_each_backend
+  include Spin
 
-  # Takes `steps` turns of a loop for each element; with a negative number it never ends.
-  def spin(steps, size = 2)
-    ParaRuby.tabulate(size) do |i|
-      left = steps
-      until left.zero?
-        left -= 1 if left.positive?
-        i = (i * 5 + 1) & 1023
-      end
-      i
-    end
-  end
+  on_each_backend
 
   # A new thread starts with the default settings.
   def in_thread(&)
