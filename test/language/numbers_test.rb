@@ -41,6 +41,12 @@ class NumbersTest < LanguageTest
     end
   end
 
+  def test_an_integer_from_a_negative_zero_has_no_sign
+    [-0.0, -0.5].each do |fraction|
+      assert_like_ruby([-0.0, -0.5, 1.5]) { |x| [fraction.ceil * x, fraction.to_i.to_f, x.to_i.to_f, x.ceil * 1.0] }
+    end
+  end
+
   def test_rounding_to_digits
     random = Random.new(1)
     thousandths = Array.new(3000) { random.rand(-99_999..99_999) / 1000.0 }

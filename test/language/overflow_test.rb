@@ -41,6 +41,10 @@ class OverflowTest < LanguageTest
     assert_like_ruby(LARGE) { |x| [((6 * 35_747) + x) % -2, (x + (4_611_686_018_427_387_904 * 77)) % 1009] }
   end
 
+  def test_a_power_that_a_large_negative_modulus_divides_is_zero
+    assert_equal [0, 0], map([-(2**62) - 1, -(2**63) + 1]) { |m| m.pow(2, m) }
+  end
+
   def test_only_the_total_of_a_sum_has_to_fit
     assert_like_ruby(LARGE) { |x| [[x, x, ~x, 1].sum, (0..5).sum { |i| i < 3 ? x : ~x }, (x..x).sum] }
     assert_error(RangeError, /`sum`/) { map([2**62]) { |x| (1..4).sum { x } } }

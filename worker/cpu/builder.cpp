@@ -23,8 +23,9 @@ constexpr std::size_t kLongestQuotedLog = 2000;
 
 constexpr std::array kCommonFlags{"-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib"};
 constexpr std::array kNeededFlags{"-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing"};
+// Not -fno-trapping-math: with it GCC 12 takes a float to an integer and back as trunc, which can
+// give -0.0.
 constexpr std::array kSparingFlags{"-fno-math-errno",
-                                   "-fno-trapping-math",
                                    "-fno-exceptions",
                                    "-fno-plt",
                                    "-fno-stack-protector",

@@ -46,7 +46,9 @@ module Fuzz
     # The forms that are exact beyond 64 bits, and the ways back from a word.
     EXACT_INTEGERS = {
       "(<int> * <int>) % <modulus>" => 3, "(<int> * <int> + <int>) % <modulus>" => 3,
-      "<int>.pow(<int> & 0xffff, <modulus>)" => 1.5, "<int>.pow(<int>, <modulus>)" => 0.2,
+      # Before 4.0, Ruby gives the modulus in place of 0 if that is -2**62 or less.
+      "<int>.pow(<int> & 0xffff, [<modulus>, -4611686018427387903].max)" => 1.5,
+      "<int>.pow(<int>, [<modulus>, -4611686018427387903].max)" => 0.2,
       **each_of(%w[0xff 0xffffffff 0x7fffffffffffffff], 1) { "<wide> & #{_1}" },
       "<word> % <divisor>" => 2, "<word> >> 33" => 1.5, "<word> & 1023" => 1, "<word> / 1000003" => 0.5,
       "<word> <=> <int>" => 0.3, "<word> / <divisor>" => 0.2, "<word> ^ <int>" => 0.1, "<word>" => 0.1
