@@ -1,0 +1,49 @@
+#include "worker/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+namespace pararuby::cuda {
+namespace {
+
+std::string module_path() {
+  const char* chosen = std::getenv("PARARUBY_CUDA_DRIVER");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&module_path), &self);
+  std::string path = self.dli_fname;
+  path.replace(path.rfind('/') + 1, std::string::npos, "libpararuby_cuda.so");
+  if (access(path.c_str(), F_OK) != 0) {
+    throw DriverError(ErrorKind::kDevice,
+                      "ParaRuby was built without the CUDA Toolkit; install it, put its nvcc on "
+                      "the PATH and install ParaRuby again");
+  }
+  return path;
+}
+
+Vendor* load_vendor() {
+  void* library = dlopen(module_path().c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* entry = library == nullptr ? nullptr : dlsym(library, "pararuby_cuda_vendor");
+  if (entry == nullptr) {
+    throw DriverError(ErrorKind::kDevice, std::string("cannot load the CUDA module: ") + dlerror());
+  }
+  return reinterpret_cast<Vendor* (*)()>(entry)();
+}
+
+Vendor& vendor() {
+  // Loading twice is harmless, whereas a static's guard could be inherited locked by a child.
+  static std::atomic<Vendor*> loaded = nullptr;
+  if (loaded == nullptr) loaded = load_vendor();
+  return *loaded;
+}
+
+}  // namespace
+
+Compiler& compiler() { return vendor().compiler(); }
+Driver& driver() { return vendor().driver(); }
+
+}  // namespace pararuby::cuda
