@@ -6,6 +6,15 @@
 #define PARARUBY_INLINE inline __attribute__((always_inline))
 #endif
 
+// NVRTC declares the C library's functions by itself, and lacks most of GCC's built-in ones.
+#ifdef __CUDACC_RTC__
+#define PARARUBY_LIBM(name) ::name
+#define PARARUBY_LEADING_ZEROS __clzll
+#else
+#define PARARUBY_LIBM(name) __builtin_##name
+#define PARARUBY_LEADING_ZEROS __builtin_clzl
+#endif
+
 #define PARARUBY_UNLIKELY(condition) __builtin_expect(condition, 0)
 
 namespace pararuby::kernels {
@@ -83,26 +92,33 @@ PARARUBY_INLINE Integer modulo_unsigned(Integer a, Integer b) {
   return b == 0 ? 0 : Integer(Unsigned(a) % Unsigned(b));
 }
 
+// Dividing 128 bits is a long loop on a GPU, so it is kept for the totals that need it.
 PARARUBY_INLINE Integer multiply_modulo(Integer a, Integer b, Integer c, Integer d) {
-  return d == 0 ? 0 : with_sign_of_divisor(Integer((__int128(a) * b + c) % d), d);
+  const __int128 total = __int128(a) * b + c;
+  if (PARARUBY_UNLIKELY(total != Integer(total) && d != 0)) {
+    return with_sign_of_divisor(Integer(total % d), d);
+  }
+  return modulo(Integer(total), d);
 }
 
 PARARUBY_INLINE Integer multiply_modulo_unsigned(Integer a, Integer b, Integer c, Integer d) {
   using Wide = unsigned __int128;
-  return d == 0 ? 0 : Integer((Wide(Unsigned(a)) * Unsigned(b) + Unsigned(c)) % Unsigned(d));
+  const Wide total = Wide(Unsigned(a)) * Unsigned(b) + Unsigned(c);
+  if (PARARUBY_UNLIKELY(total != Unsigned(total) && d != 0)) return Integer(total % Unsigned(d));
+  return modulo_unsigned(Integer(total), d);
 }
 
-PARARUBY_INLINE Integer bit_length(Integer a) { return a == 0 ? 0 : 64 - __builtin_clzl(a); }
+PARARUBY_INLINE Integer bit_length(Integer a) { return a == 0 ? 0 : 64 - PARARUBY_LEADING_ZEROS(a); }
 
-PARARUBY_INLINE Float64 absolute(Float64 a) { return __builtin_fabs(a); }
-PARARUBY_INLINE Float64 square_root(Float64 a) { return __builtin_sqrt(a); }
-PARARUBY_INLINE Float64 floor(Float64 a) { return __builtin_floor(a); }
-PARARUBY_INLINE Float64 ceiling(Float64 a) { return __builtin_ceil(a); }
-PARARUBY_INLINE Float64 truncate(Float64 a) { return __builtin_trunc(a); }
+PARARUBY_INLINE Float64 absolute(Float64 a) { return PARARUBY_LIBM(fabs)(a); }
+PARARUBY_INLINE Float64 square_root(Float64 a) { return PARARUBY_LIBM(sqrt)(a); }
+PARARUBY_INLINE Float64 floor(Float64 a) { return PARARUBY_LIBM(floor)(a); }
+PARARUBY_INLINE Float64 ceiling(Float64 a) { return PARARUBY_LIBM(ceil)(a); }
+PARARUBY_INLINE Float64 truncate(Float64 a) { return PARARUBY_LIBM(trunc)(a); }
 
 // Ruby compares the signs by a product, so a remainder is left alone where that underflows.
 PARARUBY_INLINE Float64 float_modulo(Float64 a, Float64 b) {
-  const Float64 remainder = __builtin_fmod(a, b);
+  const Float64 remainder = PARARUBY_LIBM(fmod)(a, b);
   return b * remainder < 0 ? remainder + b : remainder;
 }
 

@@ -1,0 +1,53 @@
+// Moves a thread's entries to and from columns and tables.
+#pragma once
+
+#include "kernels/cuda/call.h"
+
+namespace pararuby::kernels {
+
+// A type that the GPU moves in one instruction.
+template <int kBytes>
+PARARUBY_INLINE auto access_of() {
+  if constexpr (kBytes == 1) return static_cast<unsigned char>(0);
+  if constexpr (kBytes == 2) return static_cast<unsigned short>(0);
+  if constexpr (kBytes == 4) return 0U;
+  if constexpr (kBytes == 8) return 0ULL;
+  if constexpr (kBytes == 16) return uint4{};
+}
+
+// No kernel writes what it reads, so loads may take the read-only path.
+template <class T>
+PARARUBY_INLINE T load(Address from) {
+  using Access = decltype(access_of<sizeof(T)>());
+  return __builtin_bit_cast(T, __ldg(reinterpret_cast<const Access*>(from)));
+}
+
+template <class T>
+struct Table {
+  Address address;
+
+  PARARUBY_INLINE T operator[](Integer index) const { return load<T>(address + index * sizeof(T)); }
+};
+
+// Consecutive entries of a column. A column's address is where its entry for index 0 would be.
+template <class T, int kLength>
+struct Run {
+  T entries[kLength];
+
+  template <bool kAligned>
+  PARARUBY_INLINE void read(Address column, Integer index) {
+    if constexpr (kAligned) {
+      *this = load<Run>(column + index * sizeof(T));
+    } else {
+#pragma unroll
+      for (int slot = 0; slot < kLength; ++slot) entries[slot] = Table<T>{column}[index + slot];
+    }
+  }
+
+  PARARUBY_INLINE void write(Address column, Integer index) const {
+    using Access = decltype(access_of<sizeof(Run)>());
+    __stwb(reinterpret_cast<Access*>(column + index * sizeof(T)), __builtin_bit_cast(Access, *this));
+  }
+};
+
+}  // namespace pararuby::kernels

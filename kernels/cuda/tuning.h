@@ -1,0 +1,31 @@
+// The numbers that decide how fast the CUDA kernels run. None of them changes a result.
+#pragma once
+
+namespace pararuby::kernels {
+
+constexpr int kWarpLevel = 5;
+constexpr int kWarpLanes = 1 << kWarpLevel;
+constexpr int kBlockThreads = 256;
+constexpr int kBlockWarps = kBlockThreads / kWarpLanes;
+
+// A thread takes a run of consecutive elements from each of several rows. A run is as long as one
+// access to the widest column, and all rows are loaded before the first is used.
+constexpr int kAccessBytes = 16;
+constexpr int kRunWithoutColumns = 4;
+constexpr int kMostStoreRows = 4;
+constexpr int kMostReduceRows = 8;
+constexpr int kMostBytesInFlight = 256;  // for a thread, which holds them in registers
+// The most code to unroll, in the units of the cost model. An element that costs this much hides
+// its own loads.
+constexpr int kMostUnrolledCost = 1024;
+
+// A reducing block gives each of its warps this many tiles, if they are unrolled.
+constexpr int kTilesPerWarp = 4;
+
+// A loop asks the GPU's memory whether to go on after this much work, in the units of the cost
+// model. Asking the host crosses the bus, so only some polls and some blocks do.
+constexpr int kFuelBetweenGpuPolls = 1 << 14;
+constexpr int kPollsBetweenHostPolls = 32;
+constexpr int kBlocksBetweenHostPolls = 64;
+
+}  // namespace pararuby::kernels

@@ -1,0 +1,40 @@
+// Moves values between the lanes of a warp. All its lanes must call these together.
+#pragma once
+
+#include "kernels/cuda/tuning.h"
+#include "kernels/scalar.h"
+
+namespace pararuby::kernels {
+
+constexpr unsigned kWholeWarp = 0xffffffff;
+
+PARARUBY_INLINE int this_lane() { return static_cast<int>(threadIdx.x % kWarpLanes); }
+PARARUBY_INLINE int this_warp() { return static_cast<int>(threadIdx.x / kWarpLanes); }
+
+// These give the value of the lane whose number differs from this one's in `bits`.
+
+PARARUBY_INLINE bool exchange(bool value, int bits) {
+  return __shfl_xor_sync(kWholeWarp, value ? 1 : 0, bits) != 0;
+}
+PARARUBY_INLINE Integer exchange(Integer value, int bits) {
+  return __shfl_xor_sync(kWholeWarp, static_cast<long long>(value), bits);
+}
+PARARUBY_INLINE Float32 exchange(Float32 value, int bits) {
+  return __shfl_xor_sync(kWholeWarp, value, bits);
+}
+PARARUBY_INLINE Float64 exchange(Float64 value, int bits) {
+  return __shfl_xor_sync(kWholeWarp, value, bits);
+}
+
+template <class Value>
+PARARUBY_INLINE Value exchange(const Value& value, int bits) {
+  return value.zip(value, [&](auto column, auto /*same*/) { return exchange(column, bits); });
+}
+
+// Column by column, since choosing between two structs would put them in memory.
+template <class Value>
+PARARUBY_INLINE Value choose(bool first, const Value& a, const Value& b) {
+  return a.zip(b, [&](auto of_a, auto of_b) { return first ? of_a : of_b; });
+}
+
+}  // namespace pararuby::kernels
