@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <exception>
 #include <stop_token>
 
@@ -17,6 +19,8 @@ struct Caller {
   // False on a Ruby thread that holds the interpreter's lock. Small jobs then run on that thread,
   // which spares them a hand-over that would cost more than they do.
   bool may_wait = true;
+  // If set, counts the bytes of arrays that the call copies to or from this process's GPUs.
+  std::atomic<std::uint64_t>* bytes_moved = nullptr;
 
   void throw_if_stopped() const {
     if (stop.stop_requested()) throw Error(ErrorKind::kCancelled, "the work was cancelled");

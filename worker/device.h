@@ -6,6 +6,7 @@
 
 #include "worker/engine.h"
 #include "worker/schedule/job.h"
+#include "worker/schedule/splitter.h"
 
 namespace pararuby {
 
@@ -19,6 +20,9 @@ class Kernel {
 
   // Whether a thread that may not wait can run this many elements, if their loops are short.
   [[nodiscard]] virtual bool is_quick(std::int64_t elements) const = 0;
+
+  // When devices share a task, its pieces are multiples of this many elements.
+  [[nodiscard]] virtual std::int64_t grain() const { return schedule::Splitter::kFinestGrain; }
 
   // Computes a stretch of the job, and returns when its outputs, nodes and faults are in the job.
   // It skips what the job no longer wants. `threads` is the most host threads to use.
@@ -44,7 +48,7 @@ class Device {
                                              v1::TaskResult& report) = 0;
 };
 
-// An engine over exactly these devices, of which there is at least one.
+// An engine over exactly these CPU devices, of which there is at least one.
 std::shared_ptr<Engine> create_engine(std::vector<std::unique_ptr<Device>> devices);
 
 }  // namespace pararuby

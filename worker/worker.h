@@ -26,9 +26,12 @@ class Worker {
 
   // HOST:PORT, or empty in this process.
   [[nodiscard]] virtual std::string address() const = 0;
+  // In this process, it has the GPUs only after `find_gpus` or a task for one, since looking for
+  // them starts CUDA. A daemon looks as it starts.
   virtual v1::Description describe(const Caller& caller) = 0;
+  virtual void find_gpus(const Caller& /*caller*/) {}
 
-  // In this process, these two share the memory and copy nothing.
+  // In this process, these two share the host's memory, and copy only what is on a GPU alone.
   virtual ChunkId store(Bytes bytes, const Caller& caller) = 0;
   virtual Bytes fetch(ChunkId chunk, std::size_t offset, std::size_t size,
                       const Caller& caller) = 0;

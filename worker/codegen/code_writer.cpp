@@ -5,10 +5,10 @@
 
 namespace pararuby::codegen {
 
-void CodeWriter::close() {
+void CodeWriter::close(std::string_view ending) {
   write_run();
   --depth_;
-  write("}");
+  write(text("}", ending));
 }
 
 std::string CodeWriter::any(std::string_view mask) const {

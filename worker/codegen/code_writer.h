@@ -51,7 +51,7 @@ class CodeWriter {
     ++depth_;
   }
 
-  void close();
+  void close(std::string_view ending = "");
 
   // A condition: whether a mask, written with marks, is set in any lane of the group.
   [[nodiscard]] std::string any(std::string_view mask) const;

@@ -60,7 +60,7 @@ std::string unused_library_name() {
 fs::path compile(Command command, const std::string& source, const Settings& settings,
                  WorkFolder& folder, const Caller& caller) {
   for (const codegen::EmbeddedFile& file : codegen::embedded_files()) {
-    folder.add_file(file.path, file.contents);
+    if (!file.path.starts_with("kernels/cuda/")) folder.add_file(file.path, file.contents);
   }
   fs::path library = folder.path() / unused_library_name();
   command.insert(command.end(), {"-I", folder.path(), folder.add_file("kernel.cpp", source),

@@ -12,7 +12,8 @@ using Clock = std::chrono::steady_clock;
 
 // One device's part in a job.
 struct Assignment {
-  unsigned device = 0;  // its position in the engine
+  const Device* device = nullptr;
+  unsigned position = 0;  // in the engine
   unsigned threads = 0;
   std::shared_ptr<const Kernel> kernel;
 };

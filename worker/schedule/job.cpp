@@ -10,13 +10,13 @@
 namespace pararuby::schedule {
 namespace {
 
-Bytes allocate_column(const v1::Task& task, v1::Dtype dtype) {
+std::size_t column_size(const v1::Task& task, v1::Dtype dtype) {
   const std::int64_t count = task.end() - task.begin();
   std::size_t size = 0;
   if (__builtin_mul_overflow(count, traits_of(dtype).bytes, &size)) {
     throw Error(ErrorKind::kOutOfMemory, "cannot allocate " + std::to_string(count) + " elements");
   }
-  return allocate_bytes(size);
+  return size;
 }
 
 v1::FaultKind kind_of_fault(const v1::Instruction& instruction) {
@@ -36,26 +36,52 @@ v1::FaultKind kind_of_fault(const v1::Instruction& instruction) {
 
 }  // namespace
 
-Job::Job(const v1::Stage& stage, const v1::Task& task, std::vector<Bytes> inputs,
-         std::vector<Bytes> tables, bool may_wait)
+Job::HorizonMirror::HorizonMirror(Job& job, std::int64_t& word) : job_(job), word_(word) {
+  const std::lock_guard lock(job.horizon_mutex_);
+  job.horizon_mirrors_.push_back(&word);
+  std::atomic_ref(word).store(job.horizon_);
+}
+
+Job::HorizonMirror::~HorizonMirror() {
+  const std::lock_guard lock(job_.horizon_mutex_);
+  std::erase(job_.horizon_mirrors_, &word_);
+}
+
+Job::Job(const v1::Stage& stage, const v1::Task& task, store::Chunks inputs, store::Chunks tables,
+         const Caller& caller, bool on_host)
     : stage_(stage),
       task_(task),
-      inputs_(std::move(inputs)),
-      tables_(std::move(tables)),
-      may_wait_(may_wait) {
+      caller_(caller),
+      input_chunks_(std::move(inputs)),
+      table_chunks_(std::move(tables)) {
+  if (on_host) {
+    for (const auto& chunk : input_chunks_) inputs_.push_back(chunk->read(caller));
+    for (const auto& chunk : table_chunks_) tables_.push_back(chunk->read(caller));
+  }
   for (const int dtype : stage.store().outputs()) {
-    outputs_.push_back(allocate_column(task, static_cast<v1::Dtype>(dtype)));
+    const std::size_t size = column_size(task, static_cast<v1::Dtype>(dtype));
+    output_chunks_.push_back(
+        on_host || task.will_fetch()
+            ? std::make_shared<store::Chunk>(outputs_.emplace_back(allocate_bytes(size)))
+            : std::make_shared<store::Chunk>(size));
   }
 }
 
-const std::byte* Job::input(int column, std::int64_t index) const {
+std::size_t Job::input_offset(int column, std::int64_t index) const {
   const std::int64_t entry = index - task_.begin() + task_.inputs(column).offset();
-  return inputs_[column].data.get() + entry * traits_of(stage_.inputs(column)).bytes;
+  return entry * traits_of(stage_.inputs(column)).bytes;
+}
+
+std::size_t Job::output_offset(int column, std::int64_t index) const {
+  return (index - task_.begin()) * traits_of(stage_.store().outputs(column)).bytes;
+}
+
+const std::byte* Job::input(int column, std::int64_t index) const {
+  return inputs_[column].data.get() + input_offset(column, index);
 }
 
 std::byte* Job::output(int column, std::int64_t index) const {
-  const std::size_t bytes = traits_of(stage_.store().outputs(column)).bytes;
-  return outputs_[column].data.get() + (index - task_.begin()) * bytes;
+  return outputs_[column].data.get() + output_offset(column, index);
 }
 
 void Job::add_fault(std::int64_t index, std::int64_t position, std::int64_t detail) {
@@ -74,13 +100,18 @@ void Job::add_fault(std::int64_t index, std::int64_t position, std::int64_t deta
   const std::lock_guard lock(mutex_);
   if (fault_ && fault_->index() <= index) return;
   fault_ = std::move(fault);
-  std::int64_t horizon = horizon_;
-  while (index < horizon && !horizon_.compare_exchange_weak(horizon, index)) {
-  }
+  lower_horizon(index);
+}
+
+void Job::lower_horizon(std::int64_t index) {
+  const std::lock_guard lock(horizon_mutex_);
+  if (index >= horizon_) return;
+  horizon_ = index;
+  for (std::int64_t* word : horizon_mirrors_) std::atomic_ref(*word).store(index);
 }
 
 void Job::defer(const v1::Fault& fault) {
-  for (int column = 0; column < stage_.store().outputs_size(); ++column) {
+  for (int column = 0; column < std::ssize(outputs_); ++column) {
     std::memset(output(column, fault.index()), 0, traits_of(stage_.store().outputs(column)).bytes);
   }
   const std::int64_t entry =
@@ -90,7 +121,7 @@ void Job::defer(const v1::Fault& fault) {
 
   const std::lock_guard lock(mutex_);
   if (fault_column_.size == 0) {
-    fault_column_ = allocate_column(task_, v1::DTYPE_INT64);
+    fault_column_ = allocate_bytes(column_size(task_, v1::DTYPE_INT64));
     std::memset(fault_column_.data.get(), 0, fault_column_.size);
   }
   std::memcpy(fault_column_.data.get() + (fault.index() - task_.begin()) * sizeof entry, &entry,

@@ -11,7 +11,7 @@
 
 #include "pararuby/v1/task.pb.h"
 #include "worker/schedule/node_stack.h"
-#include "worker/store/bytes.h"
+#include "worker/store/chunk.h"
 
 namespace pararuby::schedule {
 
@@ -19,16 +19,38 @@ namespace pararuby::schedule {
 // from many threads and in any order, and the outcome is that of one thread going left to right.
 class Job {
  public:
-  // Allocates the outputs.
-  Job(const v1::Stage& stage, const v1::Task& task, std::vector<Bytes> inputs,
-      std::vector<Bytes> tables, bool may_wait);
+  // Keeps a word of someone else's memory equal to the horizon, for a device that can read only that.
+  class HorizonMirror {
+   public:
+    HorizonMirror(Job& job, std::int64_t& word);
+    HorizonMirror(const HorizonMirror&) = delete;
+    HorizonMirror& operator=(const HorizonMirror&) = delete;
+    ~HorizonMirror();
+
+   private:
+    Job& job_;
+    std::int64_t& word_;
+  };
+
+  // A job `on_host` first brings its inputs and tables to the host's memory. Its outputs are
+  // allocated there, and so are those that will be fetched.
+  Job(const v1::Stage& stage, const v1::Task& task, store::Chunks inputs, store::Chunks tables,
+      const Caller& caller, bool on_host);
 
   [[nodiscard]] const v1::Stage& stage() const { return stage_; }
   [[nodiscard]] const v1::Task& task() const { return task_; }
   // If not, a device stays on the caller's thread, and throws WouldWait when loops run long.
-  [[nodiscard]] bool may_wait() const { return may_wait_; }
+  [[nodiscard]] bool may_wait() const { return caller_.may_wait; }
+  [[nodiscard]] const Caller& caller() const { return caller_; }
 
-  // An element's entry in a column.
+  [[nodiscard]] const store::Chunks& input_chunks() const { return input_chunks_; }
+  [[nodiscard]] const store::Chunks& table_chunks() const { return table_chunks_; }
+  [[nodiscard]] const store::Chunks& output_chunks() const { return output_chunks_; }
+  // Where an element's entry is in its chunk, in bytes.
+  [[nodiscard]] std::size_t input_offset(int column, std::int64_t index) const;
+  [[nodiscard]] std::size_t output_offset(int column, std::int64_t index) const;
+
+  // An element's entry in a column, and whole columns, as far as they are in the host's memory.
   [[nodiscard]] const std::byte* input(int column, std::int64_t index) const;
   [[nodiscard]] std::byte* output(int column, std::int64_t index) const;
   [[nodiscard]] const std::vector<Bytes>& tables() const { return tables_; }
@@ -44,7 +66,7 @@ class Job {
   [[nodiscard]] NodeStack new_node_stack() const;
   void add_nodes(NodeStack nodes, const Combine& combine);
 
-  void cancel() { horizon_ = -1; }
+  void cancel() { lower_horizon(-1); }
 
   // Runs part of the job. If that throws, the job is cancelled and keeps the exception.
   template <class Work>
@@ -64,13 +86,20 @@ class Job {
 
  private:
   void defer(const v1::Fault& fault);
+  void lower_horizon(std::int64_t index);
 
   const v1::Stage& stage_;
   const v1::Task& task_;
+  const Caller& caller_;
+  store::Chunks input_chunks_;
+  store::Chunks table_chunks_;
+  store::Chunks output_chunks_;
   std::vector<Bytes> inputs_;
   std::vector<Bytes> tables_;
   std::vector<Bytes> outputs_;
-  bool may_wait_;
+
+  std::mutex horizon_mutex_;  // taken after the other
+  std::vector<std::int64_t*> horizon_mirrors_;
   std::atomic<std::int64_t> horizon_ = std::numeric_limits<std::int64_t>::max();
 
   std::mutex mutex_;

@@ -11,12 +11,12 @@ constexpr double kLargestShare = 32;  // in samples, in case the costly elements
 constexpr double kShortestSeconds = 100e-6;  // below this, starting a piece costs too much of it
 constexpr double kClockResolution = 1e-9;
 constexpr double kFading = 0.25;
-constexpr std::int64_t kAlignment = 64;  // whole groups, and whole cache lines of output
 
 }  // namespace
 
-Splitter::Splitter(Stretch whole, std::size_t executors)
+Splitter::Splitter(Stretch whole, std::size_t executors, std::int64_t grain)
     : left_(whole),
+      grain_(grain),
       sample_(static_cast<double>(whole.size()) / kSamplesPerExecutor /
               static_cast<double>(executors)),
       executors_(executors) {}
@@ -32,8 +32,8 @@ Stretch Splitter::next(std::size_t executor, double now_seconds) {
   std::int64_t size = left_.size();
   if (wanted <= 0) {
     size = 0;
-  } else if (wanted + kAlignment < static_cast<double>(size)) {
-    size = std::max(static_cast<std::int64_t>(wanted) / kAlignment, std::int64_t{1}) * kAlignment;
+  } else if (wanted + static_cast<double>(grain_) < static_cast<double>(size)) {
+    size = std::max(static_cast<std::int64_t>(wanted) / grain_, std::int64_t{1}) * grain_;
   }
   self.piece = size;
   self.started = now_seconds;
@@ -59,7 +59,7 @@ double Splitter::size_for(const Executor& executor, double now_seconds) const {
   }
 
   const auto left = static_cast<double>(left_.size());
-  const double least = std::max<double>(kAlignment, rate * kShortestSeconds);
+  const double least = std::max(static_cast<double>(grain_), rate * kShortestSeconds);
   const bool would_finish_last = std::min(least, left) / rate * proven_rate_of_others > left;
   if (would_finish_last) return 0;
 

@@ -15,7 +15,10 @@ namespace pararuby::schedule {
 // It is only a policy: it has no threads, and the caller brings the clock.
 class Splitter {
  public:
-  Splitter(Stretch whole, std::size_t executors);
+  static constexpr std::int64_t kFinestGrain = 64;  // whole groups, and whole cache lines of output
+
+  // Every piece but the last is a multiple of the grain.
+  Splitter(Stretch whole, std::size_t executors, std::int64_t grain = kFinestGrain);
 
   // Says that the executor has finished its last piece, if it had one, and gives it another. An
   // empty one means that it is done. Pieces are handed out from left to right.
@@ -37,6 +40,7 @@ class Splitter {
   [[nodiscard]] double size_for(const Executor& executor, double now_seconds) const;
 
   Stretch left_;
+  std::int64_t grain_;
   double sample_;
   std::vector<Executor> executors_;
 };

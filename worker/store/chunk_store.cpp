@@ -6,10 +6,10 @@
 
 namespace pararuby::store {
 
-ChunkId ChunkStore::add(Bytes bytes) {
+ChunkId ChunkStore::add(std::shared_ptr<Chunk> chunk) {
   const std::lock_guard lock(mutex_);
   throw_if_closed();
-  chunks_.emplace(++last_id_, std::move(bytes));
+  chunks_.emplace(++last_id_, std::move(chunk));
   return last_id_;
 }
 
@@ -17,7 +17,7 @@ void ChunkStore::throw_if_closed() const {
   if (closed_) throw Error(ErrorKind::kConnection, "the worker has been closed");
 }
 
-Bytes ChunkStore::find(ChunkId chunk) const {
+std::shared_ptr<Chunk> ChunkStore::find(ChunkId chunk) const {
   const std::lock_guard lock(mutex_);
   const auto found = chunks_.find(chunk);
   if (found == chunks_.end()) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "worker/fork_safe_mutex.h"
+#include "worker/store/chunk.h"
 #include "worker/worker.h"
 
 namespace pararuby::store {
@@ -12,18 +13,18 @@ namespace pararuby::store {
 class ChunkStore {
  public:
   // Throws kConnection once closed.
-  ChunkId add(Bytes bytes);
+  ChunkId add(std::shared_ptr<Chunk> chunk);
   void throw_if_closed() const;
 
   // Throws kDataLost for a chunk that is not here.
-  [[nodiscard]] Bytes find(ChunkId chunk) const;
+  [[nodiscard]] std::shared_ptr<Chunk> find(ChunkId chunk) const;
 
   void remove(ChunkId chunk) noexcept;
   void close() noexcept;
 
  private:
   mutable ForkSafeMutex mutex_;
-  std::unordered_map<ChunkId, Bytes> chunks_;
+  std::unordered_map<ChunkId, std::shared_ptr<Chunk>> chunks_;
   ChunkId last_id_ = 0;
   std::atomic<bool> closed_ = false;
 };

@@ -20,22 +20,22 @@ void check_count(int found, int expected, const char* what) {
               std::to_string(expected));
 }
 
-std::int64_t entries_in(const Bytes& chunk, v1::Dtype dtype) {
+std::int64_t entries_in(const store::Chunk& chunk, v1::Dtype dtype) {
   const DtypeTraits& traits = traits_of(dtype);
-  if (chunk.size % traits.bytes != 0) {
-    refuse_task("a chunk of " + std::to_string(chunk.size) + " bytes is no column of " +
+  if (chunk.size() % traits.bytes != 0) {
+    refuse_task("a chunk of " + std::to_string(chunk.size()) + " bytes is no column of " +
                 std::string(traits.name));
   }
-  return static_cast<std::int64_t>(chunk.size / traits.bytes);
+  return static_cast<std::int64_t>(chunk.size() / traits.bytes);
 }
 
-void check_chunks(const v1::Stage& stage, const v1::Task& task, std::span<const Bytes> inputs,
-                  std::span<const Bytes> tables) {
+void check_chunks(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
+                  const store::Chunks& tables) {
   check_count(task.inputs_size(), stage.inputs_size(), "inputs");
   check_count(task.tables_size(), stage.tables_size(), "tables");
   const std::int64_t count = task.end() - task.begin();
   for (int i = 0; i < stage.inputs_size(); ++i) {
-    const std::int64_t entries = entries_in(inputs[i], stage.inputs(i));
+    const std::int64_t entries = entries_in(*inputs[i], stage.inputs(i));
     const std::int64_t offset = task.inputs(i).offset();
     if (offset < 0 || offset > entries - count) {
       refuse_task("input " + std::to_string(i) + " has " + std::to_string(entries) +
@@ -43,7 +43,7 @@ void check_chunks(const v1::Stage& stage, const v1::Task& task, std::span<const 
     }
   }
   for (int i = 0; i < stage.tables_size(); ++i) {
-    if (entries_in(tables[i], stage.tables(i)) >= kShortLimit && stage.short_indices()) {
+    if (entries_in(*tables[i], stage.tables(i)) >= kShortLimit && stage.short_indices()) {
       refuse_task("table " + std::to_string(i) + " is too long for a stage with short indices");
     }
   }
@@ -70,8 +70,8 @@ void check_earlier_nodes(const v1::Stage& stage, const v1::Task& task) {
 
 }  // namespace
 
-void verify_task(const v1::Stage& stage, const v1::Task& task, std::span<const Bytes> inputs,
-                 std::span<const Bytes> tables) {
+void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
+                 const store::Chunks& tables) {
   if (task.begin() < 0 || task.begin() > task.end() || task.end() > task.array_size()) {
     refuse_task(std::to_string(task.begin()) + "..." + std::to_string(task.end()) +
                 " is no range of an array of " + std::to_string(task.array_size()));

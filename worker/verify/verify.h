@@ -2,10 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "pararuby/v1/task.pb.h"
-#include "worker/store/bytes.h"
+#include "worker/store/chunk.h"
 
 namespace pararuby::verify {
 
@@ -22,7 +21,7 @@ inline constexpr int kMostParameters = 16'384;
 void verify_stage(const v1::Stage& stage);
 
 // The same for a task of a verified stage, given the chunks that it names.
-void verify_task(const v1::Stage& stage, const v1::Task& task, std::span<const Bytes> inputs,
-                 std::span<const Bytes> tables);
+void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
+                 const store::Chunks& tables);
 
 }  // namespace pararuby::verify

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "pararuby/v1/task.pb.h"
+#include "worker/caller.h"
+#include "worker/cpu/disk_cache.h"
+#include "worker/cuda/driver.h"
+#include "worker/fork_safe_mutex.h"
+
+namespace pararuby::cuda {
+
+// A program's kernels, loaded on one GPU.
+struct Library {
+  std::unique_ptr<Module> module;
+  const Function* run = nullptr;
+  const Function* merge = nullptr;  // of a reduction
+};
+
+// Turns generated source into code on one GPU, with NVRTC if no cache has it. Any thread may call it.
+class Builder {
+ public:
+  Builder(int architecture, std::filesystem::path cache_folder)
+      : architecture_(architecture), disk_cache_(std::move(cache_folder)) {}
+
+  // Adds any run of the compiler to the report's counts.
+  std::shared_ptr<const Library> build(Source source, Context& context, const Caller& caller,
+                                       v1::TaskResult& report);
+
+ private:
+  std::string image_of(const Source& source, v1::TaskResult& report) const;
+
+  int architecture_;
+  cpu::DiskCache disk_cache_;
+  ForkSafeMutex mutex_;
+  std::unordered_map<std::string, std::weak_ptr<const Library>> loaded_;  // by source
+};
+
+}  // namespace pararuby::cuda

@@ -1,0 +1,39 @@
+#include "worker/cuda/health.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <memory>
+
+namespace pararuby::cuda {
+namespace {
+
+std::atomic<pid_t> first_user = 0;
+// Never freed, since threads may still read it while the process exits.
+std::atomic<const std::string*> failure = nullptr;
+
+}  // namespace
+
+void note_first_use() {
+  pid_t none = 0;
+  first_user.compare_exchange_strong(none, getpid());
+}
+
+void retire_gpus(const std::string& reason) {
+  auto kept = std::make_unique<const std::string>(reason);
+  const std::string* none = nullptr;
+  if (failure.compare_exchange_strong(none, kept.get())) static_cast<void>(kept.release());
+}
+
+std::optional<std::string> why_retired() {
+  if (const std::string* reason = failure) {
+    return "the GPUs failed, and CUDA cannot start again in this process (" + *reason + ")";
+  }
+  if (first_user != 0 && first_user != getpid()) {
+    return "this process was forked from one that had started CUDA; fork before the first use of "
+           "a GPU, or start a new process";
+  }
+  return std::nullopt;
+}
+
+}  // namespace pararuby::cuda

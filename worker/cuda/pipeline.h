@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "worker/cuda/driver.h"
+
+namespace pararuby::cuda {
+
+// One host thread's queues on one GPU. Uploads, kernels and downloads each have a stream, so that
+// while one stretch is computed the next goes up and the last comes down. Within that, work keeps
+// its order: a kernel sees every earlier upload, and a download every earlier kernel.
+class Pipeline {
+ public:
+  static constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
+
+  explicit Pipeline(Context& context);
+
+  // `from` is free again on return. Nothing queued may be using what is at `to`.
+  void upload(DeviceAddress to, std::span<const std::byte> from);
+  void fill(DeviceAddress to, std::uint8_t value, std::size_t size);
+  void launch(const Function& function, std::uint32_t blocks, const void* parameter);
+  // `to` is complete after `finish`, and is not written after `abandon`.
+  void download(std::span<std::byte> to, DeviceAddress from);
+
+  // Waits for all that is queued.
+  void finish();
+  // The same, but stops kernels early and drops their results.
+  void abandon();
+
+  // Keeps something that queued work uses alive until `release`.
+  void hold(std::shared_ptr<const void> resource) { held_.push_back(std::move(resource)); }
+  void release() { held_.clear(); }
+
+  // A word that kernels can read while they run; see kernels::Call.
+  [[nodiscard]] std::int64_t& horizon() const;
+  [[nodiscard]] DeviceAddress horizon_address() const { return horizon_->address(); }
+
+ private:
+  // A pinned buffer, since the driver copies other memory through its own and blocks meanwhile.
+  struct Staging {
+    std::unique_ptr<HostMemory> memory;
+    std::unique_ptr<Event> copied;
+    bool busy = false;
+    std::span<std::byte> destination;  // of a download
+  };
+
+  // A stream, and for copies the buffers that it goes round.
+  struct Queue {
+    std::unique_ptr<Stream> stream;
+    std::unique_ptr<Event> reached;
+    bool busy = false;
+    bool ahead = false;  // it has work that the next queue does not wait for yet
+    std::array<Staging, 3> buffers;
+    std::size_t next_buffer = 0;
+  };
+
+  static Stream& enter(Queue& queue, Queue* earlier);
+  Staging& next_staging(Queue& queue);
+  static void settle(Staging& staging);
+
+  Context& context_;
+  Queue uploads_;
+  Queue kernels_;
+  Queue downloads_;
+  std::unique_ptr<HostMemory> horizon_;
+  std::vector<std::shared_ptr<const void>> held_;
+};
+
+}  // namespace pararuby::cuda
