@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kSamplesPerExecutor = 512;
 constexpr double kFastestGrowth = 4;  // a rate is trusted only so far beyond the piece it came from
-constexpr double kLargestShare = 32;  // in samples, in case the costly elements are close together
+constexpr double kLargestShare = 4;   // in samples, in case the costly elements are close together
 constexpr double kShortestSeconds = 100e-6;  // below this, starting a piece costs too much of it
 constexpr double kClockResolution = 1e-9;
 constexpr double kFading = 0.25;
@@ -59,15 +59,15 @@ double Splitter::size_for(const Executor& executor, double now_seconds) const {
   }
 
   const auto left = static_cast<double>(left_.size());
-  const double least = std::max(static_cast<double>(grain_), rate * kShortestSeconds);
+  const double trusted = kFastestGrowth * static_cast<double>(executor.piece);
+  const double least = std::max(static_cast<double>(grain_), std::min(trusted, rate * kShortestSeconds));
+  const double largest = kLargestShare * sample_ * static_cast<double>(executors_.size());
+  // Before the last stretch, the others may only seem fast for having had cheaper elements.
   const bool would_finish_last = std::min(least, left) / rate * proven_rate_of_others > left;
-  if (would_finish_last) return 0;
+  if (would_finish_last && left < largest) return 0;
 
   const double share = rate / (rate + rate_of_others);
-  const double most =
-      std::min(kFastestGrowth * static_cast<double>(executor.piece),
-               kLargestShare * sample_ * share * static_cast<double>(executors_.size()));
-  return std::max(least, std::min(most, left * share / 2));
+  return std::max(least, std::min({trusted, largest * share, left * share / 2}));
 }
 
 }  // namespace pararuby::schedule
