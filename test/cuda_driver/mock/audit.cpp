@@ -1,0 +1,53 @@
+#include "test/cuda_driver/mock/audit.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "worker/cuda/nvidia/nvidia.h"
+
+namespace simulator {
+namespace {
+
+class AuditedCompiler : public cuda::Compiler {
+ public:
+  AuditedCompiler(std::unique_ptr<cuda::Compiler> compiler, std::filesystem::path folder)
+      : compiler_(std::move(compiler)), folder_(std::move(folder)) {}
+
+  // With the folder in it, no source is spared by a cache from before.
+  [[nodiscard]] std::string version() const override {
+    return compiler_->version() + ", " + nvrtc_->version() + " into " + folder_.string();
+  }
+
+  [[nodiscard]] cuda::Compilation compile(const cuda::Source& source) const override {
+    const std::string stem = folder_ / std::to_string(std::hash<std::string>{}(source.main.text));
+    std::ofstream(stem + ".cu") << source.main.text;
+    cuda::Source real = source;
+    // NVRTC's own cache would spare it the assembler, and so the log.
+    real.options.insert(real.options.end(), {"--ptxas-options=-v", "--no-cache"});
+    for (const int architecture : {80, 90}) {
+      real.architecture = architecture;
+      cuda::Compilation compilation = nvrtc_->compile(real);
+      const std::string name = stem + ".sm_" + std::to_string(architecture);
+      std::ofstream(name + ".log") << compilation.log;
+      if (!compilation.succeeded) return compilation;
+      std::ofstream(name + ".ptx") << compilation.assembly;
+    }
+    return compiler_->compile(source);
+  }
+
+ private:
+  std::unique_ptr<cuda::Compiler> compiler_;
+  std::filesystem::path folder_;
+  std::unique_ptr<cuda::Compiler> nvrtc_ =
+      cuda::nvidia::load_compiler(cuda::nvidia::toolkit_folders());
+};
+
+}  // namespace
+
+std::unique_ptr<cuda::Compiler> audit_if_asked(std::unique_ptr<cuda::Compiler> compiler) {
+  const char* folder = std::getenv("TEST_CUDA_NVRTC");
+  if (folder == nullptr) return compiler;
+  return std::make_unique<AuditedCompiler>(std::move(compiler), folder);
+}
+
+}  // namespace simulator

@@ -1,0 +1,119 @@
+# frozen_string_literal: true
+
+# `rake gpu:compile`. Each primitive runs once on the test driver, which hands its source to the real NVRTC too.
+require "helper"
+require "support/cuda_driver"
+
+class NvrtcCheck < ParaRubyTest
+  FOLDER = ENV.fetch("TEST_CUDA_NVRTC")
+  ARCHITECTURES = %w[sm_80 sm_90].freeze
+  ENV.update(CudaDriver.env)
+
+  ARRAYS = %i[int8 int32 int64 uint64 float32 float64].to_h { [_1, ParaRuby.array([*1..100], dtype: _1)] }
+  FLOATS = ARRAYS[:float64]
+  INTEGERS = ARRAYS[:int64]
+  MATH = %i[sqrt acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp gamma log log10 log2 sin sinh tan tanh].freeze
+
+  # The block gives a value or an array. With `wide`, it must read its columns 16 bytes at a time.
+  def self.primitive(name, wide: false, &work)
+    define_method("test_#{name}") do
+      before = Dir["#{FOLDER}/*.cu"]
+      ParaRuby.with(device: :gpu, &work)
+      stems = (Dir["#{FOLDER}/*.cu"] - before).map { _1.delete_suffix(".cu") }
+      refute_empty stems, "it compiled nothing of its own"
+      check(name, stems, wide)
+    end
+  end
+
+  primitive("map", wide: true) { FLOATS * 2.0 + FLOATS.map { |x| x - 1 }.compute }
+  primitive("map_float32", wide: true) { ARRAYS[:float32].map { |x| x * x + 1 } }
+  primitive("map_integer", wide: true) { INTEGERS.map { |n| (n * n + 7) % 1_000_003 + n / 3 + (n << 2) } }
+  primitive("map_tuples", wide: true) { INTEGERS.zip(FLOATS).map { |n, x| [x / n, n.even?] } }
+  primitive("cast", wide: true) { INTEGERS.cast(:int16) }
+  primitive("tabulate") { ParaRuby.tabulate(10, 10) { |y, x| y * 0.5 + x } }
+  primitive("gather") { ParaRuby.tabulate(100) { |i| FLOATS[99 - i] } }
+  primitive("random") { ParaRuby.random(100, seed: 1) }
+  primitive("random_float32") { ParaRuby.random(100, seed: 1, dtype: :float32) }
+  primitive("normal") { ParaRuby.normal(100, seed: 1) }
+
+  ARRAYS.each { |dtype, array| primitive("sum_#{dtype}", wide: true) { array.sum } }
+  %i[int64 float32 float64].product(%i[min max]) do |dtype, reduction|
+    primitive("#{reduction}_#{dtype}", wide: true) { ARRAYS[dtype].public_send(reduction) }
+  end
+  primitive("mean", wide: true) { (FLOATS * 3).mean }
+  primitive("count", wide: true) { FLOATS.count { |x| x > 50 } }
+  primitive("distance", wide: true) { ((FLOATS - ARRAYS[:float32])**2).sum }
+
+  primitive("reduce", wide: true) { INTEGERS.reduce { |a, b| b.zero? ? a : b } }
+  primitive("reduce_difference_max", wide: true) do
+    ARRAYS[:int32].map { |step| [step, step] }.reduce { |(s, m), (t, n)| [s + t, [m, s + n].max] }
+  end
+  primitive("reduce_segment_sum", wide: true) do
+    ARRAYS[:int32].map { |x| [x, x, x, x] }.reduce do |(s, p, q, m), (t, u, v, n)|
+      [s + t, [p, s + u].max, [v, q + t].max, [m, n, q + u].max]
+    end
+  end
+  primitive("reduce_matrix_product", wide: true) do
+    columns = Array.new(4) { |column| ParaRuby.array([column % 3 == 0 ? 1.0 : 0.0] * 100) }
+    columns.first.zip(*columns.drop(1)).reduce do |(a, b, c, d), (e, f, g, h)|
+      [a * e + b * g, a * f + b * h, c * e + d * g, c * f + d * h]
+    end
+  end
+  primitive("reduce_with_a_loop") { INTEGERS.reduce { |a, b| a.gcd(b) } }
+
+  primitive("loop_mandelbrot") do
+    ParaRuby.tabulate(10, 10) do |y, x|
+      zr = zi = 0.0
+      n = 0
+      while n < 500 && zr * zr + zi * zi <= 4.0
+        zr, zi = zr * zr - zi * zi + x / 4.0 - 2, 2.0 * zr * zi + y / 4.0 - 1.25
+        n += 1
+      end
+      n
+    end
+  end
+  primitive("loop_collatz") do
+    INTEGERS.map do |n|
+      steps = 0
+      n, steps = n.even? ? n / 2 : 3 * n + 1, steps + 1 while n > 1
+      steps
+    end.max
+  end
+  primitive("loop_over_a_capture") { FLOATS.map { |x| (0...100).sum { |j| 1 / Math.sqrt(x + FLOATS[j]) } }.sum }
+  primitive("scratch") do
+    INTEGERS.map do |n|
+      counts = Array.new(10, 0)
+      n.times { |i| counts[i * i % 10] += 1 }
+      counts[n % 10]
+    end
+  end
+
+  MATH.each do |name|
+    function = Math.method(name)
+    arguments = ParaRuby.array([name == :acosh ? 1.5 : 0.5] * 100)
+    primitive("math_#{name}") { arguments.map(&function) }
+  end
+  primitive("math_of_two") { FLOATS.map { |x| Math.atan2(x, 2) + Math.hypot(x, 2) + x**1.5 + x % 0.7 } }
+  primitive("math_float32") { ARRAYS[:float32].map { |x| Math.exp(-x) + Math.log(x) + Math.sin(x) } }
+  primitive("math_reduced") { FLOATS.sum { |x| Math.log(x) * Math.exp(-x) * Math.erfc(x / Math.sqrt(2)) } }
+
+  private
+
+  def check(name, stems, wide)
+    loads = stems.flat_map { load_widths(File.read("#{_1}.sm_90.ptx")) }.uniq.sort
+    logs = ARCHITECTURES.to_h { |architecture| [architecture, stems.map { File.read("#{_1}.#{architecture}.log") }.join] }
+    registers = logs.map { |architecture, log| "#{architecture}: #{figures(log, /Used (\d+) registers/).max}" }
+    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} registers on #{registers.join(", ")}; bytes in a load: #{loads}\n")
+
+    logs.each do |architecture, log|
+      assert_equal [0], figures(log, /(\d+) bytes spill/).uniq, "#{stems.join(" ")} on #{architecture}:\n#{log}"
+    end
+    assert_includes loads, 16, stems.join(" ") if wide
+  end
+
+  def figures(log, pattern) = log.scan(pattern).flatten.map(&:to_i)
+
+  def load_widths(assembly)
+    assembly.scan(/\bld\.global\S*?(?:\.v(\d))?\.[a-z](\d+)\s/).map { |count, bits| (count || 1).to_i * bits.to_i / 8 }
+  end
+end

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "worker/cuda/driver.h"
+
+// Declares a member that points at a library's function, given a member `symbols` before it. The
+// headers rename a function to its current version, as cuMemAlloc to cuMemAlloc_v2, and the name
+// that is looked up follows them, so it always has the type that they declare.
+#define PARARUBY_ENTRY_POINT(name) \
+  decltype(&::name) name = symbols.find<decltype(&::name)>(PARARUBY_QUOTED(name))  // NOLINT
+#define PARARUBY_QUOTED(name) #name
+
+namespace pararuby::cuda::nvidia {
+
+struct Symbols {
+  template <class Pointer>
+  Pointer find(const char* name) const {
+    void* symbol = dlsym(library, name);
+    if (symbol == nullptr) {
+      throw DriverError(ErrorKind::kDevice, part + " has no " + name + "; " + fix);
+    }
+    return reinterpret_cast<Pointer>(symbol);
+  }
+
+  void* library;
+  std::string part;
+  std::string fix;
+};
+
+// "13.0" for 13000.
+inline std::string version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+}  // namespace pararuby::cuda::nvidia
