@@ -15,6 +15,9 @@ class ClangTidy
   KERNEL_LAYERS = { "kernels/cpu/portable.h" => "x86-64", "kernels/cpu/avx2.h" => "x86-64-v3",
                     "kernels/cpu/avx512.h" => "x86-64-v4" }.freeze
 
+  CUDA_PRELUDE = "test/cuda_driver/prelude/prelude.h"
+  NEEDS_TOOLKIT = %r{cuda/nvidia/|cuda_driver/(mock/|nvidia_)|native/raw/}
+
   Unit = Struct.new(:files, :flags)
 
   def initialize(build)
@@ -26,13 +29,15 @@ class ClangTidy
   # Prints what it finds in the files, and in the headers they include. True if that is nothing.
   def pass?(files)
     kernels, others = files.partition { _1.start_with?("kernels/") }
-    units = source_units(others.grep(/\.cpp\z/)) + kernel_units(kernels)
+    for_cuda, for_cpu = kernels.partition { _1.start_with?("kernels/cuda/", "kernels/raw/") }
+    units = source_units(others.grep(/\.cpp\z/)) + kernel_units(for_cpu) + cuda_units(for_cuda)
     Jobs.map(units.sort_by { -_1.files.size }) { clean?(_1) }.all?
   end
 
   private
 
   def source_units(files)
+    files = files.grep_v(NEEDS_TOOLKIT) if @commands.keys.grep(NEEDS_TOOLKIT).empty?
     files.group_by { [File.dirname(_1), flags(_1)] }.map { |(_, flags), group| Unit.new(group, flags) }
   end
 
@@ -43,6 +48,11 @@ class ClangTidy
       flags = %W[--target=x86_64-linux-gnu -march=#{processor} -std=c++20 -I#{Dir.pwd}]
       Unit.new([layer, *files - KERNEL_LAYERS.keys], flags)
     end
+  end
+
+  # The test driver's prelude stands in for what NVRTC declares.
+  def cuda_units(files)
+    files.empty? ? [] : [Unit.new(files, %W[-std=c++20 -I#{Dir.pwd} -D__CUDA_ARCH__=900 -include #{CUDA_PRELUDE}])]
   end
 
   def flags(file)
