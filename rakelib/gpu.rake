@@ -3,13 +3,11 @@
 require_relative "support/conda"
 require_relative "support/suites"
 
+file "lib/pararuby/native/libpararuby_cuda.so" do
+  abort "This build has no CUDA module. Put the toolkit's nvcc on the PATH or run `rake gpu:toolkit`, then bin/setup."
+end
+
 namespace :gpu do
-  require_toolkit = lambda do
-    next if File.exist?("lib/pararuby/native/libpararuby_cuda.so")
-
-    abort "This build has no CUDA module. Put the toolkit's nvcc on the PATH, or run `rake gpu:toolkit`; then bin/setup."
-  end
-
   desc "Install CUDA 13.0 from conda-forge in build/, where bin/setup finds it; it needs no GPU"
   task :toolkit do
     packages = %w[cuda-version=13.0 cuda-nvrtc-dev cuda-cudart-dev cuda-driver-dev cuda-nvcc-tools cuda-nvcc-impl
@@ -18,8 +16,7 @@ namespace :gpu do
   end
 
   desc "Compile each primitive with NVRTC for sm_80 and sm_90, and fail on a register spill"
-  task :compile do
-    require_toolkit.call
+  task compile: "lib/pararuby/native/libpararuby_cuda.so" do
     folder = File.expand_path("build/nvrtc")
     rm_rf folder, verbose: false
     mkdir_p folder, verbose: false
@@ -27,14 +24,13 @@ namespace :gpu do
     Suites.run([Suites.minitest("NVRTC", ["test/cuda_driver/nvrtc_check.rb"])])
   ensure
     ENV.delete("TEST_CUDA_NVRTC")
-    puts Dir["#{folder}/*.txt"].map { File.read(_1) } if folder
+    Dir["build/nvrtc/*.txt"].each { puts File.read(_1) }
   end
 
   desc "Pack this build, Ruby and their libraries in pkg/, to run gpu:check on a host that has neither"
-  task :bundle do
+  task bundle: "lib/pararuby/native/libpararuby_cuda.so" do
     require_relative "support/gpu_bundle"
 
-    require_toolkit.call
     archive = GpuBundle.write("pkg")
     puts "#{archive} has #{(File.size(archive) / 2.0**20).round(1)} MiB. On the GPU host:"
     puts "  tar xzf #{File.basename(archive)} && #{GpuBundle::NAME}/rake gpu:check"

@@ -12,7 +12,8 @@ class NvrtcCheck < ParaRubyTest
   ARRAYS = %i[int8 int32 int64 uint64 float32 float64].to_h { [_1, ParaRuby.array([*1..100], dtype: _1)] }
   FLOATS = ARRAYS[:float64]
   INTEGERS = ARRAYS[:int64]
-  MATH = %i[sqrt acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp gamma log log10 log2 sin sinh tan tanh].freeze
+  MATH = %i[sqrt acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp gamma log log10 log2 sin sinh tan
+            tanh].freeze
 
   # The block gives a value or an array. With `wide`, it must read its columns 16 bytes at a time.
   def self.primitive(name, wide: false, &work)
@@ -54,7 +55,7 @@ class NvrtcCheck < ParaRubyTest
     end
   end
   primitive("reduce_matrix_product", wide: true) do
-    columns = Array.new(4) { |column| ParaRuby.array([column % 3 == 0 ? 1.0 : 0.0] * 100) }
+    columns = [1.0, 0.0, 0.0, 1.0].map { ParaRuby.array([_1] * 100) }
     columns.first.zip(*columns.drop(1)).reduce do |(a, b, c, d), (e, f, g, h)|
       [a * e + b * g, a * f + b * h, c * e + d * g, c * f + d * h]
     end
@@ -101,9 +102,9 @@ class NvrtcCheck < ParaRubyTest
 
   def check(name, stems, wide)
     loads = stems.flat_map { load_widths(File.read("#{_1}.sm_90.ptx")) }.uniq.sort
-    logs = ARCHITECTURES.to_h { |architecture| [architecture, stems.map { File.read("#{_1}.#{architecture}.log") }.join] }
+    logs = ARCHITECTURES.to_h { |target| [target, stems.map { File.read("#{_1}.#{target}.log") }.join] }
     registers = logs.map { |architecture, log| "#{architecture}: #{figures(log, /Used (\d+) registers/).max}" }
-    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} registers on #{registers.join(", ")}; bytes in a load: #{loads}\n")
+    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} registers #{registers.join(", ")}; loads of #{loads} bytes\n")
 
     logs.each do |architecture, log|
       assert_equal [0], figures(log, /(\d+) bytes spill/).uniq, "#{stems.join(" ")} on #{architecture}:\n#{log}"

@@ -19,10 +19,10 @@ T update(T* address, Change change) {
 
 }  // namespace simulator
 
-#define SIMULATOR_ATOMIC(name, result)                                 \
-  template <class T>                                                   \
-  T name(T* address, simulator::Exactly<T> b) {                        \
-    return simulator::update(address, [=](T a) { return T(result); }); \
+#define SIMULATOR_ATOMIC(name, result)                                                  \
+  template <class T>                                                                    \
+  T name(T* address, simulator::Exactly<T> b) {                                         \
+    return simulator::update(address, [=]([[maybe_unused]] T a) { return T(result); }); \
   }
 SIMULATOR_ATOMIC(atomicAdd, a + b)
 SIMULATOR_ATOMIC(atomicSub, a - b)

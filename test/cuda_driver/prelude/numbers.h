@@ -120,11 +120,11 @@ inline float __fsqrt_rn(float a) { return sqrtf(a); }
 // A NaN loses, as in fmin and fmax.
 template <class A, class B>
 decltype(A() + B()) min(A a, B b) {
-  return b < a || a != a ? b : a;
+  return b < a || isnan(a) ? b : a;
 }
 template <class A, class B>
 decltype(A() + B()) max(A a, B b) {
-  return b > a || a != a ? b : a;
+  return b > a || isnan(a) ? b : a;
 }
 template <class T>
 decltype(-T()) abs(T a) {
