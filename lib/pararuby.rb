@@ -7,6 +7,7 @@ require_relative "pararuby/version"
 # else, native code included, loads on first use.
 module ParaRuby
   autoload :Cluster, "#{__dir__}/pararuby/cluster"
+  autoload :CudaKernel, "#{__dir__}/pararuby/cuda_kernel"
   autoload :NDArray, "#{__dir__}/pararuby/ndarray"
   autoload :RNG, "#{__dir__}/pararuby/rng"
 

@@ -2,7 +2,7 @@
 find_package(Protobuf REQUIRED)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET GLOBAL protobuf)
 
-set(protos pararuby/v1/kernel.proto pararuby/v1/task.proto)
+set(protos pararuby/v1/kernel.proto pararuby/v1/raw.proto pararuby/v1/task.proto)
 list(TRANSFORM protos REPLACE "(.+)\\.proto" "${CMAKE_CURRENT_BINARY_DIR}/\\1.pb.cc"
      OUTPUT_VARIABLE sources)
 list(TRANSFORM sources REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE headers)

@@ -4,10 +4,12 @@
 #include <limits>
 #include <utility>
 
+#include "pararuby/v1/raw.pb.h"
 #include "worker/cpu/cpu_device.h"
 #include "worker/cpu/thread_team.h"
 #include "worker/cuda/gpus.h"
 #include "worker/kernel_cache.h"
+#include "worker/raw/runner.h"
 #include "worker/schedule/dispatch.h"
 #include "worker/store/chunk_store.h"
 #include "worker/verify/verify.h"
@@ -154,14 +156,28 @@ class LocalWorker final : public Worker {
     return run_on(v1::DEVICE_KIND_CPU, stage, task, caller);
   }
 
-  std::string explain(const SealedStage& stage, const Caller& caller) override {
+  v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) override {
+    std::vector<raw::Gpu> gpus;
+    auto position = static_cast<std::uint32_t>(engine_->cpus().size());
+    for (const auto& gpu : engine_->gpus().start(caller)) {
+      gpus.push_back({gpu->ordinal(), position++, gpu->budget()});
+    }
+    return raw_runner_.run(task, gpus, engine_->gpus().environment(), caller);
+  }
+
+  std::string explain(const SealedStage& stage, v1::DeviceKind device,
+                      const Caller& caller) override {
     chunks_.throw_if_closed();
     caller.before_waiting();
     verify::verify_stage(stage.message());
+    if (device == v1::DEVICE_KIND_GPU) return engine_->gpus().start(caller)[0]->source(stage.message());
     return engine_->cpus().front()->source(stage.message());
   }
 
-  void close() noexcept override { chunks_.close(); }
+  void close() noexcept override {
+    raw_runner_.close();
+    chunks_.close();
+  }
 
  private:
   ChunkId add(Bytes bytes) { return chunks_.add(std::make_shared<store::Chunk>(std::move(bytes))); }
@@ -215,6 +231,7 @@ class LocalWorker final : public Worker {
 
   std::shared_ptr<LocalEngine> engine_;
   store::ChunkStore chunks_;
+  raw::Runner raw_runner_{*this};
 };
 
 std::shared_ptr<Worker> LocalEngine::open_worker() {

@@ -12,6 +12,11 @@
 
 namespace pararuby {
 
+namespace v1 {
+class RawResult;
+class RawTask;
+}  // namespace v1
+
 // Names the bytes of one column over one index range, within one Worker. Never 0.
 using ChunkId = std::uint64_t;
 
@@ -45,8 +50,12 @@ class Worker {
   virtual v1::TaskResult run(const SealedStage& stage, const v1::Task& task,
                              const Caller& caller) = 0;
 
-  // The source that the worker generates for a stage.
-  virtual std::string explain(const SealedStage& stage, const Caller& caller) = 0;
+  // Runs a user's own CUDA kernel. Its faults, and cancelling it, cost the worker nothing.
+  virtual v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) = 0;
+
+  // The source that the worker generates for a stage: a GPU's if that is the device, or else a CPU's.
+  virtual std::string explain(const SealedStage& stage, v1::DeviceKind device,
+                      const Caller& caller) = 0;
 
   // Gives up every chunk. Later calls throw kConnection, or kDataLost if they name a chunk.
   virtual void close() noexcept = 0;

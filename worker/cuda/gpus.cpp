@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string>
 
+#include "worker/cpu/settings.h"
 #include "worker/cuda/health.h"
 
 namespace pararuby::cuda {
@@ -28,7 +29,10 @@ Gpus::List Gpus::start(const Caller& caller) {
     throw_no_gpu(error.what());
   }
   const std::lock_guard lock(mutex_);
-  if (!started_) devices_ = std::move(devices);
+  if (!started_) {
+    devices_ = std::move(devices);
+    environment_ = cpu::Settings::from_environment().environment;
+  }
   started_ = true;
   return devices_;
 }

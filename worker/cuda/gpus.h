@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "worker/cuda/cuda_device.h"
@@ -24,6 +25,9 @@ class Gpus {
   // None before they are started, or once they are retired.
   [[nodiscard]] List found() const;
 
+  // As it was when they were started, so that a process given it numbers them the same way.
+  [[nodiscard]] const std::vector<std::string>& environment() const { return environment_; }
+
  private:
   [[nodiscard]] std::vector<std::unique_ptr<CudaDevice>> look() const;
 
@@ -32,6 +36,7 @@ class Gpus {
   ForkSafeMutex mutex_;
   std::atomic<bool> started_ = false;
   std::vector<std::unique_ptr<CudaDevice>> devices_;
+  std::vector<std::string> environment_;
 };
 
 }  // namespace pararuby::cuda

@@ -64,7 +64,7 @@ std::shared_ptr<grpc::ServerCredentials> credentials(const std::optional<securit
 struct Server::Parts {
   Parts(std::shared_ptr<Engine> engine, const ServerOptions& options)
       : sessions(std::move(engine), options.lease, options.log),
-        service(make_service(sessions, options.log)) {}
+        service(make_service(sessions, options.log, options.allow_raw_kernels)) {}
 
   Sessions sessions;
   std::unique_ptr<grpc::Service> service;

@@ -37,6 +37,15 @@ v1::Task with_chunk_ids(v1::Task task, const Session& session) {
   return task;
 }
 
+v1::RawTask with_chunk_ids(v1::RawTask task, const Session& session) {
+  for (auto& argument : *task.mutable_arguments()) {
+    if (!argument.has_array()) continue;
+    const ChunkName name = argument.array().chunk();
+    argument.mutable_array()->set_chunk(task.check_only() ? 0 : session.find(name));
+  }
+  return task;
+}
+
 void name_results(v1::TaskResult& result, NewChunks& new_chunks) {
   std::vector<ChunkId> chunks(result.chunks().begin(), result.chunks().end());
   if (result.fault_chunk() != 0) chunks.push_back(result.fault_chunk());
@@ -47,7 +56,8 @@ void name_results(v1::TaskResult& result, NewChunks& new_chunks) {
 
 class Service final : public v1::Worker::Service {
  public:
-  Service(Sessions& sessions, Log log) : sessions_(sessions), log_(std::move(log)) {
+  Service(Sessions& sessions, Log log, bool allow_raw_kernels)
+      : sessions_(sessions), log_(std::move(log)), allow_raw_kernels_(allow_raw_kernels) {
     serve_as_buffers("Store", &Service::store);
     serve_as_buffers("Fetch", &Service::fetch);
   }
@@ -115,12 +125,30 @@ class Service final : public v1::Worker::Service {
     });
   }
 
+  Status RunRaw(ServerContext* context, const v1::RunRawRequest* request,
+                v1::RawResult* reply) override {
+    return serve(*context, [&] {
+      Call call(sessions_, *context, request->client());
+      if (!allow_raw_kernels_) {
+        throw Error(ErrorKind::kDevice,
+                    "it runs no CudaKernel unless it is started with --allow-raw-kernels");
+      }
+      const auto& names = request->new_chunks();
+      NewChunks new_chunks(call.session(), {names.begin(), names.end()});
+      const v1::RawTask task = with_chunk_ids(request->task(), call.session());
+      *reply = call.session().worker().run_raw(task, call.caller());
+      name_results(*reply->mutable_work(), new_chunks);
+      call.confirm_wanted();
+      new_chunks.keep();
+    });
+  }
+
   Status Explain(ServerContext* context, const v1::ExplainRequest* request,
                  v1::ExplainReply* reply) override {
     return serve(*context, [&] {
       const Call call(sessions_, *context, request->client());
       const SealedStage stage = decode_stage(request->stage());
-      reply->set_source(call.session().worker().explain(stage, call.caller()));
+      reply->set_source(call.session().worker().explain(stage, request->device(), call.caller()));
     });
   }
 
@@ -189,12 +217,13 @@ class Service final : public v1::Worker::Service {
 
   Sessions& sessions_;
   Log log_;
+  bool allow_raw_kernels_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log) {
-  return std::make_unique<Service>(sessions, std::move(log));
+std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log, bool allow_raw_kernels) {
+  return std::make_unique<Service>(sessions, std::move(log), allow_raw_kernels);
 }
 
 }  // namespace pararuby::server

@@ -8,6 +8,6 @@
 namespace pararuby::server {
 
 // The calls of worker.proto, each served by the Worker of its client's session.
-std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log);
+std::unique_ptr<grpc::Service> make_service(Sessions& sessions, Log log, bool allow_raw_kernels);
 
 }  // namespace pararuby::server

@@ -3,6 +3,7 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/cuda_kernel.h"
 #include "ext/pararuby/binding/fork.h"
 #include "ext/pararuby/binding/import.h"
 #include "ext/pararuby/binding/remote.h"
@@ -17,6 +18,7 @@ extern "C" void Init_pararuby() {
   define_arrays(native);
   define_import(native);
   define_results(native);
+  define_cuda_kernel(native);
   define_fork(native);
   define_remote(native);
 }

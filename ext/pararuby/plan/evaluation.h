@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -25,6 +26,9 @@ using Total = std::vector<std::int64_t>;
 
 void compute(const NodePtr& node, const cluster::Job& job);
 void bring_home(const NodePtr& node, const cluster::Job& job);
+// Computes the nodes and runs `work`, which uses their data and may be run twice.
+void with_data(const std::vector<NodePtr>& nodes, const cluster::Job& job,
+               const std::function<void()>& work);
 // Computes a heavy node if it fits. Its faults wait until their elements are needed.
 void lighten(const NodePtr& node, const cluster::Job& job);
 

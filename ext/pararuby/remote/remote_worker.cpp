@@ -121,9 +121,30 @@ class RemoteWorker final : public Worker {
     return reply;
   }
 
-  std::string explain(const SealedStage& stage, const Caller& caller) override {
+  v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) override {
+    v1::RunRawRequest request;
+    *request.mutable_task() = task;
+    const std::size_t most = task.has_launch() ? task.arguments_size() : 1;
+    v1::RawResult reply;
+    bool is_known = true;
+    call_making(most, caller, [&](const Attempt& attempt, ChunkId first) {
+      *request.mutable_client() = attempt.client;
+      request.clear_new_chunks();
+      for (std::size_t i = 0; i < most; ++i) request.add_new_chunks(first + i);
+      const Status status = attempt.stub.RunRaw(&attempt.context, request, &reply);
+      is_known = status.error_code() != grpc::UNIMPLEMENTED;
+      return is_known ? status : Status::OK;
+    });
+    if (is_known) return reply;
+    throw Error(ErrorKind::kDevice,
+                "the worker at " + address() + " is too old to run a CudaKernel; upgrade it");
+  }
+
+  std::string explain(const SealedStage& stage, v1::DeviceKind device,
+                      const Caller& caller) override {
     v1::ExplainRequest request;
     request.set_stage(stage.bytes());
+    request.set_device(device);
     v1::ExplainReply reply;
     call(caller, [&](const Attempt& attempt) {
       *request.mutable_client() = attempt.client;

@@ -110,8 +110,12 @@ class WatchedEngine : public Engine {
       engine_.chunks_made += result.chunks_size();
       return result;
     }
-    std::string explain(const SealedStage& stage, const Caller& caller) override {
-      return real_->explain(stage, caller);
+    v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) override {
+      return real_->run_raw(task, caller);
+    }
+    std::string explain(const SealedStage& stage, v1::DeviceKind device,
+                      const Caller& caller) override {
+      return real_->explain(stage, device, caller);
     }
     void close() noexcept override {
       real_->close();

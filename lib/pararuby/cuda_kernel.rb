@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # A __global__ function in a user's own CUDA C++. The worker in force compiles it on first use and checks each call
+  # against its signature, so making one needs no GPU.
+  class CudaKernel
+    LONGEST_DESCRIPTION = 40
+    private_constant :LONGEST_DESCRIPTION
+
+    def initialize(source, name)
+      name = name.name if name.is_a?(Symbol)
+      Native.check_kernel(source, name)
+      @source = -source
+      @name = -name
+    end
+
+    # Runs the kernel once, on one GPU. Gives the changed copy of each NDArray whose pointer is not const.
+    def launch(*arguments, grid:, block:, shared_bytes: 0)
+      Native.launch_kernel(@source, @name, arguments.map { native(_1) }, lengths(grid, "grid"), lengths(block, "block"),
+                           count(shared_bytes, "shared_bytes", 0), Settings.context)
+    end
+
+    # Fills an array on every GPU. The kernel's first parameters are (T* out, long long offset, long long count).
+    def tabulate(*arguments, shape:, dtype:, block: 256)
+      if Native.check_dtype(dtype).is_a?(Array)
+        raise ArgumentError, "dtype: must be that of the kernel's first parameter, not the tuple #{dtype}"
+      end
+
+      Native.tabulate_kernel(@source, @name, arguments.map { native(_1) }, Arguments.new_shape([shape], "shape:"),
+                             dtype, count(block, "block", 1), Settings.context)
+    end
+
+    def inspect = "#<#{self.class} #{@name}>"
+
+    private
+
+    def lengths(value, keyword) = (value.is_a?(Array) ? value : [value]).map { count(_1, keyword, 1) }
+
+    def count(value, keyword, least)
+      return value if value.is_a?(Integer) && value.between?(least, Arguments::SIGNED.end)
+
+      raise ArgumentError, "#{keyword}: takes Integers from #{least} to the GPU's limit, not #{description(value)}"
+    end
+
+    # What no parameter could take goes as its description, since only the worker can say which one it was meant for.
+    def native(value)
+      case value
+      when Float, true, false then value
+      when Integer then value.abs.bit_length <= 64 ? value : real(value)
+      when Numeric then real(value)
+      when NDArray then value.dtype.is_a?(Array) ? "an NDArray of tuples (unzip it)" : value
+      else description(value)
+      end
+    end
+
+    def real(number) = number.real? && number.abs <= Float::MAX ? Float(number) : description(number)
+
+    def description(value)
+      text = value.inspect
+      text.size > LONGEST_DESCRIPTION ? "#{text[0, LONGEST_DESCRIPTION]}..." : text
+    end
+  end
+end

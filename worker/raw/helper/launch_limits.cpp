@@ -1,0 +1,62 @@
+#include "worker/raw/helper/launch_limits.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace pararuby::raw {
+namespace {
+
+cuda::Extent checked_extent(const std::string& keyword, const std::vector<std::uint64_t>& lengths,
+                            const cuda::Extent& largest, const std::string& card) {
+  cuda::Extent extent{1, 1, 1};
+  if (lengths.empty() || lengths.size() > extent.size()) {
+    throw Error(ErrorKind::kArgument,
+                keyword + " must have 1 to 3 lengths, not " + std::to_string(lengths.size()));
+  }
+  std::size_t axis = 0;
+  for (; axis < lengths.size() && lengths[axis] >= 1 && lengths[axis] <= largest[axis]; ++axis) {
+    extent[axis] = static_cast<std::uint32_t>(lengths[axis]);
+  }
+  if (axis == lengths.size()) return extent;
+  throw Error(ErrorKind::kArgument, keyword + " must be from 1 to " +
+                                        std::to_string(largest[axis]) + " along " + "xyz"[axis] +
+                                        " on " + card + ", not " + std::to_string(lengths[axis]));
+}
+
+}  // namespace
+
+cuda::Launch checked_launch(const v1::RawTask& task, const cuda::DeviceProperties& card,
+                            const cuda::Function::Attributes& kernel) {
+  cuda::Launch launch;
+  if (task.has_launch()) {
+    const auto& grid = task.launch().grid();
+    const auto& block = task.launch().block();
+    launch.grid = checked_extent("grid:", {grid.begin(), grid.end()}, card.largest_grid, card.name);
+    launch.block =
+        checked_extent("block:", {block.begin(), block.end()}, card.largest_block, card.name);
+    launch.shared_bytes = task.launch().shared_bytes();
+  } else {
+    launch.block =
+        checked_extent("block:", {task.tabulate().block()}, card.largest_block, card.name);
+  }
+
+  const std::string subject = " for " + task.kernel().name() + " on " + card.name;
+  const std::uint64_t threads = std::uint64_t{launch.block[0]} * launch.block[1] * launch.block[2];
+  const std::uint64_t most_threads = std::min(card.threads_per_block, kernel.threads_per_block);
+  if (threads > most_threads) {
+    throw Error(ErrorKind::kArgument, "block: must have at most " + std::to_string(most_threads) +
+                                          " threads" + subject + ", not " +
+                                          std::to_string(threads));
+  }
+  const std::size_t most_shared = card.shared_bytes_per_block -
+                                  std::min(card.shared_bytes_per_block, kernel.static_shared_bytes);
+  if (launch.shared_bytes > most_shared) {
+    throw Error(ErrorKind::kArgument, "shared_bytes: must be at most " +
+                                          std::to_string(most_shared) + subject + ", not " +
+                                          std::to_string(launch.shared_bytes));
+  }
+  return launch;
+}
+
+}  // namespace pararuby::raw
