@@ -1,9 +1,10 @@
 import numpy as np
 
 
-def uniform(size, seed, low=0.0, high=1.0):
-    """The same floats as Bench.uniform in measure.rb."""
-    z = np.arange(seed << 32, (seed << 32) + size, dtype=np.uint64)
+def uniform(size, seed, low=0.0, high=1.0, library=np):
+    """The same floats as Inputs.uniform in inputs.rb. The library may be CuPy."""
+    z = library.arange(size, dtype=np.uint64)
+    z += np.uint64(seed << 32)
     z *= np.uint64(0x9E3779B97F4A7C15)
     z ^= z >> np.uint64(30)
     z *= np.uint64(0xBF58476D1CE4E5B9)

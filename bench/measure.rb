@@ -4,24 +4,18 @@
 # Prints its figures as JSON, and leaves the result's bytes in the file for the peers to check.
 require "json"
 require "pararuby"
+require_relative "inputs"
 require_relative "meter"
 
 # What a workload's file calls.
 module Bench
   RUNS = 7
-  MASK = 2**64 - 1
   @input_bytes = 0
 
   class << self
-    # The same floats as `uniform` in inputs.py: SplitMix64 of the index.
-    def uniform(size, seed, low = 0.0, high = 1.0)
+    def uniform(size, ...)
       @input_bytes += 8 * size
-      ParaRuby.tabulate(size) do |i|
-        z = ((i + (seed << 32)) * 0x9e3779b97f4a7c15) & MASK
-        z = ((z ^ (z >> 30)) * 0xbf58476d1ce4e5b9) & MASK
-        z = ((z ^ (z >> 27)) * 0x94d049bb133111eb) & MASK
-        ((z ^ (z >> 31)) >> 11) / 9_007_199_254_740_992.0 * (high - low) + low
-      end.compute
+      Inputs.uniform(size, ...).compute
     end
 
     # Times the block, which gives an NDArray or a number. `target` is the speed-up to reach over the

@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+require "etc"
+require "rbconfig"
+require "tmpdir"
+require_relative "gpu_check/benchmarks"
+require_relative "jobs"
+require_relative "suites"
+
+# Everything that only a real GPU can prove. It needs nothing but Ruby's own library, Rake and Minitest.
+module GpuCheck
+  Card = Struct.new(:name, :memory, :emulated)
+
+  # One check. Given the environment of the test driver, it is a rehearsal.
+  class Run
+    # Seconds, 470 in all. What a part does not use goes to the next.
+    BUDGETS = { card: 20, behaviour: 140, random_blocks: 60, sanitizer: 70, benchmarks: 180 }.freeze
+    # We check every call ourselves, and one of them finds a kernel's last parameter by failing.
+    SANITIZER = %w[compute-sanitizer --target-processes all --error-exitcode 1 --report-api-errors no].freeze
+    SANITIZER_TOOLS = %w[memcheck racecheck synccheck].freeze
+    # Each process that uses the card takes some of its memory.
+    JOBS = [Etc.nprocessors, 8].min
+    PROBE = <<~RUBY
+      begin
+        ParaRuby.with(device: :gpu) { ParaRuby.range(100).sum } == 4950 or abort "a sum on the GPU is wrong"
+        card = ParaRuby.devices.find { _1.kind == :gpu }
+        puts "card: \#{card.memory} \#{card.name}"
+      rescue ParaRuby::Error => e
+        abort e.message
+      end
+    RUBY
+
+    def initialize(path, test_driver: nil)
+      @report = Report.new(path)
+      @emulated = !test_driver.nil?
+      @environment = { "PARARUBY_WORKERS" => nil, "PARARUBY_CUDA_DRIVER" => nil, "TEST_BACKENDS" => "gpu",
+                       "TEST_GPU" => @emulated ? nil : "real", **test_driver.to_h }
+    end
+
+    # Gives the names of the steps that failed or could not run.
+    def call
+      started = deadline = Shell.now
+      @report.say "ParaRuby's GPU check, #{Time.now.utc.strftime("%F %R UTC")}, Ruby #{RUBY_VERSION}"
+      @report.say "A rehearsal, EMULATED on the test driver. Nothing here ran on a GPU." if @emulated
+      Dir.mktmpdir("pararuby-gpu-check") do |folder|
+        @folder = folder
+        BUDGETS.each { |part, seconds| run_part(part, deadline += seconds) }
+      end
+      @report.say "\n#{verdict} after #{(Shell.now - started).round} s"
+      @report.failures
+    end
+
+    private
+
+    def run_part(part, deadline)
+      name = part.to_s.tr("_", " ")
+      @report.say "\n#{name.capitalize}"
+      @shell = Shell.new(@environment.merge("PARARUBY_CACHE_DIR" => File.join(@folder, "cache")), deadline)
+      return send(part) if @card || part == :card
+
+      @report.step(name) { raise Setback.new("NOT RUN", "there is no GPU to use") }
+    end
+
+    def verdict
+      return "FAILED (#{@report.failures.join(", ")})" if @report.failures.any?
+
+      @emulated ? "The emulated rehearsal passed" : "Passed on #{@card.name}"
+    end
+
+    def card
+      @report.step("GPU") do
+        memory, name = @shell.run(RbConfig.ruby, "-Ilib", "-rpararuby", "-e", PROBE).match(/^card: (\d+) (.*)/).captures
+        @card = Card.new(name, Integer(memory), @emulated)
+        "#{name}, #{@card.memory >> 20} MiB"
+      end
+    end
+
+    # The tests that run on each back end, and those of the GPU that need no test driver. A rehearsal takes two.
+    def behaviour
+      files = Dir["test/{language,raw}/*_test.rb"] |
+              Dir["test/*/*_test.rb"].select { File.read(_1).match?(/^ +on_each_backend/) } |
+              Dir["test/gpu/*_test.rb"].reject { File.read(_1).match?(/CudaDriver|test_driver/) }
+      files = files.grep(%r{arrays/random|raw/tabulate}) if @emulated
+      Jobs.map(files.sort_by { -File.size(_1) }, count: JOBS) { |file| @report.step(file) { minitest(file) } }
+    end
+
+    def random_blocks
+      count = @emulated ? 4 : 50 * JOBS
+      @report.step("#{count} blocks against Ruby") do
+        @shell.run(RbConfig.ruby, "-rrake", "-e", "Rake.application.run", "fuzz", "DEVICE=gpu", "COUNT=#{count}",
+                   "JOBS=#{JOBS}", "SHRINK=0")
+      end
+    end
+
+    def sanitizer
+      file = "test/gpu/sanitized.rb"
+      @report.step("#{file} alone") { minitest(file) } if @emulated
+      Jobs.map(SANITIZER_TOOLS, count: JOBS) do |tool|
+        @report.step("#{file} under #{tool}") do
+          raise Setback.new(Report::LEFT_OUT, "it needs a card") if @emulated
+
+          minitest(file, *SANITIZER, "--tool", tool)
+        end
+      end
+    end
+
+    def benchmarks = Benchmarks.new(@shell, @report, @card, @folder).run
+
+    # The totals, and the sanitizer's if there is one. Running no test is no pass.
+    def minitest(file, *wrapper)
+      output = @shell.run(*wrapper, *Suites.minitest(file, [file]).command)
+      totals = [output[/^[1-9]\d* runs, .*/], *([output[/\w+ SUMMARY: .*/]] if wrapper.any?)]
+      totals.all? ? totals.join("; ") : raise(Setback.new("NOT RUN", "it printed no totals:\n#{output}"))
+    end
+  end
+end

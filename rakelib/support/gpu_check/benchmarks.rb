@@ -1,0 +1,109 @@
+# frozen_string_literal: true
+
+require "json"
+require "rbconfig"
+require_relative "report"
+
+module GpuCheck
+  # ParaRuby beside the card's own ceilings and its peers: a process for each side, one after another, on one card.
+  class Benchmarks
+    # `targets` has the share of each reference's speed to reach. Results may differ by `tolerance`.
+    Row = Struct.new(:name, :file, :targets, :tolerance)
+
+    COPY = "device-to-device copy"
+    CUB = "CUB's sum"
+    PEERS = { "CuPy" => 3, "torch.compile" => 1 }.freeze
+    ROWS = [
+      Row.new("map", "workloads/axpy.rb", { COPY => 0.9 }, 0),
+      Row.new("sum", "gpu/workloads/sum.rb", { COPY => 0.9 }, 0),
+      *%w[segment_sum matrix_product difference_max].map { Row.new(_1, "gpu/workloads/#{_1}.rb", { CUB => 0.85 }, 0) },
+      Row.new("distance", "workloads/distance.rb", PEERS, 1e-10),
+      Row.new("black_scholes", "workloads/black_scholes.rb", PEERS, 1e-10)
+    ].freeze
+
+    RUNS = 20
+    # Gigabytes of data put a launch's overhead and the cache out of the picture. CuPy's temporaries need the room.
+    LARGEST_SCALE = 8
+    MEMORY_PER_SCALE = 4e9
+    REHEARSAL_SCALE = 1/2000r
+
+    def initialize(shell, report, card, folder)
+      @shell = shell
+      @report = report
+      @card = card
+      @references = File.join(folder, "references")
+    end
+
+    def run
+      @has_references = @report.step("references.cu") { build_references }
+      ROWS.each do |row|
+        ours = nil
+        @report.step(row.name) { describe(ours = our_side(row)) }
+        row.targets.each do |reference, target|
+          @report.step("#{row.name} against #{reference}") { compare(row, ours, reference, target) }
+        end
+      end
+    end
+
+    private
+
+    def build_references
+      @shell.run("nvcc", "-O2", "-std=c++17", "-arch=#{@card.emulated ? "sm_90" : "native"}", "-o", @references,
+                 "bench/gpu/references.cu")
+      "compiled"
+    rescue Setback => e
+      raise unless @card.emulated && e.verdict == "NOT RUN"
+
+      raise Setback.new(Report::LEFT_OUT, e.message)
+    end
+
+    def our_side(row)
+      scale = @card.emulated ? REHEARSAL_SCALE : (@card.memory / MEMORY_PER_SCALE).floor.clamp(1, LARGEST_SCALE)
+      figures = json(RbConfig.ruby, "-Ilib", "bench/gpu/measure.rb", "bench/#{row.file}", scale,
+                     @card.emulated ? 1 : RUNS)
+      figures.tap { check_agreement(_1[:summary], _1[:cpu_summary], row.tolerance, "the CPU") }
+    end
+
+    def describe(ours)
+      speed = format(" in %<ms>.3f ms, %<rate>.0f GB/s", ms: ours[:best] * 1e3, rate: ours[:bytes] / ours[:best] / 1e9)
+      "#{ours[:size]} elements#{speed unless @card.emulated}; the result agrees with the CPU's"
+    end
+
+    def compare(row, ours, reference, target)
+      raise Setback.new(Report::LEFT_OUT, "it needs a card") if @card.emulated
+      raise Setback.new("NOT RUN", "ParaRuby's side has no figure") unless ours
+
+      theirs = PEERS.key?(reference) ? peer_side(row, ours, reference) : reference_side(ours, reference)
+      ratio = theirs[:best] / ours[:best]
+      format("%<ratio>.2f times its speed (%<ms>.3f ms%<version>s); the target of %<target>s is %<verdict>s",
+             ratio:, ms: theirs[:best] * 1e3, version: theirs[:version]&.then { ", version #{_1}" }, target:,
+             verdict: ratio >= target ? "met" : "MISSED")
+    end
+
+    def peer_side(row, ours, peer)
+      json(ENV.fetch("PYTHON", "python3"), "-B", "bench/gpu/peers.py", peer, row.name, ours[:size], RUNS)
+        .tap { check_agreement(ours[:summary], _1[:summary], row.tolerance, peer) }
+    end
+
+    def reference_side(ours, reference)
+      raise Setback.new("NOT RUN", "references.cu was not built") unless @has_references
+
+      json(@references, reference == COPY ? "copy" : ours[:dtype], ours[:bytes], RUNS)
+    end
+
+    def check_agreement(ours, theirs, tolerance, other)
+      return if ours.size == theirs.size && ours.zip(theirs).all? { |a, b| (a - b).abs <= tolerance * (1 + b.abs) }
+
+      raise Setback.new("FAILED", "the result differs from that of #{other}: #{ours.first(4)}, #{theirs.first(4)}")
+    end
+
+    # The figures are a line among whatever warnings the program prints.
+    def json(*command)
+      first_card = ENV.fetch("CUDA_VISIBLE_DEVICES", "0")[/[^,]*/]
+      output = @shell.run(*command.map(&:to_s), environment: { "CUDA_VISIBLE_DEVICES" => first_card })
+      JSON.parse(output.lines.grep(/\A\{"/).last.to_s, symbolize_names: true)
+    rescue JSON::ParserError
+      raise Setback.new("FAILED", "it printed no figures, or some that are not finite:\n#{output[0, 500]}")
+    end
+  end
+end

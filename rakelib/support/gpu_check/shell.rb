@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+require "tempfile"
+
+module GpuCheck
+  # A step that did not pass. `verdict` is the word for it in the report.
+  class Setback < StandardError
+    attr_reader :verdict
+
+    def initialize(verdict, message)
+      super(message)
+      @verdict = verdict
+    end
+  end
+
+  # Runs programs until a deadline, and ends those that outlast it.
+  class Shell
+    LINES_SHOWN = 60
+
+    def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+    def initialize(environment, deadline)
+      @environment = environment
+      @deadline = deadline
+    end
+
+    # Gives what the program printed, or raises Setback. That goes to a file, since a grandchild could hold a pipe open.
+    def run(*command, environment: {})
+      raise Setback.new("NOT RUN", "the time for this part was used up") if Shell.now >= @deadline
+
+      Tempfile.create("gpu-check") do |log|
+        status = wait(start(@environment.merge(environment), command, log))
+        output = File.read(log.path, encoding: Encoding::UTF_8).scrub
+        next output if status&.success?
+
+        ending = status ? status.to_s.sub(/\Apid \d+ /, "") : "out of time"
+        raise Setback.new("FAILED", "#{ending}\n#{output.lines.last(LINES_SHOWN).join}")
+      end
+    end
+
+    private
+
+    def start(environment, command, log)
+      spawn(environment, [command.first] * 2, *command.drop(1), in: File::NULL, %i[out err] => log, pgroup: true)
+    rescue SystemCallError => e
+      raise Setback.new("NOT RUN", "cannot start #{command.first}: #{e.message}")
+    end
+
+    def wait(pid)
+      waiter = Process.detach(pid)
+      waiter.join([@deadline - Shell.now, 0].max)&.value
+    ensure
+      stop(pid) if waiter&.alive?
+    end
+
+    def stop(pid)
+      Process.kill(:KILL, -pid)
+    rescue Errno::ESRCH
+      nil # It has just ended.
+    end
+  end
+end
