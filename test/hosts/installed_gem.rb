@@ -4,6 +4,7 @@ require "minitest/autorun"
 require "open3"
 require "rbconfig"
 require "tmpdir"
+require_relative "../support/cuda_driver"
 
 # Installing is a full build, so `rake test:gem` runs this and bin/test does not.
 class InstalledGemTest < Minitest::Test
@@ -11,6 +12,10 @@ class InstalledGemTest < Minitest::Test
   GEM = [RbConfig.ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--"].freeze
   JOB = "p ParaRuby.range(1000).map { |i| i * i % 7 }.sum"
   ANSWER = (0...1000).sum { |i| i * i % 7 }
+  RAW_JOB = <<~RUBY
+    kernel = ParaRuby::CudaKernel.new("__global__ void answer(long* x) { *x = 42; }", "answer")
+    p kernel.launch(ParaRuby.array([0]), grid: 1, block: 1).first.to_a
+  RUBY
 
   def setup
     @folder = File.realpath(Dir.mktmpdir("pararuby-gem"))
@@ -32,6 +37,7 @@ class InstalledGemTest < Minitest::Test
     assert_equal ANSWER, Integer(answer)
     refute_empty mapped.grep(/#{Regexp.escape(@home)}/)
     assert_empty mapped.grep(%r{ #{Regexp.escape(CHECKOUT)}/})
+    assert_equal "[42]\n", ruby("ENV.update(#{CudaDriver.env}); #{RAW_JOB}")
 
     with_worker do |address|
       output = ruby("ParaRuby.connect(ARGV.first); #{JOB}; puts ParaRuby.devices.map(&:worker)", address)

@@ -103,13 +103,12 @@ TEST(Signature, OfAKernelThatIncludesTheUsualHeaders) {
 }
 
 TEST(Signature, NeedsOneGlobalFunctionOfThatName) {
-  for (const char* source :
-       {"", "__device__ void k() {}", "__global__ void k(int) {} __global__ void k(float) {}"}) {
+  for (const char* source : {"", "__device__ void k() {}", "__device__ int k;",
+                             "__global__ void k(int) {} __global__ void k(float) {}"}) {
     const cuda::Compilation compilation = compile(kernel_of(source, "k"));
     EXPECT_FALSE(compilation.succeeded) << source;
     EXPECT_NE(compilation.log.find("error"), std::string::npos) << compilation.log;
   }
-  EXPECT_THROW(signature("__device__ int k;", "k"), Error);
 }
 
 TEST(Signature, NeverPutsAnythingButANameInTheSource) {
