@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-desc "Compare ParaRuby with Ruby on random blocks (COUNT=1000 SEED=first JOBS=cores SHRINK=3)"
+desc "Compare ParaRuby with Ruby on random blocks (COUNT=1000 SEED=first JOBS=cores SHRINK=3 DEVICE=gpu)"
 task :fuzz do
   require "etc"
   require_relative "../test/fuzz/campaign"

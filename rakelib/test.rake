@@ -26,6 +26,13 @@ namespace :test do
     Suites.run(suites.map { |name, ruby| Suites.named(name, ruby:, label: "#{name} on #{ruby}") })
   end
 
+  desc "Run the behavioural suites and 100 random blocks on the CUDA test driver"
+  task :gpu do
+    ENV.update("TEST_BACKENDS" => "gpu", "DEVICE" => "gpu")
+    Suites.run(%w[language arrays runtime].map { Suites.named(_1, label: "#{_1} on the GPU") })
+    sh RbConfig.ruby, "-S", "rake", "fuzz", "SEED=0", "COUNT=100"
+  end
+
   desc "Build the gem, install it in a scratch folder and use it from there"
   task(:gem) { Suites.run([Suites.minitest("installed gem", ["test/hosts/installed_gem.rb"])]) }
 end

@@ -1,8 +1,9 @@
 # frozen_string_literal: true
 
-# Two variables change how the tests run:
+# Three variables change how the tests run:
 #
-#   TEST_BACKENDS  the back ends that behavioural tests run on, with commas between; by default, all
+#   TEST_BACKENDS  the back ends that behavioural tests run on, with commas between; by default, all but gpu
+#   TEST_GPU       "real" runs GPU tests on this host's cards, and not on the test driver
 #   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every call
 $LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
 require "minitest/autorun"
@@ -68,16 +69,22 @@ module Backends
     "daemon" => lambda do |&test|
       require_relative "support/daemon"
       Daemon.with_shared(&test)
+    end,
+    "gpu" => lambda do |&test|
+      require_relative "support/gpu"
+      ParaRuby.with(device: :gpu, &test)
     end
   }.freeze
-  SELECTED = ALL.slice(*ENV.fetch("TEST_BACKENDS", ALL.keys.join(",")).split(",").each { |name| ALL.fetch(name) })
+  # The test driver compiles every kernel once more, so `rake test:gpu` has that back end to itself.
+  NAMES = ENV.fetch("TEST_BACKENDS", "embedded,two_devices,daemon").split(",")
+  SELECTED = NAMES.to_h { |name| [name, ALL.fetch(name)] }
 
   def self.two_devices = @two_devices ||= ParaRubyTest.internal(:Native)::Worker.with_cpu_devices([1, 1])
 
   # Makes Minitest see test_x as test_x_on_embedded and so on.
   module Repeated
     def runnable_methods
-      super.grep_v(/_on_(#{ALL.keys.join("|")})\z/).product(SELECTED.to_a).map do |test, (backend, enter)|
+      super.grep_v(/_on_(#{ALL.keys.join("|")})\z/).product(backends.to_a).map do |test, (backend, enter)|
         name = "#{test}_on_#{backend}"
         next name if method_defined?(name)
 
@@ -90,9 +97,10 @@ module Backends
     end
   end
 
-  def on_each_backend
+  def on_each_backend(only: ALL.keys)
     extend Repeated
 
+    define_singleton_method(:backends) { SELECTED.slice(*only) }
     attr_reader :backend
   end
 end

@@ -16,9 +16,9 @@ module ParaRuby
 
     # The number of fused passes that ran.
     attr_reader :kernels
-    # Runs of the C++ compiler. A cached kernel needs none.
+    # Runs of the C++ compiler or NVRTC. A cached kernel needs none.
     attr_reader :compilations
-    # Bytes of arrays sent to or fetched from other hosts.
+    # Bytes of arrays sent to or fetched from other hosts and GPUs.
     attr_reader :bytes_moved
     attr_reader :devices
 

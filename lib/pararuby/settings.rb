@@ -11,6 +11,8 @@ module ParaRuby
     # One fiber's overrides. `cached` pairs the defaults that they last met with the context that came of it.
     Scope = Struct.new(:overrides, :cached)
 
+    MOST_BYTES = (2**63) - 1
+
     RULES = {
       device: [":auto, :cpu or :gpu", ->(value) { %i[auto cpu gpu].include?(value) }],
       split: [":adaptive, :sampled or a number from 0.0 to 1.0",
@@ -81,8 +83,9 @@ module ParaRuby
       def scope = Thread.current[:pararuby_scope] || @outermost
 
       def context_for(settings)
-        worker, device, threads, pieces, recorders = settings.values_at(:worker, :device, :threads, :pieces, :recorders)
-        Native::Context.new(worker, device, threads, pieces, recorders || [])
+        worker, device, threads, gpu_memory = settings.values_at(:worker, :device, :threads, :gpu_memory)
+        Native::Context.new(worker, device, threads, gpu_memory&.clamp(..MOST_BYTES), settings[:pieces],
+                            settings[:recorders] || [])
       end
 
       # PARARUBY_WORKERS counts until a worker is chosen, even if that is the embedded one.

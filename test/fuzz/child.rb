@@ -11,6 +11,10 @@ answers = $stdout.dup.binmode
 answers.sync = true
 $stdout.reopen($stderr)
 
+if ENV["DEVICE"] == "gpu"
+  require_relative "../support/gpu"
+  ParaRuby.configure(device: :gpu)
+end
 ParaRuby.range(2).sum # If this fails, so would every program.
 Marshal.dump(:ready, answers)
 until requests.eof?

@@ -4,6 +4,8 @@ require_relative "../helper"
 
 # Tests of what a block means. Ruby itself gives the expected values.
 class LanguageTest < ParaRubyTest
+  on_each_backend only: %w[embedded gpu]
+
   NAN = Float::NAN
   INFINITY = Float::INFINITY
   SMALL = [*-9..9, 100, -1001].freeze

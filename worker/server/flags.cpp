@@ -73,4 +73,22 @@ std::size_t parse_size(const std::string& text) {
   return static_cast<std::size_t>(bytes);
 }
 
+std::vector<unsigned> parse_gpus(const std::string& text) {
+  std::vector<unsigned> ordinals;
+  if (text == "none") return ordinals;
+  const char* end = text.data() + text.size();
+  for (const char* next = text.data();; ++next) {
+    unsigned ordinal = 0;
+    const auto result = std::from_chars(next, end, ordinal);
+    next = result.ptr;
+    if (result.ec != std::errc() || (next != end && *next != ',') ||
+        std::count(ordinals.begin(), ordinals.end(), ordinal) > 0) {
+      throw Error(ErrorKind::kArgument,
+                  "\"" + text + "\" is not a list of different GPUs such as 0 or 0,2, or none");
+    }
+    ordinals.push_back(ordinal);
+    if (next == end) return ordinals;
+  }
+}
+
 }  // namespace pararuby::server

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace pararuby::server {
 
@@ -20,5 +21,8 @@ ListenAddress parse_listen_address(const std::string& text);
 
 // Bytes, from forms such as 512M, 8GiB and 1.5g. Every unit is a power of 1024.
 std::size_t parse_size(const std::string& text);
+
+// Ordinals, from forms such as 0, 0,2 and none.
+std::vector<unsigned> parse_gpus(const std::string& text);
 
 }  // namespace pararuby::server

@@ -30,8 +30,11 @@ struct Flags {
   std::string listen = "127.0.0.1:" + std::to_string(kDefaultPort);
   std::string key_file;
   bool insecure = false;
+  bool allow_raw_kernels = false;
   unsigned threads = 0;
   std::string memory;
+  std::string gpus;
+  std::string gpu_memory;
 };
 
 sem_t stop_requested;
@@ -78,9 +81,23 @@ void make_key(const fs::path& file) {
   std::printf("wrote %s\n", file.c_str());
 }
 
+// GPUs that were named must be there. Otherwise their absence is only news.
+void start_gpus(Engine& engine, const EngineOptions& options) {
+  try {
+    engine.require_gpus();
+  } catch (const Error& error) {
+    if (options.gpus && !options.gpus->empty()) throw;
+    spdlog::info(error.what());
+  }
+}
+
 void serve(const Flags& flags) {
   const ListenAddress address = parse_listen_address(flags.listen);
   if (!flags.memory.empty()) set_memory_limit(parse_size(flags.memory));
+  EngineOptions engine_options;
+  engine_options.cpu_threads = {flags.threads};
+  if (!flags.gpus.empty()) engine_options.gpus = parse_gpus(flags.gpus);
+  if (!flags.gpu_memory.empty()) engine_options.gpu_memory = parse_size(flags.gpu_memory);
   start_log();
   catch_stop_signals();
 
@@ -88,15 +105,20 @@ void serve(const Flags& flags) {
   options.host = address.host;
   options.port = address.port;
   options.log = [](const std::string& line) { spdlog::info(line); };
+  options.allow_raw_kernels = flags.allow_raw_kernels;
+  if (flags.allow_raw_kernels) {
+    spdlog::warn(
+        "--allow-raw-kernels: clients may run their own code, and read files, as this user");
+  }
   if (flags.insecure) {
     spdlog::warn("--insecure: anyone who can reach the port may use this worker");
   } else {
     options.key = load_key(key_file(flags));
   }
-  EngineOptions engine_options;
-  engine_options.cpu_threads = {flags.threads};
+  const std::shared_ptr<Engine> engine = Engine::create(engine_options);
+  start_gpus(*engine, engine_options);
 
-  const Server server(Engine::create(engine_options), options);
+  const Server server(engine, options);
   std::printf("listening on %s\n", server.address().c_str());
   std::fflush(stdout);
   while (sem_wait(&stop_requested) != 0) continue;
@@ -122,6 +144,15 @@ int run(int count, char** arguments) {
   app.add_option("--memory", flags.memory, "The most array data to hold, such as 512M or 8GiB")
       ->type_name("SIZE")
       ->check(not_empty);
+  app.add_option("--gpus", flags.gpus, "The GPUs to use, such as 0,2, or none (default: all)")
+      ->type_name("LIST")
+      ->check(not_empty);
+  app.add_option("--gpu-memory", flags.gpu_memory,
+                 "The most array data to hold on each GPU (default: 90% of it)")
+      ->type_name("SIZE")
+      ->check(not_empty);
+  app.add_flag("--allow-raw-kernels", flags.allow_raw_kernels,
+               "Compile and run clients' own CUDA C++; only for clients that you trust");
   CLI::App* keygen = app.add_subcommand("keygen", "Make a key file, unless it exists");
   keygen
       ->add_option("FILE", flags.key_file,

@@ -21,7 +21,7 @@ VALUE kind_to_ruby(v1::DeviceKind kind) {
   return ID2SYM(rb_intern(kind == v1::DEVICE_KIND_GPU ? "gpu" : "cpu"));
 }
 
-VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE pieces,
+VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE gpu_memory, VALUE pieces,
                   VALUE recorders) {
   return guard([&] {
     cluster::Context context{NIL_P(worker) ? cluster::home() : worker_from_ruby(worker)};
@@ -32,6 +32,7 @@ VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VAL
       context.threads = std::min<std::int64_t>(integer_from_ruby(threads),
                                                std::numeric_limits<std::int32_t>::max());
     }
+    if (!NIL_P(gpu_memory)) context.gpu_memory = integer_from_ruby(gpu_memory);
     context.pieces = integer_from_ruby(pieces);
     for (long position = 0; position < length_of(recorders); ++position) {
       context.recorders.push_back(RecorderHandle::get(rb_ary_entry(recorders, position)));
@@ -45,7 +46,10 @@ VALUE devices(VALUE /*self*/, VALUE context) {
   return guard([&] {
     const std::shared_ptr<Worker> worker = ContextHandle::get(context).worker;
     v1::Description description;
-    run_blocking([&](const Caller& caller) { description = worker->describe(caller); });
+    run_blocking([&](const Caller& caller) {
+      worker->find_gpus(caller);
+      description = worker->describe(caller);
+    });
     return list_to_ruby(description.devices(), [&](const v1::DeviceDescription& device) {
       const VALUE address = address_to_ruby(worker->address());
       const VALUE name = string_to_ruby(device.name());
@@ -104,7 +108,7 @@ void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work
 void define_context(VALUE native) {
   const VALUE context =
       ContextHandle::define(rb_define_class_under(native, "Context", rb_cObject), "context");
-  rb_define_singleton_method(context, "new", new_context, 5);
+  rb_define_singleton_method(context, "new", new_context, 6);
   rb_define_singleton_method(native, "devices", devices, 1);
 
   const VALUE recorder =

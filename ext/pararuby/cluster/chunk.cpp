@@ -60,7 +60,9 @@ Bytes Chunk::read(std::size_t offset, std::size_t size, const Job& job) {
     if (!worker) continue;
     try {
       const auto start = Recorder::Clock::now();
-      Bytes contents = worker->fetch(copy.id, offset, size, job.caller);
+      Bytes contents = recording_gpu_copies(*worker, job, [&](const Caller& caller) {
+        return worker->fetch(copy.id, offset, size, caller);
+      });
       if (!copy.local) note_transfer(*worker, size, start, job);
       return contents;
     } catch (const Error& error) {

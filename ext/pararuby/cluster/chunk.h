@@ -28,7 +28,7 @@ class Chunk {
   ChunkId on(const std::shared_ptr<Worker>& worker, const Job& job);
   Bytes read(std::size_t offset, std::size_t size, const Job& job);
 
-  // Whether this process holds a copy, which then cannot be lost.
+  // Whether this process holds a copy, which is then lost only if it is on a GPU that fails.
   [[nodiscard]] bool is_local() const;
   // Asks each worker about its copy and forgets those that are gone. False if none is in reach.
   bool survives(const Job& job);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "ext/pararuby/cluster/recorder.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::cluster {
@@ -52,8 +53,9 @@ std::shared_ptr<Chunk> Column::whole(const Job& job) {
   std::vector<ChunkId> ids;
   ids.reserve(chunks_.size());
   for (const auto& chunk : chunks_) ids.push_back(chunk->on(worker, job));
+  const auto join = [&](const Caller& caller) { return worker->join(ids, caller); };
   auto chunk = ids.empty() ? Chunk::at_home(allocate_bytes(0), job.caller)
-                           : std::make_shared<Chunk>(worker, worker->join(ids, job.caller),
+                           : std::make_shared<Chunk>(worker, recording_gpu_copies(*worker, job, join),
                                                      size() * element_bytes_);
   set_joined(chunk);
   return chunk;

@@ -16,6 +16,7 @@ struct Context {
   std::shared_ptr<Worker> worker;
   v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
   std::uint32_t threads = 0;
+  std::uint64_t gpu_memory = 0;
   // Tests raise it to have each pass cut into that many uneven tasks, as a cluster would cut it.
   std::uint32_t pieces = 1;
   std::vector<std::shared_ptr<Recorder>> recorders{};

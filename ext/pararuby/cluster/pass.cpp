@@ -25,7 +25,7 @@ std::int64_t uneven_end(std::int64_t begin, std::int64_t end, std::uint32_t piec
 
 class PassRunner {
  public:
-  PassRunner(const Pass& pass, const Job& job)
+  PassRunner(const Pass& pass, const Job& job, bool will_fetch)
       : pass_(pass),
         job_(job),
         worker_(job.context.worker),
@@ -35,6 +35,8 @@ class PassRunner {
     task_.set_defer_faults(pass.defer_faults);
     task_.set_device(job.context.device);
     task_.set_threads(job.context.threads);
+    task_.set_gpu_memory(job.context.gpu_memory);
+    task_.set_will_fetch(will_fetch);
     task_.mutable_parameters()->Add(pass.parameters.begin(), pass.parameters.end());
     for (const auto& column : pass.tables) {
       task_.add_tables(tables_.emplace_back(column->whole(job))->on(worker_, job));
@@ -42,7 +44,9 @@ class PassRunner {
   }
 
   Outcome run(std::int64_t begin, std::int64_t end) {
-    for (const auto& recorder : job_.context.recorders) recorder->introduce(*worker_, job_.caller);
+    for (const auto& recorder : job_.context.recorders) {
+      recorder->introduce(*worker_, job_.context.device, job_.caller);
+    }
     Outcome outcome;
     for (std::uint32_t pieces = job_.context.pieces; begin < end && !outcome.fault;) {
       aim(begin, uneven_end(begin, end, pieces));
@@ -165,8 +169,9 @@ class PassRunner {
 
 }  // namespace
 
-Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job) {
-  return PassRunner(pass, job).run(begin, end);
+Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job,
+            bool will_fetch) {
+  return PassRunner(pass, job, will_fetch).run(begin, end);
 }
 
 }  // namespace pararuby::cluster

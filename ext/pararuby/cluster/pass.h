@@ -33,6 +33,8 @@ struct Outcome {
 };
 
 // The range is not empty. For a reduction it is one node of the tree, such as the whole array.
-Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job);
+// `will_fetch` is as in v1::Task.
+Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job,
+            bool will_fetch = false);
 
 }  // namespace pararuby::cluster

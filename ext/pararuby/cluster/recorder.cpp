@@ -1,5 +1,6 @@
 #include "ext/pararuby/cluster/recorder.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace pararuby::cluster {
@@ -14,14 +15,24 @@ double in_seconds(Recorder::Clock::duration duration) {
 
 }  // namespace
 
-void Recorder::introduce(Worker& worker, const Caller& caller) {
+void Recorder::introduce(Worker& worker, v1::DeviceKind wanted, const Caller& caller) {
   const std::string address = worker.address();
-  if (const std::lock_guard lock(mutex_); find_device(address, 0) != nullptr) return;
+  const auto is_wanted = [&](const Record::Device& device) {
+    return device.worker == address && (wanted != v1::DEVICE_KIND_GPU || device.kind == wanted);
+  };
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::any_of(record_.devices.begin(), record_.devices.end(), is_wanted)) return;
+  }
+  if (wanted == v1::DEVICE_KIND_GPU) worker.find_gpus(caller);
   const v1::Description description = worker.describe(caller);
   const std::lock_guard lock(mutex_);
   std::size_t position = 0;
   for (const v1::DeviceDescription& device : description.devices()) {
-    record_.devices.push_back({address, position++, device.kind()});
+    if (find_device(address, position) == nullptr) {
+      record_.devices.push_back({address, position, device.kind()});
+    }
+    ++position;
   }
 }
 
@@ -35,6 +46,7 @@ void Recorder::add_task(const Worker& worker, const v1::TaskResult& result,
   const std::string address = worker.address();
   const double arrival = in_seconds(start - start_);
   const std::lock_guard lock(mutex_);
+  record_.bytes_moved += static_cast<std::int64_t>(result.bytes_moved());
   if (result.compilations() > 0) {
     record_.compilations += result.compilations();
     add_event({Record::Event::Kind::kCompilation, address, 0, arrival, result.compile_seconds(),

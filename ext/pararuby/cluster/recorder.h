@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "ext/pararuby/cluster/job.h"
 #include "worker/fork_safe_mutex.h"
 #include "worker/worker.h"
 
@@ -44,7 +46,7 @@ class Recorder {
   using Clock = std::chrono::steady_clock;
 
   // Comes before a worker's tasks are added, so that a failure to describe it loses no work.
-  void introduce(Worker& worker, const Caller& caller);
+  void introduce(Worker& worker, v1::DeviceKind wanted, const Caller& caller);
 
   void add_kernel();
   void add_task(const Worker& worker, const v1::TaskResult& result, Clock::time_point start);
@@ -60,5 +62,19 @@ class Recorder {
   mutable ForkSafeMutex mutex_;
   Record record_;
 };
+
+// Does something with a worker's chunks, and records what that copies from this process's GPUs.
+template <class Work>
+auto recording_gpu_copies(const Worker& worker, const Job& job, const Work& work) {
+  std::atomic<std::uint64_t> bytes = 0;
+  Caller caller = job.caller;
+  caller.bytes_moved = &bytes;
+  const auto start = Recorder::Clock::now();
+  auto result = work(caller);
+  for (const auto& recorder : job.context.recorders) {
+    if (bytes > 0) recorder->add_transfer(worker, bytes, start);
+  }
+  return result;
+}
 
 }  // namespace pararuby::cluster

@@ -27,6 +27,7 @@ struct Goal {
   bool defer_faults = false;
   bool is_use = true;         // it counts toward keeping what it computes
   bool root_is_kept = false;  // by the caller, afterwards
+  bool will_fetch = false;
 };
 
 void keep(const NodePtr& node, const Job& job);
@@ -72,7 +73,7 @@ Fusion prepare(const Goal& goal, const Job& job) {
 
 cluster::Outcome run(const Goal& goal, const Job& job) {
   const Fusion fusion = prepare(goal, job);
-  cluster::Outcome outcome = cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job);
+  cluster::Outcome outcome = cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job, goal.will_fetch);
   if (outcome.fault) throw fusion.trace(*outcome.fault, job);
   if (goal.is_use && job.time_limit == nullptr) {
     for (const Fusion::Use& use : fusion.uses()) use.node->add_usage(use.consumer, use.count);
@@ -150,11 +151,18 @@ auto recovering(const NodePtr& node, const Reduction* reduction, const Job& job,
 }
 
 void recompute(const NodePtr& node, const NodePtr& lineage, const Job& job) {
+  if (!lineage && node->state().stored->is_local()) {
+    throw Error(ErrorKind::kDataLost,
+                "an array of shape " + to_string(node->shape()) +
+                    " was only on a GPU, which has failed or belongs to the parent of this forked "
+                    "process");
+  }
   if (!lineage) {
     throw Error(ErrorKind::kDataLost,
                 "an array of shape " + to_string(node->shape()) +
-                    " was on a worker that is closed or has lost it, and its history was too long "
-                    "to keep; return it from the block of `connect` to bring it home");
+                    " was on a worker that is closed or has lost it, and it came from a CudaKernel "
+                    "or its history was too long to keep; return it from the block of `connect` to "
+                    "bring it home");
   }
   const NodePtr fresh = rebuild(lineage, [&](const NodePtr& built) {
     if (is_heavy(*built)) lighten(built, job);
@@ -199,8 +207,9 @@ Elements read_once(const NodePtr& node, Stretch stretch, const Job& job) {
   const std::int64_t count = stretch.end - stretch.begin;
   const bool kept =
       count == node->size() && is_worth_keeping(*node) && fits(*node, kReusedShare, job);
-  const cluster::Columns columns =
-      run_store(kept ? all_of(node) : Goal{node, stretch}, job).columns;
+  Goal goal = kept ? all_of(node) : Goal{node, stretch};
+  goal.will_fetch = true;
+  const cluster::Columns columns = run_store(goal, job).columns;
   if (kept) store(node, {columns});
   return fetch(columns, {0, count}, job);
 }
@@ -224,6 +233,18 @@ void bring_home(const NodePtr& node, const Job& job) {
     }
     node->store({columns});
   });
+}
+
+void with_data(const std::vector<NodePtr>& nodes, const Job& job,
+               const std::function<void()>& work) {
+  for (const NodePtr& node : nodes) compute(node, job);
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDataLost) throw;
+  }
+  recover(nodes, job);
+  work();
 }
 
 void lighten(const NodePtr& node, const Job& job) {

@@ -15,7 +15,9 @@ using cluster::Job;
 
 v1::RawResult submit_raw(const v1::RawTask& task, const Job& job) {
   Worker& worker = *job.context.worker;
-  for (const auto& recorder : job.context.recorders) recorder->introduce(worker, v1::DEVICE_KIND_GPU, job.caller);
+  for (const auto& recorder : job.context.recorders) {
+    recorder->introduce(worker, v1::DEVICE_KIND_GPU, job.caller);
+  }
   const auto start = cluster::Recorder::Clock::now();
   v1::RawResult result = worker.run_raw(task, job.caller);
   for (const auto& recorder : job.context.recorders) {

@@ -25,6 +25,15 @@ TEST(Flags, BadSizesAreNamed) {
   }
 }
 
+TEST(Flags, GpuLists) {
+  EXPECT_EQ(parse_gpus("2,0"), (std::vector<unsigned>{2, 0}));
+  EXPECT_TRUE(parse_gpus("none").empty());
+  for (const char* text : {"", ",", "0,", "0,0", "-1", "0 1", "all", "99999999999"}) {
+    EXPECT_TRUE(
+        throws(ErrorKind::kArgument, '"' + std::string(text) + '"', [&] { parse_gpus(text); }));
+  }
+}
+
 TEST(Flags, ListenAddresses) {
   const auto parsed = [](const std::string& text) {
     const ListenAddress address = parse_listen_address(text);

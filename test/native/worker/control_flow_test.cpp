@@ -66,7 +66,7 @@ TEST(ControlFlow, RandomStagesAgreeWithTheInterpreter) {
     std::mt19937_64 random(seed);
     for (int round = 0; round < 8; ++round) {
       ASSERT_NO_FATAL_FAILURE(expect_as_interpreted(client, stage, random))
-          << client.worker().explain(SealedStage(stage), {});
+          << client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {});
     }
   }
 }

@@ -1,0 +1,105 @@
+# frozen_string_literal: true
+
+require_relative "gpu_helper"
+
+# A driver that is missing or fails, each time in a process of its own.
+class FailuresTest < GpuTest
+  # Uploads, stores, reduces in several tasks and downloads.
+  WORK = <<~RUBY
+    def work
+      result = scale(ParaRuby.array((1..3000).to_a)).compute
+      [ParaRuby.const_get(:Settings).with({ pieces: 2 }) { result[0...2].sum }, result.to_a.last]
+    end
+  RUBY
+
+  # Each call fails in a fresh child, so that those of the start-up get their turn too.
+  def outcomes_of_each_call_failing(kind)
+    lines = lines_on_test_driver(<<~RUBY)
+      #{WORK}
+      (1..).each do |at|
+        Process.wait(fork do
+          met = CudaDriver.failing(#{kind.inspect}, at:) { attempt { on_gpu { work } } }
+          attempt { on_gpu { work } }
+          exit!(met ? 0 : 7)
+        end)
+        break if $?.exitstatus == 7
+
+        abort "call \#{at}: \#{$?}" unless $?.success?
+      end
+    RUBY
+    assert_operator lines.size, :>, 100
+    lines.map { _1[/\AParaRuby::(\w+)/, 1] || _1 }.each_slice(2).to_a[...-1].uniq.sort
+  end
+
+  def test_an_error_at_each_call_in_turn_costs_only_that_task
+    assert_equal [["DeviceError", "[9, 9000]"]], outcomes_of_each_call_failing(:error)
+  end
+
+  def test_running_out_of_memory_at_each_call_in_turn_is_retried
+    assert_equal [["[9, 9000]"] * 2], outcomes_of_each_call_failing(:out_of_memory)
+  end
+
+  def test_a_sticky_error_at_each_call_in_turn_retires_the_gpus
+    assert_equal [%w[DataLost DeviceError], %w[DeviceError DeviceError]], outcomes_of_each_call_failing(:sticky)
+  end
+
+  def test_after_a_sticky_error_only_what_was_on_the_card_alone_is_lost
+    lines = lines_on_test_driver(<<~RUBY)
+      array = ParaRuby.array([1, 2, 3])
+      lost, fetched = Array.new(2) { on_gpu { scale(array) } }
+      fetched.to_a
+      CudaDriver.failing(:sticky, call: :launch) { attempt { [array.sum, fetched.sum] } }
+      attempt { lost.sum }
+      attempt { on_gpu { array.sum } }
+      p ParaRuby.devices.map(&:kind)
+    RUBY
+
+    assert_equal ["[6, 18]", "[:cpu]"], lines.values_at(0, 3)
+    assert_match(/DataLost: .*only on a GPU/, lines[1])
+    assert_match(/DeviceError: .*the GPUs failed/, lines[2])
+  end
+
+  def test_a_client_recomputes_what_a_daemons_gpu_lost
+    Daemon.run(env: CudaDriver.env) do |daemon|
+      daemon.connect do
+        result = on_gpu { scale(ParaRuby.array([1, 2, 3])) }
+
+        assert(CudaDriver.failing(:sticky, call: :download) { assert_equal [3, 6, 9], result.to_a })
+      end
+    end
+  end
+
+  def test_a_forked_child_has_no_gpu_and_the_parent_keeps_its_own
+    lines = lines_on_test_driver(<<~RUBY)
+      array = ParaRuby.array([1, 2, 3])
+      result = on_gpu { scale(array) }
+      Process.wait(fork { [-> { array.sum }, -> { on_gpu { array.sum } }, -> { result.to_a }].each { attempt(&_1) } })
+      p on_gpu { result.sum }
+    RUBY
+
+    assert_equal %w[6 18], lines.values_at(0, 3)
+    assert_match(/DeviceError: .*forked/, lines[1])
+    assert_match(/DataLost: .*forked/, lines[2])
+  end
+
+  def test_cuda_starts_only_when_a_gpu_is_asked_for
+    assert_equal %w[false true], lines_on_test_driver(<<~RUBY)
+      def started? = File.read("/proc/self/maps").include?("libcuda")
+      ParaRuby.profile { %i[auto cpu].each { |device| ParaRuby.with(device:) { scale(ParaRuby.array([1])).to_a } } }
+      p started?
+      ParaRuby.devices
+      p started?
+    RUBY
+  end
+
+  def test_without_a_card_auto_runs_on_the_cpu_and_gpu_says_why
+    lines = lines_on_test_driver(<<~RUBY, gpus: 0)
+      array = ParaRuby.array([1, 2, 3])
+      attempt { on_gpu { array.sum } }
+      p array.sum, ParaRuby.devices.map(&:kind)
+    RUBY
+
+    assert_match(/DeviceError: there is no GPU to run on: \w/, lines.first)
+    assert_equal %w[6 [:cpu]], lines.drop(1)
+  end
+end
