@@ -4,7 +4,7 @@
 #
 #   TEST_BACKENDS  the back ends that behavioural tests run on, with commas between; by default, all but gpu
 #   TEST_GPU       "real" runs GPU tests on this host's cards, and not on the test driver
-#   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every call
+#   TEST_GC        "stress" collects garbage at every allocation, and "compact" moves objects before every test
 $LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
 require "minitest/autorun"
 require "open3"

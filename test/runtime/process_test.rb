@@ -1,21 +1,14 @@
 # frozen_string_literal: true
 
 require "helper"
+require "support/daemon"
 
 # Signals, forks, exits and memory, each in a process of its own.
 class ProcessTest < ParaRubyTest
-  PRELUDE = <<~RUBY
+  PRELUDE = <<~RUBY.freeze
     $stdout.sync = true
-    def spin(steps, size = 2)
-      ParaRuby.tabulate(size) do |i|
-        left = steps
-        until left.zero?
-          left -= 1 if left.positive?
-          i = (i * 5 + 1) & 1023
-        end
-        i
-      end
-    end
+    require #{File.expand_path("../support/spin", __dir__).dump}
+    include Spin
     def big = spin(1, 1 << 20).sum
     def soon(signal) = spawn("sleep 0.1; kill -\#{signal} \#{Process.pid}")
     big
@@ -103,6 +96,13 @@ class ProcessTest < ParaRubyTest
       sleep 0.05
       puts "bye"
     RUBY
+  end
+
+  # The results are too small for Ruby to collect them before the worker is full.
+  def test_a_full_worker_makes_ruby_collect_garbage
+    Daemon.run("--memory", "8M") do |daemon|
+      assert_equal "done\n", run_ruby('40.times { ParaRuby.range(1 << 17).compute }; puts "done"', env: daemon.env)
+    end
   end
 
   def test_discarded_results_are_collected

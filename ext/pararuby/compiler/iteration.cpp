@@ -85,6 +85,7 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
     return;
   }
   const Id descends = context.integers.is_negative(steps.step.integer);
+  const bool is_unit = stride && (*stride == 1 || *stride == -1);
   const auto is_within = [&](const Value& number, bool strictly) {
     return context.truth(context.flow.either(
         descends, [&] { return call.send(number, strictly ? ">" : ">=", {steps.last}); },
@@ -93,7 +94,7 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
   const auto has_next = [&](const Value& current) {
     // A Float limit, as in `1.upto(2.5)`, lies between the Integers.
     if (!steps.last.must_be(kInteger)) return is_within(advance(current), steps.excludes_last);
-    if ((stride == 1 || stride == -1) && !steps.excludes_last) return is_within(current, true);
+    if (is_unit && !steps.excludes_last) return is_within(current, true);
     const auto minus = [&](Id a, Id b) {
       return builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {a, b});
     };
@@ -232,7 +233,8 @@ std::vector<Value> fixed_elements(const Call& call, const Value& source) {
   if (!is_progression(compound)) return items_of(context, source);
   std::vector<Int128> numbers;
   for (const Value& item : compound.items) {
-    const std::string what = "each end of a range that becomes an Array";
+    const std::string what =
+        "`map` makes an Array, which `sum { }` and `each` do not, so each end of its range";
     if (!item.must_be(kInteger)) context.builder.refuse(what + " must be an Integer");
     numbers.push_back(context.captures.fix(item.integer.bits, what));
   }
