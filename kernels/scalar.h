@@ -92,23 +92,31 @@ PARARUBY_INLINE Integer modulo_unsigned(Integer a, Integer b) {
   return b == 0 ? 0 : Integer(Unsigned(a) % Unsigned(b));
 }
 
-// Dividing 128 bits is a long loop on a GPU, so it is kept for the totals that need it.
+// Dividing 128 bits is a long routine on a GPU, slow to run and to compile. So there is one copy
+// of it, for the totals that need it.
+inline __attribute__((noinline)) Integer wide_modulo(__int128 total, Integer d) {
+  return d == 0 ? 0 : with_sign_of_divisor(Integer(total % d), d);
+}
+
+inline __attribute__((noinline)) Integer wide_modulo_unsigned(unsigned __int128 total, Integer d) {
+  return d == 0 ? 0 : Integer(total % Unsigned(d));
+}
+
 PARARUBY_INLINE Integer multiply_modulo(Integer a, Integer b, Integer c, Integer d) {
   const __int128 total = __int128(a) * b + c;
-  if (PARARUBY_UNLIKELY(total != Integer(total) && d != 0)) {
-    return with_sign_of_divisor(Integer(total % d), d);
-  }
+  if (PARARUBY_UNLIKELY(total != Integer(total))) return wide_modulo(total, d);
   return modulo(Integer(total), d);
 }
 
 PARARUBY_INLINE Integer multiply_modulo_unsigned(Integer a, Integer b, Integer c, Integer d) {
-  using Wide = unsigned __int128;
-  const Wide total = Wide(Unsigned(a)) * Unsigned(b) + Unsigned(c);
-  if (PARARUBY_UNLIKELY(total != Unsigned(total) && d != 0)) return Integer(total % Unsigned(d));
+  const auto total = static_cast<unsigned __int128>(Unsigned(a)) * Unsigned(b) + Unsigned(c);
+  if (PARARUBY_UNLIKELY(total != Unsigned(total))) return wide_modulo_unsigned(total, d);
   return modulo_unsigned(Integer(total), d);
 }
 
-PARARUBY_INLINE Integer bit_length(Integer a) { return a == 0 ? 0 : 64 - PARARUBY_LEADING_ZEROS(a); }
+PARARUBY_INLINE Integer bit_length(Integer a) {
+  return a == 0 ? 0 : 64 - PARARUBY_LEADING_ZEROS(a);
+}
 
 PARARUBY_INLINE Float64 absolute(Float64 a) { return PARARUBY_LIBM(fabs)(a); }
 PARARUBY_INLINE Float64 square_root(Float64 a) { return PARARUBY_LIBM(sqrt)(a); }

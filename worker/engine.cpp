@@ -26,9 +26,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
  public:
   LocalEngine(std::vector<std::unique_ptr<Device>> cpus, const EngineOptions& options,
               std::filesystem::path cache_folder)
-      : cpus_(std::move(cpus)),
-        caches_(cpus_.size()),
-        gpus_(options, std::move(cache_folder)) {}
+      : cpus_(std::move(cpus)), caches_(cpus_.size()), gpus_(options, std::move(cache_folder)) {}
 
   void require_gpus() override { gpus_.start({}); }
   std::shared_ptr<Worker> open_worker() override;
@@ -170,7 +168,8 @@ class LocalWorker final : public Worker {
     chunks_.throw_if_closed();
     caller.before_waiting();
     verify::verify_stage(stage.message());
-    if (device == v1::DEVICE_KIND_GPU) return engine_->gpus().start(caller)[0]->source(stage.message());
+    if (device == v1::DEVICE_KIND_GPU)
+      return engine_->gpus().start(caller)[0]->source(stage.message());
     return engine_->cpus().front()->source(stage.message());
   }
 

@@ -58,6 +58,8 @@ struct Call {
 // The fringe is the nodes that lie within the batch while their parents do not. Each level has at
 // most one such left child and one such right child.
 constexpr int kFringeSlots = 2 * 64;
-constexpr Integer fringe_slot(Integer begin, int level) { return 2 * level + (begin >> level) % 2; }
+constexpr Integer fringe_slot(Integer begin, int level) {
+  return 2L * level + (begin >> level) % 2;
+}
 
 }  // namespace pararuby::kernels

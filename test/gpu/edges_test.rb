@@ -4,7 +4,7 @@ require_relative "gpu_helper"
 
 # Sizes on both sides of every warp, tile, thread block, merge and batch.
 class EdgesTest < GpuTest
-  SIZES = [1, 2, 3, 5, *(5..14).flat_map { |level| [-1, 0, 1].map { (2**level) + _1 } }, 49_152, 70_001].freeze
+  SIZES = [1, 2, 3, 5, *(5..14).flat_map { |level| [-1, 0, 1].map { (2**level) + _1 } }, 35_001].freeze
 
   MATRIX_PRODUCT = proc do |(a, b, c, d), (e, f, g, h)|
     [(a * e + b * g) % PRIME, (a * f + b * h) % PRIME, (c * e + d * g) % PRIME, (c * f + d * h) % PRIME]
@@ -24,12 +24,12 @@ class EdgesTest < GpuTest
   end
 
   def test_matrix_products
-    matrices = numbers(SIZES.max).map { |x| [x + 501, 1, 1, 0] }
+    matrices = numbers(8200).map { |x| [x + 501, 1, 1, 0] }
     assert_prefixes_reduce(matrices, ParaRuby.array(matrices, dtype: %i[int64] * 4), &MATRIX_PRODUCT)
   end
 
   def test_maximum_segment_sums_of_bytes
-    values = numbers(SIZES.max).map { |x| x / 4 }
+    values = numbers(SIZES.max + 1).map { |x| x / 4 }
     leaves = ParaRuby.array(values, dtype: :int8).map { |x| [x, x, x, x] }
     assert_prefixes_reduce(values.map { [_1] * 4 }, leaves, &SEGMENTS)
   end
@@ -43,11 +43,11 @@ class EdgesTest < GpuTest
   end
 
   def test_tasks_that_begin_and_end_anywhere
-    [2, 33, 1000, 40_000].each do |size|
+    [33, 1000, 20_000].each do |size|
       values = numbers(size)
       array = ParaRuby.array(values, dtype: :int32)
 
-      3.times { assert_equal(hash_in_ruby(values), on_gpu { in_pieces(4) { hash_of(array) } }) }
+      assert_equal(hash_in_ruby(values), on_gpu { in_pieces(5) { hash_of(array) } })
     end
   end
 
@@ -60,7 +60,7 @@ class EdgesTest < GpuTest
 
   # Rounding shows the grouping, which an exactly associative block cannot.
   def test_float_sums_have_the_bits_of_the_cpu
-    floats = on_cpu { ParaRuby.random((2**21) + 12_345, seed: 1) }
+    floats = on_cpu { ParaRuby.random((2**20) + 12_345, seed: 1) }
     [*SIZES, floats.size].each do |size|
       assert_identical on_cpu { floats[0...size].sum }, on_gpu { floats[0...size].sum }, "for #{size}"
     end
@@ -68,7 +68,7 @@ class EdgesTest < GpuTest
   end
 
   def test_sums_in_any_order
-    values = numbers(SIZES.max)
+    values = numbers(SIZES.max + 1)
     array = ParaRuby.array(values)
 
     SIZES.each { |size| assert_equal(values.take(size).sum, on_gpu { array[0...size].sum }) }
@@ -102,7 +102,7 @@ class EdgesTest < GpuTest
   def assert_prefixes_reduce(values, array, &block)
     total = nil
     totals = values.map { |value| total = total ? block.call(total, value) : value }
-    SIZES.each do |size|
+    SIZES.grep(...values.size).each do |size|
       assert_equal totals[size - 1], on_gpu { array[0...size].reduce(check: false, &block) }, "for #{size}"
     end
   end

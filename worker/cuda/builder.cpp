@@ -56,9 +56,9 @@ std::string Builder::image_of(const Source& source, v1::TaskResult& report) cons
   Compilation compilation = compiler().compile(source);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (!compilation.succeeded) {
-    throw Error(ErrorKind::kDevice, text(compiler().version(), " failed on a kernel for sm_",
-                                         source.architecture, ":\n",
-                                         compilation.log.substr(0, kLongestQuotedLog)));
+    throw Error(ErrorKind::kDevice,
+                text(compiler().version(), " failed on a kernel for sm_", source.architecture,
+                     ":\n", compilation.log.substr(0, kLongestQuotedLog)));
   }
   report.set_compilations(report.compilations() + 1);
   report.set_compile_seconds(report.compile_seconds() + elapsed.count());

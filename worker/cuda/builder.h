@@ -19,7 +19,8 @@ struct Library {
   const Function* merge = nullptr;  // of a reduction
 };
 
-// Turns generated source into code on one GPU, with NVRTC if no cache has it. Any thread may call it.
+// Turns generated source into code on one GPU, with NVRTC if no cache has it. Any thread may call
+// it.
 class Builder {
  public:
   Builder(int architecture, std::filesystem::path cache_folder)

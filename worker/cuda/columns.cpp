@@ -96,7 +96,8 @@ Columns::Input Columns::place(const std::shared_ptr<store::Chunk>& chunk, std::s
     end = chunk->size();
   }
   Bytes source = chunk->read(job_.caller());
-  uploads_.push_back({chunk, std::move(source), {&device_, begin, end, allocate(end - begin)}, begin});
+  uploads_.push_back(
+      {chunk, std::move(source), {&device_, begin, end, allocate(end - begin)}, begin});
   return {origin_of(uploads_.back().piece), static_cast<int>(uploads_.size() - 1)};
 }
 

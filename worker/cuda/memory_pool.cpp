@@ -50,10 +50,10 @@ std::unique_ptr<DeviceMemory> MemoryPool::allocate_fresh(std::size_t size, std::
   {
     const std::lock_guard lock(mutex_);
     if (size > limit - std::min(limit, used_bytes_)) {
-      throw Error(ErrorKind::kOutOfMemory,
-                  "cannot allocate " + std::to_string(size) + " bytes on the GPU: " +
-                      std::to_string(used_bytes_) + " are in use, and its budget (gpu_memory) is " +
-                      std::to_string(limit));
+      throw Error(ErrorKind::kOutOfMemory, "cannot allocate " + std::to_string(size) +
+                                               " bytes on the GPU: " + std::to_string(used_bytes_) +
+                                               " are in use, and its budget (gpu_memory) is " +
+                                               std::to_string(limit));
     }
     used_bytes_ += size;
     room = limit - used_bytes_;

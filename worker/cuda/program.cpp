@@ -164,8 +164,8 @@ class StageWriter {
     for (const MathFunction* function : used) {
       const bool binary = function->arity == 2;
       code_.line("PARARUBY_INLINE Float64 math_", function->name, "(Float64 a",
-                 binary ? ", Float64 b" : "", ") { return ", function->name, binary ? "(a, b)" : "(a)",
-                 "; }");
+                 binary ? ", Float64 b" : "", ") { return ", function->name,
+                 binary ? "(a, b)" : "(a)", "; }");
     }
   }
 
@@ -208,14 +208,14 @@ class StageWriter {
     code_.line("static constexpr int kColumns = ", columns_, ";");
     code_.line("template <class Join>");
     code_.open("PARARUBY_INLINE Value zip(const Value& other, const Join& join) const");
-    code_.line("return {", each_column([](int i) {
-                 return text("join(column", i, ", other.column", i, ")");
-               }), "};");
+    code_.line("return {",
+               each_column([](int i) { return text("join(column", i, ", other.column", i, ")"); }),
+               "};");
     code_.close();
     code_.open("PARARUBY_INLINE static Value from_words(const Integer* from)");
-    code_.line("return {", each_column([&](int i) {
-                 return spell_from_word(type(i), text("from[", i, "]"));
-               }), "};");
+    code_.line("return {",
+               each_column([&](int i) { return spell_from_word(type(i), text("from[", i, "]")); }),
+               "};");
     code_.close();
     code_.open("PARARUBY_INLINE void to_words(Integer* to) const");
     for (int i = 0; i < columns_; ++i) {
@@ -229,7 +229,8 @@ class StageWriter {
     code_.line("template <int kLength>");
     code_.open("struct ", name);
     for (int i = 0; i < dtypes.size(); ++i) {
-      code_.line("Run<", spell_dtype(static_cast<v1::Dtype>(dtypes[i])), ", kLength> column", i, ";");
+      code_.line("Run<", spell_dtype(static_cast<v1::Dtype>(dtypes[i])), ", kLength> column", i,
+                 ";");
     }
   }
 
@@ -277,16 +278,18 @@ class StageWriter {
     }
     // Cleared, since local memory may have been another client's.
     for (int i = 0; i < tree.function->scratch_size(); ++i) {
-      code_.line("Integer scratch", i, "[", std::max(tree.function->scratch(i).length(), 1U), "]{};");
+      code_.line("Integer scratch", i, "[", std::max(tree.function->scratch(i).length(), 1U),
+                 "]{};");
     }
     codegen::emit_function(tree, stage_, name, ThreadDialect(stage_, *tree.function), code_);
     code_.line("return true;");
     code_.close();
   }
 
+  // Told of no least number of blocks, the assembler spills registers in order to fit one more.
   void write_kernel(const char* name, const char* body) {
     code_.line("");
-    code_.open("extern \"C\" __global__ void __launch_bounds__(kBlockThreads) ", name,
+    code_.open("extern \"C\" __global__ void __launch_bounds__(kBlockThreads, 1) ", name,
                "(const __grid_constant__ Stage stage)");
     code_.line(body, "(stage);");
     code_.close();

@@ -49,7 +49,9 @@ Runner::Runner(const Executable& executable, schedule::Job& job, Stretch stretch
       columns_(*executable.device, executable.card, *pipeline_, job, stretch),
       parameter_(kCallWords) {
   const v1::Stage& stage = job.stage();
-  const auto add = [&](std::uint64_t word) { parameter_.push_back(static_cast<std::int64_t>(word)); };
+  const auto add = [&](std::uint64_t word) {
+    parameter_.push_back(static_cast<std::int64_t>(word));
+  };
   for (int i = 0; i < stage.inputs_size(); ++i) add(columns_.input(i));
   for (int i = 0; i < stage.store().outputs_size(); ++i) add(columns_.output(i));
   for (int i = 0; i < stage.tables_size(); ++i) {
@@ -164,7 +166,8 @@ bool Runner::reduce(Stretch batch) {
   }
   DeviceAddress unused = workspace(all_nodes * node_bytes());
   const auto room_for = [&](std::int64_t nodes) {
-    return nodes == 1 ? slot_address(kTopSlot) : std::exchange(unused, unused + nodes * node_bytes());
+    return nodes == 1 ? slot_address(kTopSlot)
+                      : std::exchange(unused, unused + nodes * node_bytes());
   };
 
   call_.origin = round_down(batch.begin, level);

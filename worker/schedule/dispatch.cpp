@@ -69,10 +69,11 @@ std::vector<std::deque<Stretch>> placement(const Job& job, Stretch whole,
   std::vector<std::deque<Stretch>> stretches;
   std::int64_t next = whole.begin;
   for (const store::Piece& piece : job.input_chunks().front()->cover(first, last)) {
-    const auto holder =
-        std::find_if(assignments.begin(), assignments.end(),
-                     [&](const Assignment& assignment) { return assignment.device == piece.device; });
-    const auto end = whole.begin + static_cast<std::int64_t>((std::min(piece.end, last) - first) / entry);
+    const auto holder = std::find_if(
+        assignments.begin(), assignments.end(),
+        [&](const Assignment& assignment) { return assignment.device == piece.device; });
+    const auto end =
+        whole.begin + static_cast<std::int64_t>((std::min(piece.end, last) - first) / entry);
     if (holder == assignments.end() || end == next) return {};
     stretches.resize(assignments.size());
     stretches[holder - assignments.begin()].push_back({std::exchange(next, end), end});

@@ -19,7 +19,8 @@ namespace pararuby::schedule {
 // from many threads and in any order, and the outcome is that of one thread going left to right.
 class Job {
  public:
-  // Keeps a word of someone else's memory equal to the horizon, for a device that can read only that.
+  // Keeps a word of someone else's memory equal to the horizon, for a device that can read only
+  // that.
   class HorizonMirror {
    public:
     HorizonMirror(Job& job, std::int64_t& word);

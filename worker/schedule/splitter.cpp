@@ -60,7 +60,8 @@ double Splitter::size_for(const Executor& executor, double now_seconds) const {
 
   const auto left = static_cast<double>(left_.size());
   const double trusted = kFastestGrowth * static_cast<double>(executor.piece);
-  const double least = std::max(static_cast<double>(grain_), std::min(trusted, rate * kShortestSeconds));
+  const double least =
+      std::max(static_cast<double>(grain_), std::min(trusted, rate * kShortestSeconds));
   const double largest = kLargestShare * sample_ * static_cast<double>(executors_.size());
   // Before the last stretch, the others may only seem fast for having had cheaper elements.
   const bool would_finish_last = std::min(least, left) / rate * proven_rate_of_others > left;

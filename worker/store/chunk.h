@@ -26,7 +26,8 @@ class DeviceBytes {
 
   // Throws kDataLost, with the reason, if the device has failed.
   virtual void throw_if_lost() const = 0;
-  virtual void download(std::size_t offset, std::span<std::byte> to, const Caller& caller) const = 0;
+  virtual void download(std::size_t offset, std::span<std::byte> to,
+                        const Caller& caller) const = 0;
 };
 
 // A part of a chunk that one device holds.

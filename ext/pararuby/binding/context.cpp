@@ -21,8 +21,8 @@ VALUE kind_to_ruby(v1::DeviceKind kind) {
   return ID2SYM(rb_intern(kind == v1::DEVICE_KIND_GPU ? "gpu" : "cpu"));
 }
 
-VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE gpu_memory, VALUE pieces,
-                  VALUE recorders) {
+VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE gpu_memory,
+                  VALUE pieces, VALUE recorders) {
   return guard([&] {
     cluster::Context context{NIL_P(worker) ? cluster::home() : worker_from_ruby(worker)};
     for (const v1::DeviceKind kind : {v1::DEVICE_KIND_CPU, v1::DEVICE_KIND_GPU}) {

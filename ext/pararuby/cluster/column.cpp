@@ -54,9 +54,10 @@ std::shared_ptr<Chunk> Column::whole(const Job& job) {
   ids.reserve(chunks_.size());
   for (const auto& chunk : chunks_) ids.push_back(chunk->on(worker, job));
   const auto join = [&](const Caller& caller) { return worker->join(ids, caller); };
-  auto chunk = ids.empty() ? Chunk::at_home(allocate_bytes(0), job.caller)
-                           : std::make_shared<Chunk>(worker, recording_gpu_copies(*worker, job, join),
-                                                     size() * element_bytes_);
+  auto chunk = ids.empty()
+                   ? Chunk::at_home(allocate_bytes(0), job.caller)
+                   : std::make_shared<Chunk>(worker, recording_gpu_copies(*worker, job, join),
+                                             size() * element_bytes_);
   set_joined(chunk);
   return chunk;
 }

@@ -73,7 +73,8 @@ Fusion prepare(const Goal& goal, const Job& job) {
 
 cluster::Outcome run(const Goal& goal, const Job& job) {
   const Fusion fusion = prepare(goal, job);
-  cluster::Outcome outcome = cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job, goal.will_fetch);
+  cluster::Outcome outcome =
+      cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job, goal.will_fetch);
   if (outcome.fault) throw fusion.trace(*outcome.fault, job);
   if (goal.is_use && job.time_limit == nullptr) {
     for (const Fusion::Use& use : fusion.uses()) use.node->add_usage(use.consumer, use.count);

@@ -42,7 +42,8 @@ std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job)
     ExplainedPass& pass = passes[root->serial()];
     for (const Fusion::Step& step : fusion.steps()) pass.steps.push_back(explain_step(step));
     if (root->state().recipe) {
-      pass.source = job.context.worker->explain(*fusion.pass().stage, job.context.device, job.caller);
+      pass.source =
+          job.context.worker->explain(*fusion.pass().stage, job.context.device, job.caller);
     }
     waiting.insert(waiting.end(), fusion.missing().begin(), fusion.missing().end());
   }

@@ -46,7 +46,8 @@ struct Run {
 
   PARARUBY_INLINE void write(Address column, Integer index) const {
     using Access = decltype(access_of<sizeof(Run)>());
-    __stwb(reinterpret_cast<Access*>(column + index * sizeof(T)), __builtin_bit_cast(Access, *this));
+    __stwb(reinterpret_cast<Access*>(column + index * sizeof(T)),
+           __builtin_bit_cast(Access, *this));
   }
 };
 

@@ -135,7 +135,7 @@ PARARUBY_INLINE Node<Stage> reduce_tile_watchfully(const Stage& stage, Watch& wa
 }
 
 template <class Stage>
-constexpr int kTileLevel = level_of(kWarpLanes * Stage::kRun * Stage::kRows);
+constexpr int kTileLevel = level_of(kWarpLanes* Stage::kRun* Stage::kRows);
 
 // The node over a tile's elements, in lane 0.
 template <class Stage>

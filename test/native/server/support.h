@@ -114,7 +114,7 @@ class WatchedEngine : public Engine {
       return real_->run_raw(task, caller);
     }
     std::string explain(const SealedStage& stage, v1::DeviceKind device,
-                      const Caller& caller) override {
+                        const Caller& caller) override {
       return real_->explain(stage, device, caller);
     }
     void close() noexcept override {

@@ -11,7 +11,8 @@ namespace {
 using codegen::Range;
 
 bool can_fault(const Stage& stage) {
-  return mentions(Client().worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}), "return fault(");
+  return mentions(Client().worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}),
+                  "return fault(");
 }
 
 std::vector<bool> varying_values(const Stage& stage) {

@@ -152,7 +152,8 @@ TEST(VerifyStage, WhatItAcceptsOfDamagedStagesCanBeGenerated) {
     if (seed % 4 == 2) damaged.Swap(&body[position()]);
     if (seed % 4 == 3) body.DeleteSubrange(position(), 1);
     try {
-      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}), "Status run("));
+      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}),
+                           "Status run("));
       ++accepted;
     } catch (const Error& error) {
       EXPECT_EQ(error.kind(), ErrorKind::kInvalidRequest) << error.what();
