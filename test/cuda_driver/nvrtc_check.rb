@@ -8,6 +8,8 @@ class NvrtcCheck < ParaRubyTest
   FOLDER = ENV.fetch("TEST_CUDA_NVRTC")
   ARCHITECTURES = %w[sm_80 sm_90].freeze
   ENV.update(CudaDriver.env)
+  # Some sources keep NVRTC busy for ever, and nothing interrupts it. The newest one in the folder is then to blame.
+  Process.setrlimit(:CPU, 300)
 
   ARRAYS = %i[int8 int32 int64 uint64 float32 float64].to_h { [_1, ParaRuby.array([*1..100], dtype: _1)] }
   FLOATS = ARRAYS[:float64]
