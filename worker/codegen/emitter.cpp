@@ -387,8 +387,9 @@ class Emitter {
   }
 
   void define(const Statement& statement, const std::string& expression) {
-    code_.line("const ", declaration(value(statement.instruction->results(0))), " = ", expression,
-               ";");
+    const Operand variable = value(statement.instruction->results(0));
+    code_.line(dialect_.definition(text(spell_type(variable.type, variable.varying)), variable.text,
+                                   expression));
   }
 
   [[nodiscard]] Operand value(std::uint32_t number) const {

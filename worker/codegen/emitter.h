@@ -26,6 +26,10 @@ class Dialect {
   [[nodiscard]] virtual std::string scratch_array(int number) const = 0;  // a pointer to words
 
   // Statements.
+  [[nodiscard]] virtual std::string definition(const std::string& type, const std::string& name,
+                                               const std::string& value) const {
+    return text("const ", type, " ", name, " = ", value, ";");
+  }
   [[nodiscard]] virtual std::string result(int column, const std::string& value) const = 0;
   [[nodiscard]] virtual std::string fault(int position, const std::string& detail) const = 0;
   [[nodiscard]] virtual std::string poll(std::int64_t cost) const = 0;  // once per turn of a loop

@@ -67,6 +67,13 @@ class ThreadDialect final : public codegen::Dialect {
     return text("scratch", number);
   }
 
+  // In a template, NVRTC 13.0 follows each initializer into those of the variables that it names,
+  // and forgets what it found. That takes exponential time on a chain such as a hash's rounds.
+  [[nodiscard]] std::string definition(const std::string& type, const std::string& name,
+                                       const std::string& value) const override {
+    return text(type, " ", name, "; ", name, " = ", value, ";");
+  }
+
   [[nodiscard]] std::string result(int column, const std::string& value) const override {
     return text("result.column", column, " = ", value, ";");
   }
