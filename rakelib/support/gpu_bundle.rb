@@ -87,8 +87,8 @@ class GpuBundle
       set -eu
       cd "$(dirname "$0")"
       ruby="$PWD/#{in_ruby(RbConfig.ruby)}"
-      unset RUBYOPT GEM_HOME GEM_PATH
-      export RUBYLIB="#{load_path.map { "$PWD/#{_1}" }.join(":")}" LANG=C.UTF-8
+      unset GEM_HOME GEM_PATH
+      export RUBYLIB="#{load_path.map { "$PWD/#{_1}" }.join(":")}" RUBYOPT=-Eutf-8
       if nvcc=$(command -v nvcc); then
         export CUDA_HOME="${CUDA_HOME:-$(dirname "$(readlink -f "$nvcc")")/..}"
       fi

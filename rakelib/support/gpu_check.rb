@@ -78,8 +78,8 @@ module GpuCheck
     # The tests that run on each back end, and those of the GPU that need no test driver. A rehearsal takes two.
     def behaviour
       files = Dir["test/{language,raw}/*_test.rb"] |
-              Dir["test/*/*_test.rb"].select { File.read(_1).match?(/^ +on_each_backend/) } |
-              Dir["test/gpu/*_test.rb"].reject { File.read(_1).match?(/CudaDriver|test_driver/) }
+              Dir["test/*/*_test.rb"].select { File.binread(_1).match?(/^ +on_each_backend/) } |
+              Dir["test/gpu/*_test.rb"].reject { File.binread(_1).match?(/CudaDriver|test_driver/) }
       files = files.grep(%r{arrays/random|raw/tabulate}) if @emulated
       Jobs.map(files.sort_by { -File.size(_1) }, count: JOBS) { |file| @report.step(file) { minitest(file) } }
     end
