@@ -106,7 +106,7 @@ class NvrtcCheck < ParaRubyTest
     loads = stems.flat_map { load_widths(File.read("#{_1}.sm_90.ptx")) }.uniq.sort
     logs = ARCHITECTURES.to_h { |target| [target, stems.map { File.read("#{_1}.#{target}.log") }.join] }
     registers = logs.map { |architecture, log| "#{architecture}: #{figures(log, /Used (\d+) registers/).max}" }
-    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} registers #{registers.join(", ")}; loads of #{loads} bytes\n")
+    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} registers #{registers.join(", ")}; loads #{loads} bytes\n")
 
     logs.each do |architecture, log|
       assert_equal [0], figures(log, /(\d+) bytes spill/).uniq, "#{stems.join(" ")} on #{architecture}:\n#{log}"
