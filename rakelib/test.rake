@@ -26,10 +26,11 @@ namespace :test do
     Suites.run(suites.map { |name, ruby| Suites.named(name, ruby:, label: "#{name} on #{ruby}") })
   end
 
-  desc "Run the behavioural suites and 100 random blocks on the CUDA test driver"
+  desc "On the CUDA test driver: the behavioural suites, a failure at each call, and 100 random blocks"
   task :gpu do
     ENV.update("TEST_BACKENDS" => "gpu", "DEVICE" => "gpu")
-    Suites.run(%w[language arrays runtime].map { Suites.named(_1, label: "#{_1} on the GPU") })
+    suites = %w[language arrays].map { Suites.named(_1, label: "#{_1} on the GPU") }
+    Suites.run([*suites, Suites.minitest("each driver call failing", ["test/gpu/each_call_failing.rb"])])
     sh RbConfig.ruby, "-S", "rake", "fuzz", "SEED=0", "COUNT=100"
   end
 

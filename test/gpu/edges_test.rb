@@ -38,7 +38,7 @@ class EdgesTest < GpuTest
     values = numbers(20_010)
     array = ParaRuby.array(values, dtype: :int32)
     5.times do |offset|
-      assert_equal(hash_in_ruby(values[offset, 20_000]), on_gpu { hash_of(array[offset...offset + 20_000]) })
+      assert_equal(hash_in_ruby(values[offset, 20_000]), on_gpu { hash_of(array[offset...(offset + 20_000)]) })
     end
   end
 
@@ -79,7 +79,7 @@ class EdgesTest < GpuTest
     array = ParaRuby.array(values, dtype: :int16)
     SIZES.grep(..9000).product([0, 1]) do |size, offset|
       assert_identical(values[offset, size].map { |x| [x * 0.5, x.odd?] },
-                       on_gpu { array[offset...offset + size].map { |x| [x * 0.5, x.odd?] }.to_a })
+                       on_gpu { array[offset...(offset + size)].map { |x| [x * 0.5, x.odd?] }.to_a })
     end
   end
 
@@ -94,7 +94,7 @@ class EdgesTest < GpuTest
   def test_indices_beyond_32_bits
     start = (2**62) - 3000
 
-    assert_equal((start...start + 5000).to_a, on_gpu { ParaRuby.range(start + 5000)[start..].to_a })
+    assert_equal((start...(start + 5000)).to_a, on_gpu { ParaRuby.range(start + 5000)[start..].to_a })
   end
 
   private

@@ -68,7 +68,13 @@ class FaultsTest < GpuTest
 
   def test_local_arrays_that_a_thread_cannot_hold
     array = ParaRuby.array([1, 2])
-    large = -> { array.map { |x| Array.new(5000, x)[x] } }
+    large = lambda do
+      array.map do |x|
+        entries = Array.new(5000, 0)
+        entries[x] = x
+        entries[1] + entries[2]
+      end
+    end
 
     assert_error(ParaRuby::DeviceError, "5000 entries", "device: :cpu") { on_gpu { large.call } }
     on_gpu { array.sum }

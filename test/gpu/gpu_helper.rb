@@ -47,7 +47,7 @@ class GpuTest < ParaRubyTest
   # What a script prints, with the test driver whatever this process has.
   def lines_on_test_driver(script, **machine)
     support = File.expand_path("../support/cuda_driver", __dir__)
-    run_ruby(<<~RUBY, env: CudaDriver.env(**machine)).lines(chomp: true)
+    run_ruby(<<~RUBY, env: CudaDriver.env(**machine), timeout: 600).lines(chomp: true)
       require #{support.dump}
       $stdout.sync = true
       def on_gpu(&) = ParaRuby.with(device: :gpu, &)

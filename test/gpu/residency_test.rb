@@ -90,6 +90,6 @@ class ResidencyTest < GpuTest
       end
     RUBY
 
-    assert_equal %w[ParaRuby::OutOfMemory: ParaRuby::OutOfMemory: 3000], lines.map { _1.split.first }
+    assert_equal(%w[ParaRuby::OutOfMemory: ParaRuby::OutOfMemory: 3000], lines.map { _1.split.first })
   end
 end

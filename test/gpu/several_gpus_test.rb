@@ -15,7 +15,10 @@ class SeveralGpusTest < GpuTest
   def remotely(&) = self.class.daemon.connect { on_gpu(&).then { nil } }
 
   def test_devices_lists_them_after_the_cpu
-    remotely { assert_equal [[:cpu, true], [:gpu, true], [:gpu, true]], ParaRuby.devices.map { [_1.kind, !_1.worker.nil?] } }
+    remotely do
+      assert_equal %i[cpu gpu gpu], ParaRuby.devices.map(&:kind)
+      assert_equal [self.class.daemon.address], ParaRuby.devices.map(&:worker).uniq
+    end
   end
 
   def test_they_share_a_task_and_later_work_goes_to_its_pieces

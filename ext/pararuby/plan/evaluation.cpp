@@ -152,18 +152,14 @@ auto recovering(const NodePtr& node, const Reduction* reduction, const Job& job,
 }
 
 void recompute(const NodePtr& node, const NodePtr& lineage, const Job& job) {
-  if (!lineage && node->state().stored->is_local()) {
-    throw Error(ErrorKind::kDataLost,
-                "an array of shape " + to_string(node->shape()) +
-                    " was only on a GPU, which has failed or belongs to the parent of this forked "
-                    "process");
-  }
   if (!lineage) {
-    throw Error(ErrorKind::kDataLost,
-                "an array of shape " + to_string(node->shape()) +
-                    " was on a worker that is closed or has lost it, and it came from a CudaKernel "
-                    "or its history was too long to keep; return it from the block of `connect` to "
-                    "bring it home");
+    throw Error(
+        ErrorKind::kDataLost,
+        "an array of shape " + to_string(node->shape()) +
+            " was only on a GPU that has failed or that this forked process cannot use; or it was "
+            "on a worker that is closed or has lost it, and it came from a CudaKernel "
+            "or its history was too long to keep; return it from the block of `connect` to "
+            "bring it home");
   }
   const NodePtr fresh = rebuild(lineage, [&](const NodePtr& built) {
     if (is_heavy(*built)) lighten(built, job);
