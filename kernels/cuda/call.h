@@ -8,6 +8,11 @@ namespace pararuby::kernels {
 using Address = Unsigned;  // in a GPU's memory
 using Atomic = unsigned long long;
 
+template <class T>
+PARARUBY_INLINE T* pointer_to(Address address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // A batch is the launches that share one Report. It has fewer than 2^31 elements.
 constexpr int kBatchLevel = 30;
 

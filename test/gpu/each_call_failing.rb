@@ -16,6 +16,7 @@ class EachCallFailingTest < GpuTest
   def outcomes_of_each_call_failing(kind)
     lines = lines_on_test_driver(<<~RUBY)
       #{WORK}
+      work
       (1..).each do |at|
         Process.wait(fork do
           met = CudaDriver.failing(#{kind.inspect}, at:) { attempt { on_gpu { work } } }

@@ -41,7 +41,9 @@ class Share {
   }
 
   [[nodiscard]] PARARUBY_INLINE bool sound() const { return sound_; }
-  [[nodiscard]] PARARUBY_INLINE Integer first_of(int row) const { return first_ + row * kStride; }
+  [[nodiscard]] PARARUBY_INLINE Integer first_of(int row) const {
+    return first_ + Integer{row} * kStride;
+  }
 
   PARARUBY_INLINE Value element(int row, int slot) {
     Value value{};

@@ -19,7 +19,7 @@ PARARUBY_INLINE auto access_of() {
 template <class T>
 PARARUBY_INLINE T load(Address from) {
   using Access = decltype(access_of<sizeof(T)>());
-  return __builtin_bit_cast(T, __ldg(reinterpret_cast<const Access*>(from)));
+  return __builtin_bit_cast(T, __ldg(pointer_to<const Access>(from)));
 }
 
 template <class T>
@@ -46,8 +46,7 @@ struct Run {
 
   PARARUBY_INLINE void write(Address column, Integer index) const {
     using Access = decltype(access_of<sizeof(Run)>());
-    __stwb(reinterpret_cast<Access*>(column + index * sizeof(T)),
-           __builtin_bit_cast(Access, *this));
+    __stwb(pointer_to<Access>(column + index * sizeof(T)), __builtin_bit_cast(Access, *this));
   }
 };
 

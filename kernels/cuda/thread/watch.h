@@ -9,9 +9,7 @@
 
 namespace pararuby::kernels {
 
-PARARUBY_INLINE Report& report_of(const Call& call) {
-  return *reinterpret_cast<Report*>(call.report);
-}
+PARARUBY_INLINE Report& report_of(const Call& call) { return *pointer_to<Report>(call.report); }
 
 template <class T>
 PARARUBY_INLINE T read_afresh(const T& shared) {
@@ -20,7 +18,7 @@ PARARUBY_INLINE T read_afresh(const T& shared) {
 
 // Passes a cancellation on from the host to all threads.
 PARARUBY_INLINE void poll_host(const Call& call) {
-  if (read_afresh(*reinterpret_cast<const Integer*>(call.horizon)) < call.rank) {
+  if (read_afresh(*pointer_to<const Integer>(call.horizon)) < call.rank) {
     atomicMin(&report_of(call).stopped, Atomic{0});
   }
 }
@@ -41,8 +39,7 @@ class Watch {
   [[nodiscard]] PARARUBY_INLINE bool fault(Integer index, int position, Integer detail) const {
     Report& report = report_of(call_);
     if (call_.deferred_faults != 0) {
-      reinterpret_cast<DeferredFault*>(call_.deferred_faults)[index - call_.begin] = {position,
-                                                                                      detail};
+      pointer_to<DeferredFault>(call_.deferred_faults)[index - call_.begin] = {position, detail};
       if (read_afresh(report.deferred) == kUntouched) atomicMin(&report.deferred, Atomic{0});
     } else if (wants(index)) {
       const Atomic key = Atomic(index - call_.begin) << 32;

@@ -17,12 +17,12 @@ struct Node {
   static constexpr Integer kBytes = (Stage::Value::kColumns + 1) * sizeof(Integer);
 
   PARARUBY_INLINE static Node read(Address nodes, Integer position) {
-    const auto* words = reinterpret_cast<const Integer*>(nodes + position * kBytes);
+    const auto* words = pointer_to<const Integer>(nodes + position * kBytes);
     return {Stage::Value::from_words(words), words[Stage::Value::kColumns] != 0};
   }
 
   PARARUBY_INLINE void write(Address nodes, Integer position) const {
-    auto* words = reinterpret_cast<Integer*>(nodes + position * kBytes);
+    auto* words = pointer_to<Integer>(nodes + position * kBytes);
     value.to_words(words);
     words[Stage::Value::kColumns] = bool_to_integer(sound);
   }
@@ -59,8 +59,10 @@ PARARUBY_INLINE Node<Stage> reduce_lanes(const Stage& stage, Watch& watch, Node<
       node.sound = node.sound && right.sound &&
                    stage.combine(watch, Integer(middle), left, right.value, node.value);
     } else {
-      if (lies_within(call, begin, level)) node.write(call.fringe, fringe_slot(begin, level));
-      if (lies_within(call, middle, level)) right.write(call.fringe, fringe_slot(middle, level));
+      if (lies_within(call, begin, level))
+        node.write(call.fringe, fringe_slot(Integer(begin), level));
+      if (lies_within(call, middle, level))
+        right.write(call.fringe, fringe_slot(Integer(middle), level));
       node.sound = false;
     }
   }
@@ -119,7 +121,7 @@ PARARUBY_INLINE Node<Stage> reduce_tile_watchfully(const Stage& stage, Watch& wa
   Node<Stage> kept{};
 #pragma unroll 1
   for (int pass = 0; pass < kPasses; ++pass) {
-    const Unsigned begin = first + pass * kWarpLanes;
+    const Unsigned begin = first + Unsigned(pass) * kWarpLanes;
     if (!overlaps(stage.call, begin, kWarpLevel)) continue;
     Node<Stage> node{};
     node.sound = lies_within(stage.call, begin + lane, 0) &&
