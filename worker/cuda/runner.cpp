@@ -202,7 +202,7 @@ void Runner::add_nodes(Stretch batch, int top_level, std::int64_t sound_end) {
 
     const std::int64_t slot = level == top_level ? kTopSlot : kernels::fringe_slot(begin, level);
     // The tree has no level above the one that covers the array.
-    level = std::min<int>(level, std::bit_width(static_cast<std::uint64_t>(array_size - 1)));
+    level = std::min(level, 64 - std::countl_zero(static_cast<std::uint64_t>(array_size - 1)));
     if (!nodes.push(begin, level, &findings[kReportWords + slot * node_words_], combine_)) break;
     begin += size;
   }
