@@ -9,11 +9,6 @@ module ParaRuby
   # An immutable, row-major, lazy array. Operations only describe their result; the work is fused into one pass and
   # done when a Ruby value is needed.
   class NDArray
-    include Elementwise
-    include Indexing
-    include Operators
-    include Reductions
-
     # `each` starts small, since the caller may stop early, and then doubles its batches.
     BATCHES = (64..65_536)
     private_constant :BATCHES
@@ -51,7 +46,7 @@ module ParaRuby
 
     # Whether the shapes are the same and each pair of elements is `==`.
     def ==(other)
-      other.is_a?(NDArray) && shape == other.shape && (empty? || equal?(other) || same_elements?(self, other))
+      other.is_a?(NDArray) && shape == other.shape && (empty? || equal?(other) || same_elements?(other))
     end
 
     # Does the pending work now, and keeps the result.
@@ -79,11 +74,11 @@ module ParaRuby
 
     private
 
-    def same_elements?(left, right)
-      return false unless Dtypes.alike?(left.dtype, right.dtype)
-      return left.ne(right).sum.zero? unless left.dtype.is_a?(Array)
+    def same_elements?(other)
+      return false unless Dtypes.alike?(dtype, other.dtype)
+      return ne(other).sum.zero? unless dtype.is_a?(Array)
 
-      left.unzip.zip(right.unzip).all? { |members| same_elements?(*members) }
+      unzip == other.unzip
     end
   end
 end

@@ -1,60 +1,57 @@
 # frozen_string_literal: true
 
 module ParaRuby
+  # Operations that keep the shape and work on one element at a time.
   class NDArray
-    # Operations that keep the shape and work on one element at a time.
-    module Elementwise
-      def map(dtype: nil, &block) = Blocks.map(Arguments.block(block, :map), [self], shape, dtype:)
+    def map(dtype: nil, &block) = Blocks.map(Arguments.block(block, :map), [self], shape, dtype:)
 
-      # The block takes the element and then its index along each axis.
-      def map_with_index(dtype: nil, &block)
-        Blocks.map(Arguments.block(block, :map_with_index), [self], shape, with_index: true, dtype:)
-      end
-
-      # An array of tuples.
-      def zip(*others)
-        raise ArgumentError, "zip takes no block; write zip(...).map { }" if block_given?
-
-        others = others.map { |other| Arguments.array(other) }
-        odd = others.find { |other| other.shape != shape }
-        raise ShapeError, "zip needs equal shapes, not #{shape} and #{odd.shape}" if odd
-
-        Native.zip([self, *others])
-      end
-
-      # An array for each member of the tuples.
-      def unzip
-        members = dtype
-        raise TypeError, "unzip needs an array of tuples, not of #{members.inspect}" unless members.is_a?(Array)
-
-        Array.new(members.size) { |member| Native.member(self, member) }
-      end
-
-      # Truncates, then checks the range. Bools become 1 and 0, and numbers other than zero become true. One dtype
-      # stands for each member of a tuple.
-      def cast(dtype)
-        target = Native.check_dtype(dtype)
-        source = self.dtype
-        return dup if source == target
-        return cast_members(source, target) if source.is_a?(Array) || target.is_a?(Array)
-
-        block = if target == :bool then ->(x) { x != 0 }
-                elsif source == :bool then ->(x) { x ? 1 : 0 }
-                else ->(x) { x }
-                end
-        Blocks.map(block, [self], shape, dtype: target, name: :cast)
-      end
-
-      private
-
-      def cast_members(source, target)
-        unless source.is_a?(Array) && (target.is_a?(Symbol) || target.size == source.size)
-          raise TypeError, "cannot cast #{source.inspect} to #{target.inspect}"
-        end
-
-        Native.zip(unzip.each_with_index.map { |member, k| member.cast(target.is_a?(Array) ? target[k] : target) })
-      end
+    # The block takes the element and then its index along each axis.
+    def map_with_index(dtype: nil, &block)
+      Blocks.map(Arguments.block(block, :map_with_index), [self], shape, with_index: true, dtype:)
     end
-    private_constant :Elementwise
+
+    # An array of tuples.
+    def zip(*others)
+      raise ArgumentError, "zip takes no block; write zip(...).map { }" if block_given?
+
+      others = others.map { |other| Arguments.array(other) }
+      odd = others.find { |other| other.shape != shape }
+      raise ShapeError, "zip needs equal shapes, not #{shape} and #{odd.shape}" if odd
+
+      Native.zip([self, *others])
+    end
+
+    # An array for each member of the tuples.
+    def unzip
+      members = dtype
+      raise TypeError, "unzip needs an array of tuples, not of #{members.inspect}" unless members.is_a?(Array)
+
+      Array.new(members.size) { |member| Native.member(self, member) }
+    end
+
+    # Truncates, then checks the range. Bools become 1 and 0, and numbers other than zero become true. One dtype
+    # stands for each member of a tuple.
+    def cast(dtype)
+      target = Native.check_dtype(dtype)
+      source = self.dtype
+      return dup if source == target
+      return cast_members(source, target) if source.is_a?(Array) || target.is_a?(Array)
+
+      block = if target == :bool then ->(x) { x != 0 }
+              elsif source == :bool then ->(x) { x ? 1 : 0 }
+              else ->(x) { x }
+              end
+      Blocks.map(block, [self], shape, dtype: target, name: :cast)
+    end
+
+    private
+
+    def cast_members(source, target)
+      unless source.is_a?(Array) && (target.is_a?(Symbol) || target.size == source.size)
+        raise TypeError, "cannot cast #{source.inspect} to #{target.inspect}"
+      end
+
+      Native.zip(unzip.each_with_index.map { |member, k| member.cast(target.is_a?(Array) ? target[k] : target) })
+    end
   end
 end

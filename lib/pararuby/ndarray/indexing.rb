@@ -1,134 +1,131 @@
 # frozen_string_literal: true
 
 module ParaRuby
+  # Parts and rearrangements of an array. None copies anything.
   class NDArray
-    # Parts and rearrangements of an array. None copies anything.
-    module Indexing
-      # The positions that an index picks along one axis. A number has no count, and drops the axis.
-      class Selection
-        attr_reader :first, :count, :step
+    # The positions that an index picks along one axis. A number has no count, and drops the axis.
+    class Selection
+      attr_reader :first, :count, :step
 
-        def initialize(index, length, axis)
-          @length = length
-          @axis = axis
-          @step = 1
-          case index
-          when Range then select_range(index)
-          when Enumerator::ArithmeticSequence then select_range(index, integer(index.step))
-          else select_one(index)
-          end
-        end
-
-        private
-
-        def select_one(index)
-          @first = position(index)
-          out_of_range(index) unless (0...@length).cover?(@first)
-        end
-
-        # As with Array, a range may start just past the end, and is cut short at either end.
-        def select_range(range, step = 1)
-          raise ArgumentError, "the step of #{range.inspect} is zero" if step.zero?
-
-          start = start_of(range, step)
-          @count = count = [((finish_of(range, step) - start) / step) + 1, 0].max
-          @first = count.zero? ? 0 : start
-          @step = count > 1 ? step : 1
-        end
-
-        def start_of(range, step)
-          return step.positive? ? 0 : @length - 1 if range.begin.nil?
-
-          start = position(range.begin)
-          out_of_range(range) unless (0..@length).cover?(start)
-          step.positive? ? start : [start, @length - 1].min
-        end
-
-        def finish_of(range, step)
-          return step.positive? ? @length - 1 : 0 if range.end.nil?
-
-          finish = position(range.end) - (range.exclude_end? ? step <=> 0 : 0)
-          step.positive? ? [finish, @length - 1].min : [finish, 0].max
-        end
-
-        def position(index) = integer(index).then { |number| number.negative? ? number + @length : number }
-
-        def integer(index)
-          if [true, false].include?(index)
-            raise TypeError, "#{index} is not an index. `==` and `!=` compare whole arrays: use `eq` or `ne` to " \
-                             "compare elements, and `0..` for a whole axis"
-          end
-          Integer.try_convert(index) ||
-            raise(TypeError, "an index is an Integer, a Range or a Range with a step, not #{index.class}")
-        end
-
-        def out_of_range(index)
-          raise IndexError, "index #{index.inspect} is out of range for axis #{@axis}, of length #{@length}"
+      def initialize(index, length, axis)
+        @length = length
+        @axis = axis
+        @step = 1
+        case index
+        when Range then select_range(index)
+        when Enumerator::ArithmeticSequence then select_range(index, integer(index.step))
+        else select_one(index)
         end
       end
-      private_constant :Selection
-
-      # Each index is a number, a range or a range with a step. Axes left over are taken whole, and a number for every
-      # axis gives the element itself.
-      def [](*indices)
-        lengths = shape
-        raise IndexError, "#{indices.size} indices are too many for shape #{lengths}" if indices.size > lengths.size
-
-        selections = Array.new(lengths.size) { |axis| Selection.new(indices.fetch(axis, 0..), lengths[axis], axis) }
-        take(selections, Arguments.strides(lengths))
-      end
-
-      # The first row, or nil; with a count, an array of at most that many rows.
-      def first(count = nil)
-        return self[0...row_count(count)] if count
-
-        self[0] unless rows.zero?
-      end
-
-      def last(count = nil)
-        return self[(rows - row_count(count))..] if count
-
-        self[-1] unless rows.zero?
-      end
-
-      # The rows in the opposite order.
-      def reverse = rows.zero? ? dup : self[(-1..0).step(-1)]
-
-      # The same elements in another shape. One length may be -1, for whatever is left.
-      def reshape(*lengths)
-        lengths = lengths.first if lengths.size == 1 && lengths.first.is_a?(Array)
-        raise ShapeError, "only one length of #{lengths} can be -1" if lengths.count(-1) > 1
-
-        known = Arguments.shape([lengths - [-1]]).inject(1, :*)
-        if lengths.include?(-1) && (known.zero? || size % known != 0)
-          raise ShapeError, "cannot reshape #{shape} to #{lengths}: no single length fits in place of -1"
-        end
-
-        Native.reshape(self, lengths.map { |length| length == -1 ? size / known : length })
-      end
-
-      def flatten = Native.reshape(self, [size])
 
       private
 
-      def take(selections, strides)
-        offset = selections.each_index.sum { |axis| selections[axis].first * strides[axis] }
-        kept = selections.each_index.select { |axis| selections[axis].count }
-        return Native.read(self, offset, offset + 1, Settings.context).first if kept.empty?
-
-        steps = kept.map { |axis| selections[axis].step * strides[axis] }
-        Native.view(self, selections.filter_map(&:count), offset, steps)
+      def select_one(index)
+        @first = position(index)
+        out_of_range(index) unless (0...@length).cover?(@first)
       end
 
-      def rows = shape.first || raise(ShapeError, "an array of shape [] has no rows")
+      # As with Array, a range may start just past the end, and is cut short at either end.
+      def select_range(range, step = 1)
+        raise ArgumentError, "the step of #{range.inspect} is zero" if step.zero?
 
-      def row_count(count)
-        raise TypeError, "a count is an Integer, not #{count.inspect}" unless count.is_a?(Integer)
-        raise ArgumentError, "negative array size" if count.negative?
+        start = start_of(range, step)
+        @count = count = [((finish_of(range, step) - start) / step) + 1, 0].max
+        @first = count.zero? ? 0 : start
+        @step = count > 1 ? step : 1
+      end
 
-        [count, rows].min
+      def start_of(range, step)
+        return step.positive? ? 0 : @length - 1 if range.begin.nil?
+
+        start = position(range.begin)
+        out_of_range(range) unless (0..@length).cover?(start)
+        step.positive? ? start : [start, @length - 1].min
+      end
+
+      def finish_of(range, step)
+        return step.positive? ? @length - 1 : 0 if range.end.nil?
+
+        finish = position(range.end) - (range.exclude_end? ? step <=> 0 : 0)
+        step.positive? ? [finish, @length - 1].min : [finish, 0].max
+      end
+
+      def position(index) = integer(index).then { |number| number.negative? ? number + @length : number }
+
+      def integer(index)
+        if [true, false].include?(index)
+          raise TypeError, "#{index} is not an index. `==` and `!=` compare whole arrays: use `eq` or `ne` to " \
+                           "compare elements, and `0..` for a whole axis"
+        end
+        Integer.try_convert(index) ||
+          raise(TypeError, "an index is an Integer, a Range or a Range with a step, not #{index.class}")
+      end
+
+      def out_of_range(index)
+        raise IndexError, "index #{index.inspect} is out of range for axis #{@axis}, of length #{@length}"
       end
     end
-    private_constant :Indexing
+    private_constant :Selection
+
+    # Each index is a number, a range or a range with a step. Axes left over are taken whole, and a number for every
+    # axis gives the element itself.
+    def [](*indices)
+      lengths = shape
+      raise IndexError, "#{indices.size} indices are too many for shape #{lengths}" if indices.size > lengths.size
+
+      selections = Array.new(lengths.size) { |axis| Selection.new(indices.fetch(axis, 0..), lengths[axis], axis) }
+      take(selections, Arguments.strides(lengths))
+    end
+
+    # The first row, or nil; with a count, an array of at most that many rows.
+    def first(count = nil)
+      return self[0...row_count(count)] if count
+
+      self[0] unless rows.zero?
+    end
+
+    def last(count = nil)
+      return self[(rows - row_count(count))..] if count
+
+      self[-1] unless rows.zero?
+    end
+
+    # The rows in the opposite order.
+    def reverse = rows.zero? ? dup : self[(-1..0).step(-1)]
+
+    # The same elements in another shape. One length may be -1, for whatever is left.
+    def reshape(*lengths)
+      lengths = lengths.first if lengths.size == 1 && lengths.first.is_a?(Array)
+      raise ShapeError, "only one length of #{lengths} can be -1" if lengths.count(-1) > 1
+
+      known = Arguments.shape([lengths - [-1]]).inject(1, :*)
+      if lengths.include?(-1) && (known.zero? || size % known != 0)
+        raise ShapeError, "cannot reshape #{shape} to #{lengths}: no single length fits in place of -1"
+      end
+
+      Native.reshape(self, lengths.map { |length| length == -1 ? size / known : length })
+    end
+
+    def flatten = Native.reshape(self, [size])
+
+    private
+
+    def take(selections, strides)
+      offset = selections.each_index.sum { |axis| selections[axis].first * strides[axis] }
+      kept = selections.each_index.select { |axis| selections[axis].count }
+      return Native.read(self, offset, offset + 1, Settings.context).first if kept.empty?
+
+      steps = kept.map { |axis| selections[axis].step * strides[axis] }
+      Native.view(self, selections.filter_map(&:count), offset, steps)
+    end
+
+    def rows = shape.first || raise(ShapeError, "an array of shape [] has no rows")
+
+    def row_count(count)
+      raise TypeError, "a count is an Integer, not #{count.inspect}" unless count.is_a?(Integer)
+      raise ArgumentError, "negative array size" if count.negative?
+
+      [count, rows].min
+    end
   end
 end

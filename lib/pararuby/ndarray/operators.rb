@@ -1,8 +1,9 @@
 # frozen_string_literal: true
 
 module ParaRuby
+  # An operator is a block like any other, so it means exactly what it does in one.
   class NDArray
-    # An operator is a block like any other, so it means exactly what it does in one.
+    # Checks and broadcasts the operands of a binary operator.
     module Operators
       BINARY = {
         :+ => ->(a, b) { a + b }, :- => ->(a, b) { a - b }, :* => ->(a, b) { a * b }, :/ => ->(a, b) { a / b },
@@ -22,18 +23,6 @@ module ParaRuby
 
         BINARY.each_key { |name| define_method(name) { |array| Operators.apply(name, @number, array) } }
       end
-      private_constant :BINARY, :STAY_UNSIGNED, :LeftNumber
-
-      BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
-
-      def -@ = Blocks.map(:-@.to_proc, [self], shape, name: :-@)
-
-      # Inverts the bits of integers, and negates bools.
-      def ~ = Blocks.map((dtype == :bool ? :! : :~).to_proc, [self], shape, name: :~)
-
-      def abs = Blocks.map(:abs.to_proc, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
-
-      def coerce(number) = [LeftNumber.new(number), self]
 
       class << self
         def apply(name, left, right)
@@ -98,5 +87,16 @@ module ParaRuby
       end
     end
     private_constant :Operators
+
+    Operators::BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
+
+    def -@ = Blocks.map(:-@.to_proc, [self], shape, name: :-@)
+
+    # Inverts the bits of integers, and negates bools.
+    def ~ = Blocks.map((dtype == :bool ? :! : :~).to_proc, [self], shape, name: :~)
+
+    def abs = Blocks.map(:abs.to_proc, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
+
+    def coerce(number) = [Operators::LeftNumber.new(number), self]
   end
 end

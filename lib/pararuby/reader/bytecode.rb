@@ -53,7 +53,7 @@ module ParaRuby
         def outer_names(iseq, depth = 0, names = {})
           listing = iseq.disasm.b.split(/^== disasm/, 3).fetch(1)
           listed = listing.scan(/^\d{4,} [gs]et(?:local|blockparam)\w* +([^@\s]*)/).flatten
-          accesses = iseq.to_a.last.filter_map { |entry| local_access(*entry) if entry.is_a?(Array) }
+          accesses = iseq.to_a.last.grep(Array).filter_map { |name, *rest| local_access(name, *rest) }
           accesses.zip(listed) do |(_, slot, level), name|
             names[[slot, level - depth]] = name.force_encoding(Encoding::UTF_8).scrub.to_sym if level > depth
           end
@@ -67,10 +67,12 @@ module ParaRuby
           return entry.start_with?("label_") ? [[:label, entry]] : [] if entry.is_a?(Symbol)
           return [] unless entry.is_a?(Array)
 
-          access = local_access(*entry)
+          name, rest = entry.fetch(0), entry.drop(1)
+          access = local_access(name, *rest)
           return [access] if access
 
-          literal(*entry) || shuffle(*entry) || control(*entry) || array(*entry) || lookup(*entry) || call(*entry)
+          literal(name, *rest) || shuffle(name, *rest) || control(name, *rest) || array(name, *rest) ||
+            lookup(name, *rest) || call(name, *rest)
         end
 
         def local_access(name, slot = nil, level = nil, *)

@@ -91,7 +91,8 @@ module ParaRuby
         if CLASS_TESTS.include?(name) && last
           LibraryCalls.new(self).class_test(stack.rely_on(last, name), receiver, exact: name == :instance_of?)
         elsif FOLDS.include?(name) && last&.known&.value.is_a?(Symbol) && !arguments.block
-          core_call(name, arguments.with([receiver, *operands[...-1]], block: stack.rely_on(last, name)))
+          others = operands.take(operands.size - 1)
+          core_call(name, arguments.with([receiver, *others], block: stack.rely_on(last, name)))
         elsif arguments.keywords.empty?
           core_call(name, arguments.with([receiver, *operands]))
         else
@@ -107,7 +108,7 @@ module ParaRuby
         limit = arguments.keyword(:to) || arguments.positional.first
         kept = [receiver, limit, arguments.keyword(:by)].map { |operand| operand && stack.keep(operand) }
         operands = kept.zip(stack.aside([nil, nil, 1])).map { |given, default| given || default }
-        core_call(:step, arguments.with(operands))
+        core_call(:step, arguments.with(operands.compact))
       end
 
       def on_string(known, name, arguments)

@@ -58,6 +58,7 @@ module ParaRuby
       def cut(instructions)
         targets = instructions.filter_map { |step| step.operands.first if %i[jump branch].include?(step.name) }
         targets.concat(@parameters[:opt] || [])
+        # @type var runs: runs
         runs = { start: [] }
         instructions.each_with_index.inject(runs[:start]) do |run, (step, position)|
           next append(run, step, runs, :"after_#{position}") unless step.name == :label

@@ -6,7 +6,7 @@ module ParaRuby
     # in, so one that the user has patched or refined must be refused, not ignored.
     class CoreMethods
       # One value of each class, in the order of Receiver in the compiler's methods.h.
-      SAMPLES = [nil, false, true, 0, 0.0, [], 0..0, 0.step(0), ""].freeze
+      SAMPLES = [nil, false, true, 0, 0.0, [0], 0..0, 0.step(0), ""].freeze
 
       # The aliases that Ruby itself makes.
       ALIASES = [%i[abs magnitude], %i[% modulo], %i[next succ], %i[inject reduce], %i[length size], %i[== ===],

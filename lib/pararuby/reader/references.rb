@@ -18,7 +18,7 @@ module ParaRuby
           return block unless block.lambda?
 
           require "objspace" unless ObjectSpace.respond_to?(:reachable_objects_from)
-          method = ObjectSpace.reachable_objects_from(block).grep(Method).first
+          method = ObjectSpace.reachable_objects_from(block)&.grep(Method)&.first
           return method if method
           return block if Code.of(block)
 

@@ -71,9 +71,9 @@ module ParaRuby
         raise Unsupported, "calls are nested over #{MAX_CALL_DEPTH} deep" if (@depth += 1) > MAX_CALL_DEPTH
 
         frame = frame_for(callable, callers, yielding, receiver)
-        [frame.read(arguments), results[frame.stack.function.label]]
-      ensure
+        number = frame.read(arguments)
         @depth -= 1
+        [number, results[frame.stack.function.label]]
       end
 
       # A function for a block that the compiler will call with any number of values.
