@@ -163,10 +163,17 @@ TEST(VerifyStage, WhatItAcceptsOfDamagedStagesCanBeGenerated) {
   EXPECT_LT(accepted, 1000);
 }
 
+store::Chunks as_chunks(const std::vector<Bytes>& columns) {
+  store::Chunks chunks;
+  for (const Bytes& bytes : columns) chunks.push_back(std::make_shared<store::Chunk>(bytes));
+  return chunks;
+}
+
 std::string refusal_of(const Stage& stage, const Task& task, const std::vector<Bytes>& inputs = {},
                        const std::vector<Bytes>& tables = {}) {
-  return error_from(ErrorKind::kInvalidRequest,
-                    [&] { verify::verify_task(stage, task, inputs, tables); });
+  return error_from(ErrorKind::kInvalidRequest, [&] {
+    verify::verify_task(stage, task, as_chunks(inputs), as_chunks(tables));
+  });
 }
 
 TEST(VerifyTask, RefusesBadRangesAndCounts) {
