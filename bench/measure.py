@@ -12,6 +12,7 @@ import time
 import numpy as np
 
 RUNS = 7
+SECONDS = 3
 
 
 def agrees(result, path, tolerance):
@@ -22,7 +23,7 @@ def agrees(result, path, tolerance):
 
 def measure(function, path, tolerance):
     times = []
-    for _ in range(1 + RUNS):
+    while len(times) <= RUNS or sum(times[1:]) < SECONDS:
         result = None  # Frees the last one outside the timing.
         started = time.perf_counter()
         result = function()

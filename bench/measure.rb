@@ -9,7 +9,9 @@ require_relative "meter"
 
 # What a workload's file calls.
 module Bench
+  # A quick workload gets more runs, so that a moment of noise cannot cover them all. The peers do the same.
   RUNS = 7
+  SECONDS = 3
   @input_bytes = 0
 
   class << self
@@ -22,10 +24,12 @@ module Bench
     # fastest peer.
     def measure(target:)
       result = nil
-      first, *warm = Array.new(1 + RUNS) do
+      times = []
+      until times.size > RUNS && times.drop(1).sum >= SECONDS
         result.free if array?(result)
-        Meter.seconds { result = yield.then { array?(_1) ? _1.compute : _1 } }
+        times << Meter.seconds { result = yield.then { array?(_1) ? _1.compute : _1 } }
       end
+      first, *warm = times
       peak = Meter.peak_bytes
       bytes = (array?(result) ? result : ParaRuby.array([result])).to_binary
       File.binwrite(ARGV[1], bytes) if ARGV[1]
