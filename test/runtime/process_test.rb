@@ -28,7 +28,7 @@ class ProcessTest < ParaRubyTest
     errors = %i[Error CompileError NotAssociative ShapeError FormatError SingularMatrix DeviceError OutOfMemory
                 ConnectionError AuthenticationError DataLost]
 
-    assert_equal [*errors, :Cluster, :NDArray, :RNG, :VERSION].sort, ParaRuby.constants.sort
+    assert_equal [*errors, :Cluster, :CudaKernel, :NDArray, :RNG, :VERSION].sort, ParaRuby.constants.sort
     assert_empty ParaRuby::NDArray.constants + ParaRuby::RNG.constants
   end
 
