@@ -10,6 +10,7 @@ class IsolationTest < RawTestCase
   # A client whose helper has run a kernel, and which then reads what to do next.
   CLIENT = <<~RUBY.freeze
     spin = ->(flag) { ParaRuby::CudaKernel.new(#{SPIN_SOURCE.inspect}, "spin").launch(ParaRuby.array([flag]), grid: 1, block: 1) }
+    trap(:INT, "DEFAULT") # a background job starts with it ignored
     $stdout.sync = true
     spin.call(0)
     puts "ready"
