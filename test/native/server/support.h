@@ -11,6 +11,7 @@
 #include <string>
 #include <thread>
 
+#include "pararuby/v1/raw.pb.h"
 #include "worker/engine.h"
 #include "worker/server/server.h"
 
