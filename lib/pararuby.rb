@@ -15,13 +15,11 @@ module ParaRuby
 
   %i[
     Arguments
-    Associativity
     Axis
     Best
     Binning
     Blocks
     Broadcast
-    Combiner
     Comparison
     Deferred
     Distinct

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "pararuby/v1/kernel.pb.h"
+#include "pararuby/v1/task.pb.h"
 
 namespace pararuby {
 
@@ -24,13 +24,27 @@ inline const Dtypes& outputs_of(const v1::Stage& stage) {
   if (stage.gemm().dtype() == v1::DTYPE_FLOAT32) return only<v1::DTYPE_FLOAT32>();
   if (has_matrices(stage)) return only<v1::DTYPE_FLOAT64>();
   if (stage.has_select()) return stage.select().outputs();
+  if (stage.has_fold()) return stage.fold().outputs();
   return stage.has_scan() ? stage.scan().outputs() : stage.store().outputs();
+}
+
+inline bool folds_by_key(const v1::Stage& stage) {
+  return stage.fold().keeps() == v1::Stage::Fold::KEEPS_BY_KEY;
+}
+
+// How many entries each of those chunks has. A select's are not known until it has run.
+inline std::int64_t entries_of(const v1::Stage& stage, const v1::Task& task) {
+  if (stage.has_count()) return task.bins();
+  const std::int64_t elements = task.end() - task.begin();
+  if (elements == 0 || stage.fold().keeps() == v1::Stage::Fold::KEEPS_EACH) return elements;
+  return folds_by_key(stage) ? task.bins() : task.restarts_size() + 1;
 }
 
 inline bool has_tree(const v1::Stage& stage) { return stage.has_reduce() || stage.has_scan(); }
 
-// Empty unless the stage has a tree.
+// A fold's `step` stands in this place. Empty for other stages without a tree.
 inline const v1::Function& combine_of(const v1::Stage& stage) {
+  if (stage.has_fold()) return stage.fold().step();
   return stage.has_scan() ? stage.scan().combine() : stage.reduce().combine();
 }
 

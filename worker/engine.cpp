@@ -56,7 +56,9 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
   Assignments assign(const SealedStage& stage, const v1::Task& task, const Caller& caller,
                      v1::TaskResult& report) {
     Assignments assignments;
-    if (task.device() == v1::DEVICE_KIND_GPU) {
+    // A fold goes from one element to the next, which a CPU does far sooner than a GPU.
+    const bool is_fold = stage.message().has_fold();
+    if (task.device() == v1::DEVICE_KIND_GPU && !is_fold) {
       auto position = static_cast<unsigned>(cpus_.size());
       for (const auto& gpu : gpus_->start(caller)) {
         assignments.push_back({gpu.get(), position++, 1,
@@ -65,7 +67,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
       }
     } else if (v1::DeviceKind_IsValid(task.device())) {
       unsigned spare = task.threads() == 0 ? std::numeric_limits<unsigned>::max() : task.threads();
-      for (unsigned i = 0; i < cpus_.size() && spare > 0; ++i) {
+      for (unsigned i = 0; i < (is_fold ? 1 : cpus_.size()) && spare > 0; ++i) {
         const unsigned threads = std::min(spare, cpus_[i]->description().threads());
         spare -= threads;
         assignments.push_back({cpus_[i].get(), i, threads,
@@ -87,7 +89,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
   void dispatch(schedule::Job& job, const SealedStage& stage, Assignments assignments,
                 schedule::Clock::time_point arrival, v1::TaskResult& report) {
     const v1::Task& task = job.task();
-    const bool is_free = task.device() == v1::DEVICE_KIND_UNSPECIFIED;
+    const bool is_free = task.device() == v1::DEVICE_KIND_UNSPECIFIED && !job.stage().has_fold();
     const bool is_fixed = task.split() == v1::SPLIT_FIXED;
     std::optional<cuda::Reserves> reserves;
     if (is_free &&
@@ -228,7 +230,7 @@ class LocalWorker final : public Worker {
     chunks_.throw_if_closed();
     caller.before_waiting();
     verify::verify_stage(stage.message());
-    if (device == v1::DEVICE_KIND_GPU)
+    if (device == v1::DEVICE_KIND_GPU && !stage.message().has_fold())
       return engine_->gpus().start(caller)[0]->source(stage.message());
     return engine_->cpus().front()->source(stage.message());
   }

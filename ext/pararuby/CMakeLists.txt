@@ -1,6 +1,7 @@
-pararuby_sources(sources compiler)
+pararuby_sources(sources compiler compiler/folds)
 add_library(pararuby_compiler SHARED ${sources})
 pararuby_use_protocol(pararuby_compiler)
+pararuby_group_by_folder(pararuby_compiler)
 
 pararuby_sources(sources cluster plan)
 add_library(pararuby_client SHARED ${sources})

@@ -57,6 +57,7 @@ struct Call {
   const void* upcoming;   // the first input's entries of a later tile, which the way down fetches
   Integer kept;           // the entries that a select's outputs have, which it adds to
   Bins bins;
+  void* const* states;  // a fold's, by column: one entry, or `bins.count` of them for keys
 
   // When the fuel runs out, a call whose `first` is above the horizon stops.
   Integer fuel;

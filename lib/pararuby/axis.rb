@@ -7,11 +7,8 @@ module ParaRuby
     # the user called.
     def self.reduce(array, axis, how, name:)
       site = Site.of_caller(name)
-      return Native.reduce_axis(array, axis, how, [], site, false) if how.is_a?(Symbol)
-
-      closure = Combiner.new(array, how, [], name:).closure
-      ours = UserBacktrace.library?(how.source_location&.first.to_s)
-      Native.reduce_axis(array, axis, closure.block, closure.captures, site, ours)
+      how = Fold.new(array, how, [], name:, check: false).native unless how.is_a?(Symbol)
+      Native.reduce_axis(array, axis, how, site)
     end
   end
 end

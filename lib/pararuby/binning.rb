@@ -1,8 +1,11 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # reduce_by for a few keys, with no sort. A lane takes one column of a run of rows into bins of its own, and then each
-  # key's bins are combined in the order of the runs. Runs have a fixed length, so the grouping is the same everywhere.
+  # reduce_by with no sort. A fold in order goes through the rows once, with a state for each key.
+  #
+  # One that may be regrouped does so only for a few keys. A lane takes one column of a run of rows into bins of its own,
+  # and then each key's bins are combined in the order of the runs. Runs have a fixed length, so the grouping is the
+  # same everywhere.
   class Binning
     # Each of these compiles a kernel of its own. A lane notes the bins that it has filled in the bits of one word.
     CAPACITIES = [8, 32, 64].freeze
@@ -15,51 +18,76 @@ module ParaRuby
     # Masks, which spare the checks for overflow.
     WORD = (1 << 64) - 1
     INDEX = (1 << 62) - 1
+    # A block with a loop gains more from running this many states side by side than a sort costs.
+    MANY_STATES = 256
+    # By their names in monoids.cpp. Each keeps a NaN once it has met one.
+    OPERATIONS = {
+      "+" => ->(a, b) { a + b }, "*" => ->(a, b) { a * b }, "last" => ->(_, b) { b },
+      "&" => ->(a, b) { a & b }, "|" => ->(a, b) { a | b }, "^" => ->(a, b) { a ^ b },
+      "max" => ->(a, b) { [a, b].max }, "last_max" => ->(a, b) { [b, a].max },
+      "min" => ->(a, b) { [a, b].min }, "last_min" => ->(a, b) { [b, a].min }
+    }.freeze
 
     class << self
-      # The totals by key and column, or nil if they need a Grouping. So they do if an element raises, since only the
-      # totals that depend on that one may.
-      def reduce(values, keys, size, combiner)
-        return unless suits?(values, size, combiner)
+      # The states by key and column, or nil if they need a Grouping. So they do if an element raises, since only the
+      # states that depend on that one may.
+      def reduce(rows, keys, size, fold)
+        return if rows.empty? || size.zero?
 
-        new(values, keys, size, combiner).totals
-      rescue Site::Fault, CompileError # The block may also be too near a limit to be called from another.
+        fold.unless_faulty do
+          next in_order(rows, keys, size, fold) unless fold.regroups?
+
+          new(fold.leaves(rows), keys, size, fold).totals if suits?(rows, size, fold)
+        end
+      rescue CompileError # The block may be too near a limit to be called from another.
         nil
       end
 
       private
 
-      # Runs this long would cost float32 too many digits.
-      def suits?(values, size, combiner)
-        size.between?(1, CAPACITIES.fetch(-1)) && !values.empty? && values.shape.fetch(0) >= FEWEST_ROWS &&
-          (combiner.dtype in :int64 | :float64) &&
-          Dtypes.common(combiner.init_array.dtype, combiner.dtype) == combiner.dtype
+      def in_order(rows, keys, size, fold)
+        width = rows.shape.fetch(1)
+        return if fold.loops? && size * width >= MANY_STATES
+
+        places = Keys.within(keys, size, :reduce_by)
+        if width > 1
+          spread = Broadcast.to(places.reshape(-1, 1), rows.shape)
+          places = Blocks.map(->(key, _row, column) { key * width + column }, [spread], rows.shape, with_index: true)
+        end
+        fold.in_order(Native.zip([places, rows]), Broadcast.to(fold.init, Arguments.shape([size * width])), nil)
+      end
+
+      # Of the checks that a fold of Floats needs, it makes only those for a sum or an extreme.
+      def suits?(rows, size, fold)
+        size <= CAPACITIES.fetch(-1) && rows.shape.fetch(0) >= FEWEST_ROWS && (fold.init.dtype in :int64 | :float64) &&
+          !(fold.guarded? && ["", "*"].include?(fold.operation))
       end
     end
 
-    def initialize(values, keys, size, combiner)
-      @shape = [size, *values.shape.drop(1)]
-      @width = values.size / keys.size
-      @values = values.reshape(keys.size, @width)
+    def initialize(values, keys, size, fold)
+      @width = values.shape.fetch(1)
+      @values = values
       @keys = keys
       @size = size
       @capacity = CAPACITIES.find { |capacity| capacity >= size } || size
-      @combiner = combiner
+      @fold = fold
+      @block = OPERATIONS.fetch(fold.operation, fold.block)
+      @dtype = fold.init.dtype
     end
 
     def totals
-      start = Native.view(@combiner.init_array.cast(@combiner.dtype), [@size, @width], 0, [0, 0])
+      start = Broadcast.to(@fold.init, [@size, @width])
       slab = RUN * (SLAB_LANES / @width).clamp(1, SLAB_RUNS)
-      0.step(@keys.size - 1, slab).inject(start) { |before, first| add(before, first...(first + slab)) }.reshape(@shape)
+      0.step(@keys.size - 1, slab).inject(start) { |before, first| add(before, first...(first + slab)) }
     end
 
     private
 
     def add(before, rows)
-      keys, values = @keys[rows], @values[rows].flatten.cast(@combiner.dtype)
+      keys, values = @keys[rows], @values[rows].flatten.cast(@dtype)
       members = bins_of(keys, values).compute.unzip
       bins, filled = members.fetch(0), members.fetch(1)
-      table = ParaRuby.from_binary(bins.to_binary, dtype: @combiner.dtype, shape: [*bins.shape, @capacity])
+      table = ParaRuby.from_binary(bins.to_binary, dtype: @dtype, shape: [*bins.shape, @capacity])
       joined(before, table, filled).compute
     ensure
       [keys, values].each { |array| array&.free }
@@ -67,8 +95,8 @@ module ParaRuby
 
     # For each run and column, its bins and which of them are filled.
     def bins_of(keys, values)
-      block, capacity, size, width = @combiner.block, @capacity, @size, @width
-      blank = @combiner.dtype == :float64 ? 0.0 : 0
+      block, capacity, size, width = @block, @capacity, @size, @width
+      blank = @dtype == :float64 ? 0.0 : 0
       fill = lambda do |run, column|
         bins = Array.new(capacity, blank)
         filled = 0
@@ -86,13 +114,15 @@ module ParaRuby
     end
 
     def for_each_lane(rows, block)
-      Blocks.tabulate(block, [(rows + RUN - 1) / RUN, @width], dtype: [[@combiner.dtype] * @capacity, :uint64])
+      Blocks.tabulate(block, [(rows + RUN - 1) / RUN, @width], dtype: [[@dtype] * @capacity, :uint64])
     end
 
     def joined(before, table, filled)
-      block, runs = @combiner.block, table.shape.fetch(0)
+      block, runs, adds, guarded = @block, table.shape.fetch(0), @fold.operation == "+", @fold.guarded?
       join = lambda do |total, key, column|
         runs.times { |run| total = block.call(total, table[run, column, key]) if (filled[run, column] >> key).odd? }
+        raise FloatDomainError if guarded && (adds ? !total.finite? : total.to_f.nan?)
+
         total
       end
       Blocks.map(join, [before], before.shape, with_index: true)

@@ -7,9 +7,6 @@ module ParaRuby
   # A block contains something that cannot be compiled.
   class CompileError < Error; end
 
-  # A block given to a reduction gives different results when its calls are regrouped.
-  class NotAssociative < Error; end
-
   # A shape is invalid, or does not suit the operation.
   class ShapeError < Error; end
 

@@ -1,47 +1,100 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # One call of `reduce`. The elements are combined as a tree, and then `init` once, on the left.
+  # The block of any kind of reduce or scan, compiled for one array. It runs in order, unless the compiler has proved
+  # that it may be regrouped or the caller has vouched for that. Arrays of states are in the compiler's own layout.
   class Fold
-    # `init` has one member or none.
-    def initialize(array, block, init, check:)
+    # `operation` names what a regrouped fold of one number combines with, and is otherwise empty.
+    attr_reader :block, :native, :operation
+
+    # `init` has one member or none, and `name` is the method that the user called.
+    def initialize(array, block, init, name:, check:)
       @array = array
+      @block = Arguments.block(block, name)
       @init = init
+      @name = name
       @check = check
-      @combiner = Combiner.new(array, block, init, name: :reduce)
+      closure = Reader.read(@block)
+      @native = Native::Fold.new(closure.block, closure.captures, array.dtype, init, !check, name != :reduce)
+      @regroups, @maps, @guarded, @loops, @operation = @native.traits
     end
 
-    def result
-      return @init.first if @array.empty?
+    def regroups? = @regroups
 
-      @init.empty? ? total : with_init(total)
-    rescue RangeError
-      # After a Float init, Ruby would have worked in Floats, which do not overflow.
-      raise unless @init.first.is_a?(Float) && @combiner.dtype == :int64
+    # A proved fold that faults is done again in order, since regrouping may have been the cause.
+    def proved? = @regroups && @check
 
-      Fold.new(@array.cast(:float64), @combiner.block, @init, check: @check).result
+    # Whether regrouping it takes checks for NaN or for infinities.
+    def guarded? = @guarded
+
+    def loops? = @loops
+
+    # As an array of one state.
+    def init = @native.init
+
+    # What a regrouped fold combines in place of the elements.
+    def leaves(values) = @native.leaves([values])
+
+    # The state that each element would give if it came first.
+    def firsts(values) = @init.empty? ? @native.start([values]) : @native.step([Broadcast.to(init, values.shape), values])
+
+    # The state after each stretch between restarts. With nil for those, the values are pairs of a key and an element.
+    def in_order(values, states, restarts) = @native.reduce_in_order(values, states, restarts, Settings.context)
+
+    # The block's value, or nil if an element raises.
+    def unless_faulty
+      yield
+    rescue Site::Fault
+      nil
+    end
+
+    # The array that the user gets for these states.
+    def finish(states)
+      how = @regroups ? "may be regrouped" : "runs in order"
+      @native.finish([states]).dup.tap { _1.__send__(:derived)[:fold] = "The block of `#{@name}` #{how}." }
+    end
+
+    # The fold of the whole array.
+    def value
+      values = @array.flatten
+      return @init.fetch(0) { values.first } if values.size + @init.size <= 1
+      return value_of(regrouped(values)) if @regroups && !@check
+
+      # A state may be nil or false, so it comes in an Array.
+      found = unless_faulty { [value_of(regrouped(values))] } if @regroups
+      found ? found.first : value_of(in_order(*after_first(values), []))
+    end
+
+    # The state after each element, which at a head is that element of `firsts`. With nil for `heads`, only the first
+    # element is one. The block gives some of the later heads, for threads and workers to start from.
+    def scan(values, heads, firsts)
+      all_heads = heads || Blocks.tabulate(->(i) { i.zero? }, [values.size])
+      firsts = Native.where(all_heads, firsts)
+      with_heads = Native.zip([values, all_heads, firsts]) if @check || !@regroups
+      return @native.scan(nil, nil, with_heads, values.empty? ? [] : yield) unless @regroups
+
+      @native.scan(@maps || !@init.empty? ? leaves_after(values, all_heads, firsts) : values, heads, with_heads, [])
     end
 
     private
 
-    def total
-      closure = @combiner.closure
-      value = Native.reduce(@array, closure.block, closure.captures, Settings.context)
-    rescue Site::Fault
-      # A block that is not associative often fails once it is regrouped, and that is the error to report.
-      @combiner.spot_check if @check
-      raise
-    else
-      @combiner.spot_check([value]) if @check
-      value
+    def value_of(states) = @native.value(states, Settings.context)
+
+    # The elements that the block is called with, and the state before them.
+    def after_first(values) = @init.empty? ? [values[1..], @native.start([values[0..0]])] : [values, init]
+
+    def regrouped(values)
+      return @native.reduce(values, Settings.context) if @init.empty? && !@maps
+
+      rest, first = after_first(values)
+      @native.combine([first, @native.reduce(leaves(rest), Settings.context)])
     end
 
-    # It runs as a kernel too, so that it overflows, rounds and meets NaN as every other step does.
-    def with_init(total)
-      operands = [@combiner.init_array, Native.from_nested([total], @combiner.dtype)]
-      dtypes = operands.map(&:dtype)
-      dtype = Dtypes.common(dtypes.fetch(0), dtypes.fetch(1)) if Dtypes.columns(dtypes).include?(:uint64)
-      Blocks.map(@combiner.block, operands, [1], dtype:)[0]
+    def leaves_after(values, heads, firsts)
+      later = @maps ? Native.where(~heads, leaves(values)) : values
+      # The elements come first, so that `firsts` finds them made.
+      choose = ->(_element, head, first, leaf) { head ? first : leaf }
+      Blocks.map(choose, [values, heads, firsts, later], values.shape, dtype: firsts.dtype)
     end
   end
 end

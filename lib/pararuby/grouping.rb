@@ -26,12 +26,11 @@ module ParaRuby
       @slabs = slabs.to_a
     end
 
-    def reduce(values, combiner)
-      columns = values.shape.drop(1)
-      width = columns.inject(1, :*)
-      totals = Native.view(combiner.init_array, Arguments.shape([width * @size]), 0, [0])
-      slabs.each { |slab| totals = add(totals, values.reshape(@keys.size, width), slab, combiner) } unless values.empty?
-      totals.reshape(@size, *columns)
+    # The states of a fold over the rows of a matrix, by key and column.
+    def reduce(rows, fold)
+      states = Broadcast.to(fold.init, Arguments.shape([rows.shape.fetch(1) * @size]))
+      slabs.each { |slab| states = add(states, rows, slab, fold) } unless rows.empty?
+      states
     end
 
     private
@@ -46,10 +45,10 @@ module ParaRuby
       Slab.new(rows, Order.new(keys, :reduce_by).positions(limit: [@size, 2].max), Keys.offsets(keys, @size))
     end
 
-    def add(totals, values, slab, combiner)
+    def add(states, values, slab, fold)
       width = values.shape.fetch(1)
       sorted = width == 1 ? values.flatten[slab.rows][slab.order] : values[slab.rows][slab.order].flatten
-      Segments.reduce(sorted, slab.offsets, totals, combiner.block, name: :reduce_by, width:)
+      Segments.of(slab.offsets, sorted, :reduce_by, width).reduce(sorted, fold, states, width)
     ensure
       # Otherwise every slab's order would stay until Ruby collects these.
       [sorted, (slab.order unless @slabs)].each { |array| array&.free }

@@ -16,11 +16,12 @@ module ParaRuby
 
       def explain(array)
         passes = Native.explain(array, Settings.context)
-        passes.each_with_index.map do |(steps, source), number|
+        texts = passes.each_with_index.map do |(steps, source), number|
           lines = steps.map { |text, site| site ? "  #{text}, from #{place(Site.fetch(site))}" : "  #{text}" }
           title = source.empty? ? "Nothing is pending:" : "Pass #{number + 1} of #{passes.size} fuses:"
           [title, *lines, "", source].join("\n")
-        end.join("\n")
+        end
+        [*array.__send__(:derived)[:fold], *texts].join("\n")
       end
 
       def failure(error) = "raises #{error.class}: #{error.message}"

@@ -4,6 +4,9 @@ module ParaRuby
   # Every kind of scan is one scan over all elements, which may start afresh at some.
   module Scans
     LOW_HALF = (1 << 32) - 1
+    # A scan in order is shared out in pieces of whole lines or segments: at least this long, and at most this many.
+    SHORTEST_PIECE = 1 << 14
+    MOST_PIECES = 4096
 
     class << self
       # Gives the block the array with that axis last, and undoes that for its result.
@@ -17,26 +20,23 @@ module ParaRuby
         yield(array.transpose(*order)).transpose(*order)
       end
 
-      def sums(lines) = Native.scan(lines, line_heads(lines), nil, nil, Site.of_caller(:cumsum))
+      def sums(lines) = Native.cumsum(lines, line_heads(lines), Site.of_caller(:cumsum))
 
-      def inclusive(lines, block, name, check:, heads: line_heads(lines))
-        combiner = Combiner.new(lines, block, [], name:)
-        combiner.spot_check if check
-        Native.scan(lines, heads, combiner.closure.block, combiner.closure.captures, Site.of_caller(name))
-      end
+      def inclusive(lines, fold) = fold.scan(lines, line_heads(lines), fold.firsts(lines)) { line_restarts(lines) }
 
-      def exclusive(lines, init, block, check:)
-        combiner = Combiner.new(lines, block, [init], name: :exclusive_scan)
-        combiner.spot_check if check
-        return lines.cast(combiner.dtype) if lines.empty?
-
+      # Each element moves one place on, and the init takes the place of the first.
+      def exclusive(lines, fold)
         outer = lines.shape[0...-1] || []
-        firsts = Native.view(combiner.init_array, [*outer, 1], 0, Array.new(lines.ndim, 0))
-        inclusive(Make.concat([firsts, lines[*outer.map { 0.. }, 0...-1]], -1), block, :exclusive_scan, check: false)
+        moved = lines
+        moved = Make.concat([Make.constant([*outer, 1], 0, lines.dtype), lines[*outer.map { 0.. }, 0...-1]], -1) unless lines.empty?
+        fold.scan(moved, line_heads(lines), Broadcast.to(fold.init, lines.shape)) { line_restarts(lines) }
       end
 
-      def segmented(values, offsets, block, check:)
-        inclusive(values, block, :segmented_scan, check:, heads: Marks.new(offsets[0...-1], values.size).mask)
+      def segmented(values, segments, fold)
+        offsets = segments.offsets
+        fold.scan(values, Marks.new(offsets[0...-1], values.size).mask, fold.firsts(values)) do
+          restarts_among(offsets, values.size)
+        end
       end
 
       # A block has no unsigned subtraction, so such numbers go by halves.
@@ -50,6 +50,20 @@ module ParaRuby
       end
 
       private
+
+      def piece_length(size) = [SHORTEST_PIECE, size / MOST_PIECES].max
+
+      def line_restarts(lines)
+        length = lines.shape.fetch(-1)
+        step = (piece_length(lines.size) / length + 1) * length
+        step.step(lines.size - 1, step).to_a
+      end
+
+      def restarts_among(offsets, size)
+        step, count = piece_length(size), offsets.size - 1
+        after = ->(piece) { offsets[Sorted.first_false(0, count) { |k| offsets[k] < (piece + 1) * step }] }
+        Blocks.tabulate(after, [size / step]).to_a.uniq - [size]
+      end
 
       # Where each line along the last axis starts, or nil if there is only one.
       def line_heads(lines)

@@ -1,33 +1,18 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # An array cut into segments by offsets. One lane combines each segment, so long ones are first cut into pieces,
-  # whose results are the elements of the next level.
+  # An array cut into segments by offsets. One lane folds each segment. If the fold may be regrouped, long ones are
+  # first cut into pieces, whose results are the elements of the next level.
   class Segments
     LONGEST = 128
     # Where segments lie is estimated for this many at a time, so that a task needs only part of the array.
     PERIOD = 256
+    # So few long segments would leave most lanes idle, so each gets a thread.
+    FEW = 4096
 
     class << self
-      # The offsets as an NDArray, if they cut the array into segments. `name` is the method that the user called.
-      def offsets(offsets, array, name) = of(offsets, array, name).offsets
-
-      # One value for each segment, which starts from its element of `init`. One element there serves for all.
-      # With a `width` the offsets count rows of that many elements, and each column has a value.
-      def reduce(array, offsets, init, block, name:, width: 1)
-        segments = of(offsets, array, name, width)
-        combiner = Combiner.new(array, block, [], name:)
-        dtype = dtype_with(combiner.dtype, init.dtype)
-        combiner = Combiner.new(array = array.cast(dtype), block, [], name:) unless dtype == combiner.dtype
-        inits = Broadcast.to(init, [segments.count * width])
-        raise ShapeError, "#{name} needs an init for each segment" unless inits
-
-        Native.reduce_segments(array, width, segments.levels, inits.cast(combiner.dtype), combiner.closure.block,
-                               combiner.closure.captures)
-      end
-
-      private
-
+      # The segments, if the offsets cut the array into some. `name` is the method that the user called. With a `width`
+      # the offsets count rows of that many elements.
       # An iteration uses the same offsets at every step, so they remember what was worked out.
       def of(offsets, array, name, width = 1)
         raise ShapeError, "#{name} needs an array of one dimension, not shape #{array.shape}" unless array.ndim == 1
@@ -38,6 +23,8 @@ module ParaRuby
         offsets.__send__(:derived)[[:segments, size]] ||= new(offsets.dup, size).tap { _1.check(name) }
       end
 
+      private
+
       def check_form(offsets, name)
         dtype = offsets.dtype if offsets.is_a?(NDArray)
         unless dtype && Dtypes.integer?(dtype)
@@ -46,13 +33,6 @@ module ParaRuby
         return if offsets.ndim == 1 && !offsets.empty?
 
         raise ShapeError, "#{name} needs n + 1 offsets for n segments, not shape #{offsets.shape}"
-      end
-
-      # After a Float init, Ruby would work in Floats.
-      def dtype_with(dtype, init)
-        return dtype.zip(init).map { |own, member| dtype_with(own, member) } if dtype.is_a?(Array) && init.is_a?(Array)
-
-        Dtypes.float?(init) && !Dtypes.float?(dtype) ? :float64 : dtype
       end
     end
 
@@ -78,6 +58,19 @@ module ParaRuby
                            "comes before #{@offsets[index + 1]}"
     end
 
+    # The state of a fold after each segment, and for each column, from its element of `inits`. One serves for all.
+    # Where an element raises, the lanes find out which segments that spoils.
+    def reduce(values, fold, inits, width = 1)
+      all_inits = Broadcast.to(inits, [@count * width])
+      if survey.fetch(1) > LONGEST && fold.regroups?
+        states = Native.reduce_segments(fold.leaves(values), width, levels, all_inits, fold.native, true)
+        states = fold.unless_faulty { states.compute } if fold.proved?
+      elsif survey.fetch(1) > LONGEST && @count <= FEW && inits.size == 1 && width == 1
+        states = fold.unless_faulty { reduce_on_threads(values, fold, inits) }
+      end
+      states || Native.reduce_segments(values, width, [level], all_inits, fold.native, false)
+    end
+
     # The offsets of each level from the lowest up, and where its segments lie: see plan/runs.h.
     def levels
       @levels ||= survey.fetch(1) <= LONGEST ? [level] : split
@@ -91,6 +84,14 @@ module ParaRuby
     end
 
     private
+
+    def reduce_on_threads(values, fold, init)
+      bounds = @offsets.to_a
+      filled = bounds.uniq
+      states = fold.in_order(values, init, filled[1...-1] || [])
+      places = filled.each_with_index.to_h
+      Make.concat([states, init], 0)[bounds.each_cons(2).map { |first, past| places.fetch(first == past ? @size : first) }]
+    end
 
     def starts = @offsets[0...-1]
 

@@ -39,6 +39,7 @@ class CpuKernel final : public Kernel {
     if (job.stage().has_reduce()) run_reduce(work);
     if (job.stage().has_select()) run_select(work);
     if (job.stage().has_count()) run_count(work);
+    if (job.stage().has_fold()) run_fold(work);
   }
 
   void merge_earlier_nodes(Job& job) const override {

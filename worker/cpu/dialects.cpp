@@ -22,7 +22,7 @@ const v1::Function& function_of(const v1::Stage& stage, Role role) {
 }
 
 bool gives_words(const v1::Stage& stage, Role role) {
-  return has_tree(stage) && role != Role::kFinish;
+  return has_tree(stage) ? role != Role::kFinish : stage.has_fold() && role == Role::kElement;
 }
 
 std::int64_t scratch_entries(const v1::Function& function) {

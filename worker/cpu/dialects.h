@@ -15,7 +15,7 @@ namespace pararuby::cpu {
 enum class Role { kElement, kCombine, kFinish };
 
 const v1::Function& function_of(const v1::Stage& stage, Role role);
-// Whether its results go into a tree, which holds words.
+// Whether its results go into a tree or a fold, which hold words.
 bool gives_words(const v1::Stage& stage, Role role);
 std::int64_t scratch_entries(const v1::Function& function);
 // Of a NEIGHBOUR of the group's first element.

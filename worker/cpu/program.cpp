@@ -11,6 +11,7 @@ Program generate_program(const v1::Stage& stage, const InstructionSet& instructi
   if (stage.has_scan()) write_scan(writer);
   if (stage.has_select()) write_select(writer);
   if (stage.has_count()) write_count(writer);
+  if (stage.has_fold()) write_fold(writer);
   return writer.program();
 }
 

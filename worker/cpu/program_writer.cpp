@@ -257,6 +257,12 @@ void ProgramWriter::write_body(Role role, const std::string& name) {
   codegen::emit_function(tree(role), stage_, name, GroupDialect(stage_, role, group_size()), code_);
 }
 
+void ProgramWriter::write_scalar(Role role, const std::string& name, const GroupDialect& dialect) {
+  write_in_shape({}, [&] {
+    codegen::emit_function(analysed(stage_, role, true), stage_, name, dialect, code_);
+  });
+}
+
 void ProgramWriter::write_bounded_combine(int level, int parts, const std::string& name) {
   const Tree combine = analysed(
       stage_, Role::kCombine, false,

@@ -97,7 +97,7 @@ Job::Job(const v1::Stage& stage, const v1::Task& task, Sources sources, const Ca
   } else if (!stage.has_select() && !task.only_nodes()) {
     for (const int dtype : outputs_of(stage)) {
       output_chunks_.push_back(
-          std::make_shared<store::Chunk>(column_size(task.end() - task.begin(), dtype)));
+          std::make_shared<store::Chunk>(column_size(entries_of(stage, task), dtype)));
     }
   }
 }
@@ -118,6 +118,7 @@ store::Range Job::input_range(int column, Stretch stretch) const {
 }
 
 store::Range Job::output_range(int column, Stretch stretch) const {
+  if (stage_.has_fold()) return {0, output_chunks_[column]->size()};  // it runs in one piece
   return {output_offset(column, stretch.begin), output_offset(column, stretch.end)};
 }
 

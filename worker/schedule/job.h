@@ -64,8 +64,8 @@ class Job {
   void bring_inputs_to_host(Stretch stretch);
   void mark_outputs_on_host(Stretch stretch);
 
-  // For the CPU: an element's entry in a column, and whole columns. Only a store and a scan have
-  // outputs here.
+  // For the CPU: an element's entry in a column, and whole columns. Only a store, a scan and a
+  // fold have outputs here.
   [[nodiscard]] const std::byte* input(int column, std::int64_t index) const;
   [[nodiscard]] std::byte* output(int column, std::int64_t index) const;
   [[nodiscard]] const std::vector<Bytes>& tables() const { return tables_; }

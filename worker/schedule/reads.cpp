@@ -5,6 +5,7 @@
 namespace pararuby::schedule {
 
 std::int64_t next_seam(const Job& job, Stretch stretch) {
+  if (job.stage().has_fold()) return stretch.end;
   for (const Window& window : job.windows()) stretch.end = window.next_seam(stretch);
   return stretch.end;
 }

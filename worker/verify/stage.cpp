@@ -1,6 +1,7 @@
 #include "proto/stage.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -373,6 +374,26 @@ void check_outputs(const v1::Stage& stage, const std::string& giver, const Types
   }
 }
 
+void verify_fold(const v1::Stage& stage, std::span<const v1::Type> columns, const Sources& sources) {
+  if (!v1::Stage::Fold::Keeps_IsValid(stage.fold().keeps())) refuse_stage("its fold keeps nothing");
+  if (folds_by_key(stage)) {
+    if (columns.empty() || columns.front() != v1::TYPE_INTEGER) {
+      refuse_stage("a fold by key needs an integer first");
+    }
+    columns = columns.subspan(1);
+  }
+  const Dtypes& states = outputs_of(stage);
+  if (states.empty() || stage.tables_size() < states.size() ||
+      !std::equal(states.begin(), states.end(), stage.tables().end() - states.size())) {
+    refuse_stage("its last tables do not hold its fold's state");
+  }
+  Types arguments = widened_types(states, "outputs");
+  arguments.insert(arguments.end(), columns.begin(), columns.end());
+  FunctionVerifier step(stage.fold().step(), "step", sources);
+  step.verify(arguments);
+  check_outputs(stage, "step", step.results());
+}
+
 void check_short_parameters(const v1::Stage& stage) {
   std::int64_t before = -1;
   for (const std::int64_t number : stage.short_parameters()) {
@@ -414,6 +435,8 @@ void verify_stage(const v1::Stage& stage) {
         refuse_stage("element gives " + spell(columns) + " but a select needs a bool first");
       }
       return check_outputs(stage, "after its bool, element", {columns.begin() + 1, columns.end()});
+    case v1::Stage::kFold:
+      return verify_fold(stage, columns, sources);
     default:
       refuse_stage("it has no sink");
   }

@@ -107,7 +107,9 @@ void check_sort(const v1::Stage& stage, const v1::Task& task) {
 void check_options(const v1::Stage& stage, const v1::Task& task) {
   if (task.defer_faults() && !stage.has_store()) refuse_task("only a store can defer faults");
   if (task.only_nodes() && !stage.has_scan()) refuse_task("only a scan can give only nodes");
-  if (task.bins() != 0 && !stage.has_count()) refuse_task("only a count has bins");
+  if (task.bins() != 0 && !stage.has_count() && !folds_by_key(stage)) {
+    refuse_task("only a count has bins, or a fold by key");
+  }
   if (task.bins() < 0) refuse_task("it has " + std::to_string(task.bins()) + " bins");
   if (task.sort()) check_sort(stage, task);
   if (!v1::Split_IsValid(task.split())) {
@@ -115,6 +117,21 @@ void check_options(const v1::Stage& stage, const v1::Task& task) {
   }
   if (std::isnan(task.gpu_share()) || task.gpu_share() < 0 || task.gpu_share() > 1) {
     refuse_task("the GPUs' share is not from 0 to 1");
+  }
+}
+
+void check_fold(const v1::Stage& stage, const v1::Task& task, const store::Chunks& tables) {
+  std::int64_t before = task.begin();
+  for (const std::int64_t restart : task.restarts()) {
+    if (!stage.has_fold() || folds_by_key(stage)) refuse_task("only a fold without keys restarts");
+    if (restart <= before || restart >= task.end()) refuse_task("its restarts do not ascend in it");
+    before = restart;
+  }
+  const std::int64_t states = folds_by_key(stage) ? task.bins() : 1;
+  for (int i = stage.tables_size() - stage.fold().outputs_size(); i < stage.tables_size(); ++i) {
+    if (entries_in(*tables[i], stage.tables(i)) != states) {
+      refuse_task("table " + std::to_string(i) + " is not " + std::to_string(states) + " states");
+    }
   }
 }
 
@@ -163,6 +180,7 @@ void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chun
   for (int i = 0; i < stage.windows_size(); ++i) {
     check_window(task, i, stage.windows(i), window_parts[i]);
   }
+  check_fold(stage, task, tables);
   check_earlier_nodes(stage, task);
   verify_matrices(stage, task, tables);
 }

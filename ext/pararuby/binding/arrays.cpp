@@ -219,21 +219,6 @@ plan::Captures captures_from_ruby(VALUE list) {
   return captures;
 }
 
-std::shared_ptr<const plan::Recipe> combiner_from_ruby(VALUE block, VALUE captures,
-                                                       const plan::Node& array) {
-  const plan::Captures captured = captures_from_ruby(captures);
-  auto kernel = BlockHandle::get(block).compile_combiner(array.type(), captured.values);
-  if (!kernel) return nullptr;
-  return std::make_shared<const plan::Recipe>(plan::bind(std::move(kernel), captured));
-}
-
-plan::Reduction reduction_from_ruby(VALUE block, VALUE captures, const plan::Node& array) {
-  plan::Reduction reduction{plan::Reduction::Kind::kBlock,
-                            combiner_from_ruby(block, captures, array)};
-  if (!reduction.combiner) throw Error(ErrorKind::kInternal, "the block is not a combiner");
-  return reduction;
-}
-
 void define_arrays(VALUE native) {
   const VALUE library = rb_const_get(rb_cObject, rb_intern("ParaRuby"));
   ArrayHandle::define(rb_const_get(library, rb_intern("NDArray")), "ParaRuby::NDArray");

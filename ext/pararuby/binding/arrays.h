@@ -6,7 +6,6 @@
 #include <memory>
 
 #include "ext/pararuby/plan/operations.h"
-#include "ext/pararuby/plan/reduction.h"
 
 namespace pararuby::binding {
 
@@ -25,10 +24,6 @@ VALUE array_to_ruby(Array array);
 VALUE pending_to_ruby(const plan::NodePtr& node, plan::Shape shape);
 // From Reader::Closure#captures.
 plan::Captures captures_from_ruby(VALUE list);
-// Null if the block gives something of another form than the array's elements.
-std::shared_ptr<const plan::Recipe> combiner_from_ruby(VALUE block, VALUE captures,
-                                                       const plan::Node& array);
-plan::Reduction reduction_from_ruby(VALUE block, VALUE captures, const plan::Node& array);
 
 void define_arrays(VALUE native);
 

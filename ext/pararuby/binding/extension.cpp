@@ -5,6 +5,7 @@
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/cuda_kernel.h"
 #include "ext/pararuby/binding/files.h"
+#include "ext/pararuby/binding/folds.h"
 #include "ext/pararuby/binding/fork.h"
 #include "ext/pararuby/binding/fused.h"
 #include "ext/pararuby/binding/host.h"
@@ -31,6 +32,7 @@ extern "C" void Init_pararuby() {
   define_results(native);
   define_primitives(native);
   define_fused(native);
+  define_folds(native);
   define_cuda_kernel(native);
   define_fork(native);
   define_remote(native);

@@ -4,6 +4,7 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/folds.h"
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/plan/evaluation.h"
 #include "ext/pararuby/plan/runs.h"
@@ -93,17 +94,16 @@ VALUE stencil(VALUE /*self*/, VALUE array, VALUE block, VALUE ruby_captures, VAL
   });
 }
 
-// `how` is :sum, :min, :max, or a block, which `captures` belong to.
-VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE captures,
-                  VALUE blame, VALUE block_is_ours) {
+// `how` is :sum, :min, :max, or a Fold of the library's own.
+VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE blame) {
   return guard([&] {
     const Array source = array_from_ruby(array);
     const auto site = static_cast<std::uint32_t>(integer_from_ruby(blame));
     plan::Reduction reduction;
     if (!RB_SYMBOL_P(how)) {
-      reduction = reduction_from_ruby(how, captures, *source.node);
+      reduction = reduction_from_ruby(how);
       plan::Recipe combiner = *reduction.combiner;
-      if (RTEST(block_is_ours)) std::get<plan::Call>(combiner.operation).blame = site;
+      std::get<plan::Call>(combiner.operation).blame = site;
       reduction.combiner = std::make_shared<const plan::Recipe>(std::move(combiner));
     } else if (!is_symbol(how, "sum")) {
       reduction.kind =
@@ -117,7 +117,7 @@ VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE
 
 // Each level is [offsets, [period, step, low, high]].
 VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_levels, VALUE init,
-                      VALUE block, VALUE captures) {
+                      VALUE fold, VALUE is_regrouped) {
   return guard([&] {
     const plan::NodePtr source = array_from_ruby(array).node;
     std::vector<plan::Segmentation> levels;
@@ -129,7 +129,7 @@ VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_level
     }
     const plan::NodePtr node = plan::reduce_segments(
         source, integer_from_ruby(width), levels,
-        *reduction_from_ruby(block, captures, *source).combiner, array_from_ruby(init).node);
+        RTEST(is_regrouped) ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold), array_from_ruby(init).node);
     return pending_to_ruby(node, node->shape());
   });
 }
@@ -139,7 +139,7 @@ VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_level
 void define_fused(VALUE native) {
   rb_define_singleton_method(native, "gather", gather, 6);
   rb_define_singleton_method(native, "stencil", stencil, 6);
-  rb_define_singleton_method(native, "reduce_axis", reduce_axis, 6);
+  rb_define_singleton_method(native, "reduce_axis", reduce_axis, 4);
   rb_define_singleton_method(native, "reduce_segments", reduce_segments, 6);
 }
 

@@ -14,16 +14,13 @@ namespace {
 
 using cluster::Job;
 
-// With no block, it sums. `heads` may be nil.
-VALUE scan(VALUE /*self*/, VALUE ruby_values, VALUE heads, VALUE block, VALUE captures,
-           VALUE blame) {
+// `heads` may be nil.
+VALUE cumsum(VALUE /*self*/, VALUE ruby_values, VALUE heads, VALUE blame) {
   return guard([&] {
     const Array values = array_from_ruby(ruby_values);
-    const plan::Reduction reduction =
-        NIL_P(block) ? plan::Reduction{} : reduction_from_ruby(block, captures, *values.node);
     return pending_to_ruby(
-        plan::scan(values.node, NIL_P(heads) ? nullptr : array_from_ruby(heads).node, reduction,
-                   integer_from_ruby(blame)),
+        plan::cumsum(values.node, NIL_P(heads) ? nullptr : array_from_ruby(heads).node,
+                     integer_from_ruby(blame)),
         values.shape);
   });
 }
@@ -74,7 +71,7 @@ VALUE find(VALUE /*self*/, VALUE ruby_bools, VALUE context) {
 }  // namespace
 
 void define_primitives(VALUE native) {
-  rb_define_singleton_method(native, "scan", scan, 5);
+  rb_define_singleton_method(native, "cumsum", cumsum, 3);
   rb_define_singleton_method(native, "count", count, 2);
   rb_define_singleton_method(native, "where", where, 2);
   rb_define_singleton_method(native, "select", select, 4);

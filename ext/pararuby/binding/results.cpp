@@ -223,45 +223,6 @@ VALUE extreme(VALUE /*self*/, VALUE array, VALUE context) {
   });
 }
 
-const ElementType& result_of(const plan::Recipe& combiner) {
-  return std::get<plan::Call>(combiner.operation).kernel->result;
-}
-
-// The dtype of what the block would reduce the array to, or nil if it cannot be associative.
-VALUE combined_dtype(VALUE /*self*/, VALUE array, VALUE block, VALUE captures) {
-  return guard([&] {
-    const auto combiner = combiner_from_ruby(block, captures, *array_from_ruby(array).node);
-    return combiner ? dtype_to_ruby(result_of(*combiner)) : Qnil;
-  });
-}
-
-VALUE reduce(VALUE /*self*/, VALUE array, VALUE block, VALUE captures, VALUE context) {
-  return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Reduction reduction = reduction_from_ruby(block, captures, *node);
-    const plan::Total total = reduce_all(node, reduction, context);
-    const ElementType& type = result_of(*reduction.combiner);
-    return protect([&] { return total_to_ruby(total, type); });
-  });
-}
-
-// The elements at these positions as that reduction sees them, leaving out any that fail.
-VALUE sample(VALUE /*self*/, VALUE array, VALUE block, VALUE captures, VALUE ruby_positions,
-             VALUE context) {
-  return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Reduction reduction = reduction_from_ruby(block, captures, *node);
-    const std::vector<std::int64_t> positions = integers_from_ruby(ruby_positions);
-    std::vector<plan::Total> leaves;
-    run_job(context,
-            [&](const Job& job) { leaves = plan::sample(node, reduction, positions, job); });
-    const ElementType& type = result_of(*reduction.combiner);
-    return list_to_ruby(leaves, [&](const plan::Total& leaf) {
-      return protect([&] { return total_to_ruby(leaf, type); });
-    });
-  });
-}
-
 VALUE step_to_ruby(const plan::ExplainedPass::Step& step) {
   const VALUE text = string_to_ruby(step.text);
   return protect([&] { return rb_assoc_new(text, step.site ? UINT2NUM(*step.site) : Qnil); });
@@ -293,9 +254,6 @@ void define_results(VALUE native) {
   rb_define_singleton_method(native, "sum", sum, 2);
   rb_define_singleton_method(native, "min", &extreme<Kind::kMinimum>, 2);
   rb_define_singleton_method(native, "max", &extreme<Kind::kMaximum>, 2);
-  rb_define_singleton_method(native, "combined_dtype", combined_dtype, 3);
-  rb_define_singleton_method(native, "reduce", reduce, 4);
-  rb_define_singleton_method(native, "sample", sample, 5);
   rb_define_singleton_method(native, "explain", explain, 2);
 }
 

@@ -76,7 +76,7 @@ struct Step {
 
     // Which entries of each task these elements stand for.
     const v1::Stage& stage = pass.stage->message();
-    const bool is_whole = stage.has_select() || stage.has_count();
+    const bool is_whole = stage.has_select() || stage.has_count() || stage.has_fold();
     std::vector<Stretch> entries;
     std::int64_t total = 0;
     for (auto task = first; task != tasks.end() && task->elements.begin < elements.end; ++task) {

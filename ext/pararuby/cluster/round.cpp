@@ -34,8 +34,7 @@ Product product_of(const Pass& pass, const v1::Task& task, const v1::TaskResult&
   const Dtypes& dtypes = outputs_of(stage);
   if (result.chunks_size() != dtypes.size()) refuse(*worker, "a wrong number of chunks");
   if (result.selected() < 0 || result.selected() > product.count) refuse(*worker, "a wrong count");
-  if (stage.has_select()) product.count = result.selected();
-  if (stage.has_count()) product.count = pass.bins;
+  product.count = stage.has_select() ? result.selected() : entries_of(stage, task);
   if (stage.has_scan()) product.earlier_nodes = task.earlier_nodes();
   const auto hold = [&](ChunkId id, int dtype) {
     const std::size_t bytes = product.count * traits_of(static_cast<v1::Dtype>(dtype)).bytes;
@@ -173,6 +172,7 @@ v1::TaskResult Round::submit(std::size_t member, const v1::Task& task, const Job
     job.time_limit->exempt([&] {
       v1::Task empty = task;
       empty.set_end(empty.begin());
+      empty.clear_restarts();
       const v1::TaskResult result = run(empty);
       for (const ChunkId chunk : result.chunks()) worker->release(chunk);
     });

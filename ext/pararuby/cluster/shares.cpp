@@ -218,6 +218,8 @@ class Planner {
 
   Deals deal() {
     Deals even = deal_by_weight(elements_, weights_of_useful(weights_));
+    // A fold's slab goes to the worker that holds it.
+    if (pass_.stage->message().has_fold()) even = deal_to_holders(even, layout_);
     if (!pass_.cuts.empty()) return deal_at_cuts(even, pass_.cuts);
     const bool is_small = size_ * moving_seconds_ < kShortestShare;
     if (even.size() == 1 && is_small) return even;

@@ -95,6 +95,10 @@ v1::Task& TaskWriter::write(Stretch stretch) {
   stretch.end = end_of_task(stretch);
   task_.set_begin(stretch.begin);
   task_.set_end(stretch.end);
+  task_.clear_restarts();
+  for (const std::int64_t restart : pass_.restarts) {
+    if (restart > stretch.begin && restart < stretch.end) task_.add_restarts(restart);
+  }
   task_.clear_inputs();
   task_.clear_windows();
   inputs_.clear();

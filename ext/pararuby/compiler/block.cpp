@@ -1,12 +1,13 @@
 #include "ext/pararuby/compiler/block.h"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
-#include "ext/pararuby/compiler/compile.h"
+#include "ext/pararuby/compiler/folds/left_fold.h"
 
 namespace pararuby::compiler {
 namespace {
@@ -29,30 +30,57 @@ void describe(std::span<const Capture> captures, std::string& key) {
   }
 }
 
-}  // namespace
+void describe(const StateValue& value, std::string& key) {
+  key += static_cast<char>('0' + (value.kind == kTrue ? kFalse : value.kind));
+  if (value.kind == kInteger && (value.is_unsigned || value.bits < 0)) {
+    key += value.is_unsigned ? 'u' : '-';
+  }
+  for (const StateValue& member : value.members) describe(member, key);
+  key += ')';
+}
 
-struct Block::State {
-  Program program;
-  std::unordered_map<std::string, std::vector<Compiled>> kernels;  // by the types they take
+bool has_same_integers(const StateValue& a, const StateValue& b) {
+  return (a.kind != kInteger || a.bits == b.bits) &&
+         std::ranges::equal(a.members, b.members, has_same_integers);
+}
 
-  template <class Compile>
-  std::shared_ptr<const Kernel> find(std::string key, std::span<const Capture> captures,
-                                     const Compile& compile) {
+// What has been compiled, by the types that it takes.
+template <class Variant>
+class Variants {
+ public:
+  template <class Suits, class Compile>
+  std::shared_ptr<const Variant> find(std::string key, std::span<const Capture> captures,
+                                      const Suits& suits, const Compile& compile) {
     describe(captures, key);
-    std::vector<Compiled>& variants = kernels[key];
-    for (const Compiled& variant : variants) {
-      if (std::all_of(variant.assumptions.begin(), variant.assumptions.end(),
-                      [&](const Assumption& assumption) { return assumption.holds(captures); })) {
-        return variant.kernel;
-      }
+    std::vector<std::shared_ptr<const Variant>>& variants = all_[key];
+    const auto holds = [&](const Assumption& assumption) { return assumption.holds(captures); };
+    for (const auto& variant : variants) {
+      if (suits(*variant) && std::ranges::all_of(variant->assumptions, holds)) return variant;
     }
     if (variants.size() == kMostVariants) variants.erase(variants.begin());
     // The compiler recurses, and the caller may be on a Fiber's small stack.
-    return variants.emplace_back(std::async(std::launch::async, compile).get()).kernel;
+    return variants.emplace_back(
+        std::make_shared<const Variant>(std::async(std::launch::async, compile).get()));
   }
+
+ private:
+  std::unordered_map<std::string, std::vector<std::shared_ptr<const Variant>>> all_;
 };
 
-Block::Block(Program program) : state_(new State{std::move(program), {}}) {}
+}  // namespace
+
+std::uint64_t Kernel::next_id() {
+  static std::atomic<std::uint64_t> last_id;
+  return ++last_id;
+}
+
+struct Block::State {
+  Program program;
+  Variants<Compiled> kernels{};
+  Variants<LeftFold> folds{};
+};
+
+Block::Block(Program program) : state_(new State{std::move(program)}) {}
 
 Block::~Block() = default;
 
@@ -63,16 +91,21 @@ std::shared_ptr<const Kernel> Block::compile(std::span<const ElementType> argume
   for (const ElementType& argument : arguments) describe(argument, key);
   key += '>';
   if (result) describe(*result, key);
-  return state_->find(std::move(key), captures,
-                      [&] { return compile_block(state_->program, arguments, captures, result); });
+  const auto suits = [](const Compiled&) { return true; };
+  const auto compile = [&] { return compile_block(state_->program, arguments, captures, result); };
+  return state_->kernels.find(std::move(key), captures, suits, compile)->kernel;
 }
 
-std::shared_ptr<const Kernel> Block::compile_combiner(const ElementType& element,
-                                                      std::span<const Capture> captures) {
-  std::string key = "+";
-  describe(element, key);
-  return state_->find(std::move(key), captures,
-                      [&] { return compile_combining_block(state_->program, element, captures); });
+std::shared_ptr<const LeftFold> Block::compile_fold(const FoldRequest& request,
+                                                    std::span<const Capture> captures) {
+  std::string key{request.is_vouched ? 'v' : 'p', request.gives_array ? 'a' : 's'};
+  describe(request.element, key);
+  if (request.init) describe(*request.init, key);
+  const auto suits = [&](const LeftFold& fold) {
+    return !fold.assumed_init || (request.init && has_same_integers(*fold.assumed_init, *request.init));
+  };
+  const auto compile = [&] { return compiler::compile_fold(state_->program, request, captures); };
+  return state_->folds.find(std::move(key), captures, suits, compile);
 }
 
 }  // namespace pararuby::compiler

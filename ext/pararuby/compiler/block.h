@@ -14,6 +14,8 @@
 
 namespace pararuby::compiler {
 
+struct FoldRequest;
+struct LeftFold;
 struct Program;
 
 // A construct that blocks cannot contain. Ruby adds the file and the line that `site` names.
@@ -66,6 +68,8 @@ struct Kernel {
     std::size_t column = 0;
   };
 
+  static std::uint64_t next_id();
+
   std::uint64_t id = 0;  // never used twice in a process
   // Takes the columns of all arguments and gives the result's, which fit their dtypes. Its sites
   // are below 2^32, and it numbers parameters and tables as the lists below do.
@@ -90,11 +94,9 @@ class Block {
                                         std::span<const Capture> captures,
                                         const std::optional<ElementType>& result);
 
-  // The block as a reduction's combiner: it takes two values of Kernel::result and gives a third.
-  // That type has the columns of `element`, widened to hold what the block gives. Null if the
-  // block's result has another form than its operands, which no associative block has.
-  std::shared_ptr<const Kernel> compile_combiner(const ElementType& element,
-                                                 std::span<const Capture> captures);
+  // The block as the step of a fold. Throws Refusal.
+  std::shared_ptr<const LeftFold> compile_fold(const FoldRequest& request,
+                                               std::span<const Capture> captures);
 
  private:
   struct State;

@@ -10,16 +10,30 @@
 
 namespace pararuby::compiler {
 
+struct Context;
+
 // A kernel, and the captures that it is good for.
 struct Compiled {
   std::shared_ptr<const Kernel> kernel;
   std::vector<Assumption> assumptions;
 };
 
-// The whole compiler. Both throw Refusal; see Block for what they give.
+// A kernel while it is written.
+struct Draft {
+  Context& context;
+  std::function<Id(v1::Dtype)> argument;  // takes the next column
+  std::function<Value(const std::vector<Value>&)> call_block;
+  std::vector<Id> results{};
+};
+
+// The whole compiler. `write` may be called several times, and gives the result's type, or nothing
+// if no kernel is wanted. Both throw Refusal.
+using WriteKernel = std::function<std::optional<ElementType>(Draft&)>;
+Compiled compile_with(const Program& program, std::span<const Capture> captures,
+                      const WriteKernel& write);
+
+// See Block::compile.
 Compiled compile_block(const Program& program, std::span<const ElementType> arguments,
                        std::span<const Capture> captures, const std::optional<ElementType>& result);
-Compiled compile_combining_block(const Program& program, const ElementType& element,
-                                 std::span<const Capture> captures);
 
 }  // namespace pararuby::compiler

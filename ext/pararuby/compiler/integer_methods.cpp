@@ -61,7 +61,15 @@ Value bit_length(const Call& call) {
   return Value::of(Integer{builder.apply(v1::OPCODE_BIT_LENGTH, {bits})});
 }
 
+Value by_name(const Call& call, std::string_view name) {
+  Context& context = call.context;
+  const Id a = context.integers.narrow(call.self.integer);
+  const Id b = context.integers.narrow(call[0].integer);
+  return Value::of(Integer{context.builder.emit(v1::OPCODE_MATH, v1::TYPE_INTEGER, {a, b}, 0, name)});
+}
+
 Value greatest_common_divisor(const Call& call) {
+  if (call.context.is_for_proof) return by_name(call, "gcd");
   Flow& flow = call.context.flow;
   Flow::Local a(flow, call.self);
   Flow::Local b(flow, call[0]);
@@ -83,6 +91,7 @@ Value greatest_common_divisor(const Call& call) {
 
 Value least_common_multiple(const Call& call) {
   Context& context = call.context;
+  if (context.is_for_proof) return by_name(call, "lcm");
   return context.flow.either(
       context.builder.any(call.test(call.self, "zero?"), call.test(call[0], "zero?")),
       [&] { return context.integer(0); },

@@ -27,7 +27,6 @@ struct Goal {
   Stretch stretch;
   Sink sink = &Fusion::store;
   bool defer_faults = false;
-  bool is_use = true;         // it counts toward keeping what it computes
   bool root_is_kept = false;  // by the caller, afterwards
   bool will_fetch = false;
 };
@@ -109,7 +108,7 @@ Fusion prepare(const Goal& goal, const Job& job) {
       for (const NodePtr& node : fusion.missing()) keep(node, job);
       continue;
     }
-    const bool counts_uses = goal.is_use && job.time_limit == nullptr;
+    const bool counts_uses = job.time_limit == nullptr;
     if (counts_uses && std::ranges::any_of(shared_with_folds(fusion, root, goal, job), keep_once)) {
       continue;
     }
@@ -126,7 +125,7 @@ cluster::Outcome run(const Goal& goal, const Job& job) {
   cluster::Outcome outcome =
       cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job, goal.will_fetch);
   if (outcome.fault) throw fusion.trace(*outcome.fault, job);
-  if (goal.is_use && job.time_limit == nullptr) {
+  if (job.time_limit == nullptr) {
     for (const Fusion::Use& use : fusion.uses()) use.node->add_usage(use.consumer, use.count);
   }
   return outcome;
@@ -302,22 +301,6 @@ std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const S
 
 Total reduce(const NodePtr& node, const Reduction& reduction, const Job& job) {
   return run({node, {0, node->size()}, sink_for(*node, reduction)}, job).value;
-}
-
-std::vector<Total> sample(const NodePtr& node, const Reduction& reduction,
-                          std::span<const std::int64_t> positions, const Job& job) {
-  // These few elements are the library's business, not part of the user's profile.
-  cluster::Context unrecorded = job.context;
-  unrecorded.recorders.clear();
-  const Job quiet{unrecorded, job.caller};
-  std::vector<Total> leaves;
-  const Fusion fusion = prepare(
-      {.root = node, .stretch = {0, 1}, .sink = sink_for(*node, reduction), .is_use = false}, job);
-  for (const std::int64_t position : positions) {
-    cluster::Outcome outcome = cluster::run(fusion.pass(), position, position + 1, quiet);
-    if (!outcome.fault) leaves.push_back(std::move(outcome.value));
-  }
-  return leaves;
 }
 
 }  // namespace pararuby::plan

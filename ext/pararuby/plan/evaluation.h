@@ -42,8 +42,5 @@ std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const S
 
 // The node is not empty.
 Total reduce(const NodePtr& node, const Reduction& reduction, const cluster::Job& job);
-// The leaves of that reduction at these positions, leaving out those that fault.
-std::vector<Total> sample(const NodePtr& node, const Reduction& reduction,
-                          std::span<const std::int64_t> positions, const cluster::Job& job);
 
 }  // namespace pararuby::plan

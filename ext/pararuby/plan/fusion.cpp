@@ -139,6 +139,13 @@ Values Fusion::call(FunctionSketch& function, const Recipe& recipe, Values argum
   // A fault column has no room for the step, through which the blame is otherwise found.
   if (sketch_.defers_faults) inlining.blame = call.blame;
 
+  // The kernels of a fold take float32 elements as float64.
+  const auto& types = call.kernel->function.arguments();
+  for (int i = 0; i < types.size(); ++i) {
+    if (function.types[arguments.at(i)] == types[i]) continue;
+    arguments[i] = function.compute(v1::OPCODE_CONVERT, v1::TYPE_FLOAT64, {arguments[i]});
+  }
+
   Values results;
   for (const int type : call.kernel->function.results()) {
     results.push_back(function.new_value(static_cast<v1::Type>(type)));
@@ -232,6 +239,18 @@ void Fusion::select() {
 }
 
 void Fusion::count() { seal(v1::Stage::kCount, values_); }
+
+void Fusion::fold(Values next, const cluster::Columns& states, v1::Stage::Fold::Keeps keeps) {
+  combine().perform(v1::OPCODE_RETURN, std::move(next));
+  for (const auto& column : states) {
+    sketch_.outputs.push_back(column->dtype());
+    sketch_.tables.push_back(column->dtype());
+    pass_.tables.push_back(column);
+  }
+  sketch_.keeps = keeps;
+  if (keeps == v1::Stage::Fold::KEEPS_BY_KEY) pass_.bins = states.front()->size();
+  seal(v1::Stage::kFold, values_);
+}
 
 void Fusion::seal(v1::Stage::SinkCase sink, Values results) {
   sketch_.sink = sink;

@@ -56,6 +56,8 @@ class Fusion {
             std::vector<v1::Dtype> outputs);
   void select();  // the root's first column says which elements to keep
   void count();
+  // `next` is the state that combine() gives, and `states` has those that the pass starts from.
+  void fold(Values next, const cluster::Columns& states, v1::Stage::Fold::Keeps keeps);
 
   // Captured arrays and barriers that have to be computed before the pass can run.
   [[nodiscard]] const std::vector<NodePtr>& missing() const { return missing_; }

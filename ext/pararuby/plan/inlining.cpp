@@ -178,6 +178,10 @@ void write_sink(const StageSketch& sketch, v1::Stage& stage) {
       return write_outputs(*stage.mutable_scan());
     case v1::Stage::kSelect:
       return write_outputs(*stage.mutable_select());
+    case v1::Stage::kFold:
+      FunctionWriter(sketch, stage, *stage.mutable_fold()->mutable_step()).write(sketch.combine);
+      stage.mutable_fold()->set_keeps(sketch.keeps);
+      return write_outputs(*stage.mutable_fold());
     case v1::Stage::kCount:
       stage.mutable_count();
       return;

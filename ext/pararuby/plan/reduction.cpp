@@ -87,8 +87,9 @@ Values Combination::leaves(FunctionSketch& function, const Values& columns) cons
 
   const v1::Function& block = reduction_.combiner->block()->kernel->function;
   Values widened;
-  for (int column = 0; column < block.results_size(); ++column) {
-    widened.push_back(widen(function, columns.at(column), dtypes_[column], block.results(column)));
+  for (std::size_t column = 0; column < dtypes_.size(); ++column) {
+    const v1::Type type = block.arguments(block.results_size() + static_cast<int>(column));
+    widened.push_back(widen(function, columns.at(column), dtypes_[column], type));
   }
   return widened;
 }

@@ -23,6 +23,7 @@ struct Segmentation {
 
 // One value for each run of the last level, which starts from its element of `init`. The first
 // level cuts the source, and each other the runs of the one before, of which none may be empty.
+// With one level, each run is folded in order, so its elements may have another type than `init`.
 // They cut between rows of `width` elements, each of whose columns has runs of its own.
 NodePtr reduce_segments(const NodePtr& source, std::int64_t width,
                         const std::vector<Segmentation>& levels, const Recipe& combiner,

@@ -1,9 +1,10 @@
 #include "ext/pararuby/plan/scan.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "ext/pararuby/plan/evaluation.h"
+#include "ext/pararuby/plan/in_order.h"
 #include "ext/pararuby/plan/operations.h"
 #include "ext/pararuby/plan/primitive.h"
 #include "proto/dtypes.h"
@@ -40,17 +41,43 @@ Value narrow_sum(Fusion& fusion, const Values& words, v1::Dtype dtype, std::uint
   return words[0];
 }
 
-class Scan final : public Primitive {
- public:
-  // With no block, it sums.
-  Scan(std::optional<Call> block, bool segmented, std::uint32_t blame)
-      : block_(std::move(block)), segmented_(segmented), blame_(blame) {}
+// Finishes the fusion of `root` as a scan's tree. The root's last column has the heads, if any.
+void scan_with(Fusion& fusion, const Node& root, bool has_heads, const Reduction& reduction,
+               const std::function<Values(Values)>& finish, std::vector<v1::Dtype> outputs) {
+  std::vector<v1::Dtype> dtypes = root.dtypes();
+  if (has_heads) dtypes.pop_back();
+  const Combination combination(reduction, dtypes, root.size());
 
-  [[nodiscard]] std::string name() const override { return block_ ? "scan" : "cumsum"; }
+  Values leaves = combination.leaves(fusion.element(), fusion.values());
+  const std::size_t width = leaves.size();
+  if (has_heads) leaves.push_back(fusion.values().back());
+  const Values left = take_arguments(fusion, fusion.combine(), leaves, 0);
+  const Values right = take_arguments(fusion, fusion.combine(), leaves, leaves.size());
+  Values combined = has_heads ? combine_in_segments(fusion, combination, left, right)
+                              : combination.combine(fusion, fusion.combine(), left, right);
+
+  Values prefix = take_arguments(fusion, fusion.finish(), leaves, 0);
+  prefix.resize(width);
+  Values finished = finish(std::move(prefix));
+  fusion.scan(std::move(leaves), std::move(combined), !has_heads && combination.is_any_order(),
+              std::move(finished), std::move(outputs));
+}
+
+class Cumsum final : public Primitive {
+ public:
+  Cumsum(bool has_heads, std::uint32_t blame) : has_heads_(has_heads), blame_(blame) {}
+
+  [[nodiscard]] std::string name() const override { return "cumsum"; }
   [[nodiscard]] bool makes_stretches() const override { return true; }
 
   [[nodiscard]] FirstPass first_pass(const Node& node, const Recipe& recipe) const override {
-    return {recipe.operands.front(), [&](Fusion& fusion) { write(fusion, node, recipe); }};
+    const auto sink = [&](Fusion& fusion) {
+      const auto finish = [&](const Values& words) {
+        return Values{narrow_sum(fusion, words, node.dtypes().front(), blame_)};
+      };
+      scan_with(fusion, *recipe.operands.front(), has_heads_, {}, finish, node.dtypes());
+    };
+    return {recipe.operands.front(), sink};
   }
 
   [[nodiscard]] cluster::Columns make(const Node& node, const Recipe& recipe, Stretch stretch,
@@ -60,34 +87,90 @@ class Scan final : public Primitive {
   }
 
  private:
-  void write(Fusion& fusion, const Node& node, const Recipe& recipe) const {
-    Reduction reduction;
-    if (block_) {
-      reduction = {Reduction::Kind::kBlock,
-                   std::make_shared<const Recipe>(Recipe{*block_, {}, recipe.captured})};
-    }
-    std::vector<v1::Dtype> dtypes = recipe.operands.front()->dtypes();
-    if (segmented_) dtypes.pop_back();
-    const Combination combination(reduction, dtypes, node.size());
+  bool has_heads_;
+  std::uint32_t blame_;
+};
 
-    Values leaves = combination.leaves(fusion.element(), fusion.values());
-    const std::size_t width = leaves.size();
-    if (segmented_) leaves.push_back(fusion.values().back());
-    const Values left = take_arguments(fusion, fusion.combine(), leaves, 0);
-    const Values right = take_arguments(fusion, fusion.combine(), leaves, leaves.size());
-    Values combined = segmented_ ? combine_in_segments(fusion, combination, left, right)
-                                 : combination.combine(fusion, fusion.combine(), left, right);
-
-    Values finished = take_arguments(fusion, fusion.finish(), leaves, 0);
-    finished.resize(width);
-    if (!block_) finished = {narrow_sum(fusion, finished, node.dtypes().front(), blame_)};
-    fusion.scan(std::move(leaves), std::move(combined), !segmented_ && combination.is_any_order(),
-                std::move(finished), node.dtypes());
+// Its operand is for the tree if it has one, and otherwise for going in order.
+class Scan final : public Primitive {
+ public:
+  explicit Scan(BlockScan& ways)
+      : has_heads_(ways.heads != nullptr),
+        restarts_(std::move(ways.restarts)),
+        finish_(std::move(ways.finish)) {
+    if (ways.leaves) combine_ = *ways.combine.block();
+    if (ways.with_heads) step_ = *ways.step.block();
+    if (ways.leaves) fallback_ = ways.with_heads;
   }
 
-  std::optional<Call> block_;
-  bool segmented_;
-  std::uint32_t blame_;
+  [[nodiscard]] std::string name() const override {
+    return combine_ ? "scan, regrouped," : "scan, in order,";
+  }
+  [[nodiscard]] bool makes_stretches() const override { return true; }
+
+  [[nodiscard]] FirstPass first_pass(const Node& /*node*/, const Recipe& recipe) const override {
+    if (combine_) return {recipe.operands.front(), tree(recipe, finish_.has_value())};
+    return {recipe.operands.front(), [&](Fusion& fusion) {
+              fold_with(fusion, InOrder::Layout::kWithHeads, bound(step_, recipe), any_state(),
+                        v1::Stage::Fold::KEEPS_EACH);
+            }};
+  }
+
+  [[nodiscard]] cluster::Columns make(const Node& /*node*/, const Recipe& recipe, Stretch stretch,
+                                      const cluster::Job& job) const override {
+    const auto regrouped = [&](Stretch part, bool finishes) {
+      return run_pass(recipe.operands.front(), part, tree(recipe, finishes), job).columns;
+    };
+    std::int64_t sound = 0;  // the elements that the tree gives
+    try {
+      if (combine_) return regrouped(stretch, finish_.has_value());
+    } catch (const Fault& fault) {
+      if (!step_) throw;
+      sound = fault.position;
+    }
+
+    InOrder rest(fallback_ ? fallback_ : recipe.operands.front(), InOrder::Layout::kWithHeads, *bound(step_, recipe),
+                 sound > 0 ? regrouped({sound - 1, sound}, false) : any_state(), restarts_, job);
+    const Recipe* finish = finish_ ? &*finish_ : nullptr;
+    if (sound < stretch.begin) rest.reduce({sound, stretch.begin});
+    if (sound <= stretch.begin) return rest.scan(stretch, finish);
+    const cluster::Columns later = rest.scan({sound, stretch.end}, finish);
+    return joined({regrouped({stretch.begin, sound}, finish != nullptr), later});
+  }
+
+ private:
+  static std::shared_ptr<const Recipe> bound(const std::optional<Call>& call, const Recipe& recipe) {
+    return std::make_shared<const Recipe>(Recipe{call.value_or(Call{}), {}, recipe.captured});
+  }
+
+  [[nodiscard]] Sink tree(const Recipe& recipe, bool finishes) const {
+    return [this, &recipe, finishes](Fusion& fusion) {
+      const Reduction reduction{Reduction::Kind::kBlock, bound(combine_, recipe)};
+      const auto last = finishes && finish_ ? std::make_shared<const Recipe>(*finish_) : nullptr;
+      const auto finish = [&](const Values& state) {
+        return last ? fusion.call_combiner(fusion.finish(), last, state) : state;
+      };
+      scan_with(fusion, *recipe.operands.front(), has_heads_, reduction, finish,
+                (last ? last : reduction.combiner)->block()->kernel->result.columns());
+    };
+  }
+
+  // For before the first element, which is a head.
+  [[nodiscard]] cluster::Columns any_state() const {
+    const compiler::ElementType type = step_.value_or(Call{}).kernel->result;
+    std::vector<Bytes> columns;
+    for (const v1::Dtype dtype : type.columns()) {
+      std::ranges::fill(columns.emplace_back(allocate_bytes(entry_size(dtype))).span(), std::byte{});
+    }
+    return from_bytes(type, {1}, std::move(columns))->state().stored->columns;
+  }
+
+  bool has_heads_;
+  std::vector<std::int64_t> restarts_;
+  std::optional<Recipe> finish_;
+  std::optional<Call> combine_;
+  std::optional<Call> step_;
+  NodePtr fallback_;  // made of what the operand is, so it does not count toward the graph's weight
 };
 
 compiler::ElementType type_of_sums(const compiler::ElementType& type) {
@@ -98,17 +181,20 @@ compiler::ElementType type_of_sums(const compiler::ElementType& type) {
 
 }  // namespace
 
-NodePtr scan(const NodePtr& values, const NodePtr& heads, const Reduction& reduction,
-             std::uint32_t blame) {
-  Recipe recipe{Barrier{}, {heads ? zip(values->shape(), {values, heads}) : values}};
-  std::optional<Call> block;
-  if (reduction.combiner) {
-    block = std::get<Call>(reduction.combiner->operation);
-    recipe.captured = reduction.combiner->captured;
-  }
-  compiler::ElementType type = block ? block->kernel->result : type_of_sums(values->type());
-  recipe.operation = Barrier{std::make_shared<Scan>(std::move(block), heads != nullptr, blame)};
-  return pending(std::move(type), values->shape(), std::move(recipe));
+NodePtr cumsum(const NodePtr& values, const NodePtr& heads, std::uint32_t blame) {
+  return pending(type_of_sums(values->type()), values->shape(),
+                 {Barrier{std::make_shared<Cumsum>(heads != nullptr, blame)},
+                  {heads ? zip(values->shape(), {values, heads}) : values}});
+}
+
+NodePtr scan(BlockScan ways) {
+  const Recipe& block = ways.with_heads ? ways.step : ways.combine;
+  compiler::ElementType type = ways.finish.value_or(block).block()->kernel->result;
+  Recipe recipe{Barrier{std::make_shared<Scan>(ways)}, {}, block.captured};
+  NodePtr root = ways.leaves ? ways.leaves : ways.with_heads;
+  if (ways.leaves && ways.heads) root = zip(root->shape(), {root, ways.heads});
+  recipe.operands = {root};
+  return pending(std::move(type), root->shape(), std::move(recipe));
 }
 
 }  // namespace pararuby::plan

@@ -125,10 +125,11 @@ struct StageSketch {
   // for the next such column, and otherwise the entry's position, for the error message.
   bool defers_faults = false;
   FunctionSketch element;
-  std::vector<v1::Dtype> outputs;  // of a store, a scan or a select
-  FunctionSketch combine;
+  std::vector<v1::Dtype> outputs;  // of a store, a scan, a select or a fold
+  FunctionSketch combine;  // or a fold's step
   FunctionSketch finish;
   bool any_order = false;
+  v1::Stage::Fold::Keeps keeps = v1::Stage::Fold::KEEPS_EACH;
 
   bool operator==(const StageSketch&) const = default;
 };

@@ -14,15 +14,13 @@ module ParaRuby
     # How many elements fall in each of that many equal bins, or between those edges, as NumPy counts them.
     def histogram(bins = 10, range: nil) = Histogram.counts(self, bins, range)
 
-    # For each segment, `init` combined with its elements in order. The offsets ascend from 0 to the size.
+    # For each segment, the left fold of its elements from `init`. The offsets ascend from 0 to the size.
     def segmented_reduce(offsets, init, check: true, &block)
-      combiner = Combiner.new(self, block, [init], name: :segmented_reduce)
-      totals = Segments.reduce(self, offsets, combiner.init_array, combiner.block, name: :segmented_reduce)
-      combiner.spot_check if check
-      totals
+      fold = Fold.new(self, block, [init], name: :segmented_reduce, check:)
+      fold.finish(Segments.of(offsets, self, :segmented_reduce).reduce(self, fold, fold.init))
     end
 
-    # For each key in 0...size, `init` combined with the rows that have that key, in order.
+    # For each key in 0...size, the left fold from `init` of the rows that have that key.
     def reduce_by(keys, init, size: nil, check: true, &block)
       keys = Keys.integers(Arguments.array(keys), :reduce_by)
       unless keys.ndim == 1 && keys.size == shape.first
@@ -30,9 +28,10 @@ module ParaRuby
       end
 
       size = Keys.size(size || Keys.enough_for(keys), "size:")
-      combiner = Combiner.new(self, block, [init], name: :reduce_by)
-      combiner.spot_check if check
-      Binning.reduce(self, keys, size, combiner) || Grouping.of(keys, size).reduce(self, combiner)
+      fold = Fold.new(self, block, [init], name: :reduce_by, check:)
+      rows = reshape(keys.size, shape.drop(1).inject(1, :*))
+      states = Binning.reduce(rows, keys, size, fold) || Grouping.of(keys, size).reduce(rows, fold)
+      fold.finish(states.reshape(size, *shape.drop(1)))
     end
   end
 end

@@ -44,12 +44,13 @@ module ParaRuby
       map(dtype: :bool, &block).sum
     end
 
-    # Combines neighbours, in any grouping but never out of order, so the block must be associative.
+    # Ruby's left fold, for any block. It is regrouped, to run in parallel, where that is proved to give the same, or
+    # where `check: false` vouches that the block is associative.
     def reduce(*arguments, check: true, &block)
       block = operator_block(arguments.pop) if arguments.size == 2 || (arguments.size == 1 && !block)
       raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..2)" if arguments.size > 1
 
-      Fold.new(self, block, arguments, check:).result
+      Fold.new(self, block, arguments, name: :reduce, check:).value
     end
     alias inject reduce
 

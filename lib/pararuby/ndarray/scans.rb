@@ -1,22 +1,27 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # Running results. Like `reduce`, they regroup and never reorder.
+  # Running results. Like `reduce`, each is a left fold.
   class NDArray
-    # Each element combined with all before it.
-    def scan(axis: nil, check: true, &block)
-      Scans.along(self, axis, :scan) { |lines| Scans.inclusive(lines, block, :scan, check:) }
+    # The state after each element. Without an init, the first element is the first state.
+    def scan(*init, axis: nil, check: true, &block)
+      Arguments.at_most_one(init)
+      Scans.along(self, axis, :scan) { |lines| Scans.inclusive(lines, Fold.new(lines, block, init, name: :scan, check:)) }
     end
 
-    # `init` combined with all before each element.
+    # The state before each element, which for the first is `init`.
     def exclusive_scan(init, axis: nil, check: true, &block)
-      Scans.along(self, axis, :exclusive_scan) { |lines| Scans.exclusive(lines, init, block, check:) }
+      Scans.along(self, axis, :exclusive_scan) do |lines|
+        Scans.exclusive(lines, Fold.new(lines, block, [init], name: :exclusive_scan, check:))
+      end
     end
 
     # Like `scan`, but it starts afresh at each offset. The offsets ascend from 0 to the size.
-    def segmented_scan(offsets, check: true, &block)
+    def segmented_scan(offsets, *init, check: true, &block)
+      Arguments.at_most_one(init)
       check_vector(self, :segmented_scan)
-      Scans.segmented(self, Segments.offsets(offsets, self, :segmented_scan), block, check:)
+      segments = Segments.of(offsets, self, :segmented_scan)
+      Scans.segmented(self, segments, Fold.new(self, block, init, name: :segmented_scan, check:))
     end
 
     # Integers add exactly, floats in float64, and bools count the true ones.

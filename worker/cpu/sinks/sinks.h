@@ -22,4 +22,7 @@ void run_select(const Work& work);
 void write_count(ProgramWriter& writer);
 void run_count(const Work& work);
 
+void write_fold(ProgramWriter& writer);
+void run_fold(const Work& work);
+
 }  // namespace pararuby::cpu

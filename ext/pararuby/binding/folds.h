@@ -1,0 +1,16 @@
+// Native::Fold, the block of a reduce or a scan, and the calls that run it.
+#pragma once
+
+#include <ruby.h>
+
+#include "ext/pararuby/plan/reduction.h"
+
+namespace pararuby::binding {
+
+// For use inside `guard`. The first needs a fold that can be regrouped.
+plan::Reduction reduction_from_ruby(VALUE fold);
+plan::Recipe step_from_ruby(VALUE fold);
+
+void define_folds(VALUE native);
+
+}  // namespace pararuby::binding

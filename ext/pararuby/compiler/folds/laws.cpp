@@ -1,0 +1,165 @@
+#include "ext/pararuby/compiler/folds/laws.h"
+
+#include <algorithm>
+#include <span>
+
+#include "ext/pararuby/compiler/folds/symbolic_execution.h"
+#include "ext/pararuby/compiler/value.h"
+
+namespace pararuby::compiler {
+namespace {
+
+using TermList = std::vector<Term>;
+
+TermList variables(Terms& terms, const v1::Function& function, int begin, int end, bool is_state) {
+  TermList list;
+  for (int i = begin; i < end; ++i) list.push_back(terms.variable(function.arguments(i), is_state));
+  return list;
+}
+
+SymbolicCall call_with(Terms& terms, const Kernel& kernel, TermList left, const TermList& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return execute(terms, kernel, left);
+}
+
+class MapReduceSearch {
+ public:
+  MapReduceSearch(const Kernel& step, bool is_guarded, const ReadParameter& read_parameter)
+      : terms_(is_guarded),
+        prover_(terms_, read_parameter),
+        dtypes_(step.result.columns()),
+        columns_(step.function.results_size()),
+        state_(variables(terms_, step.function, 0, columns_, true)),
+        identities_(variables(terms_, step.function, 0, columns_, true)),
+        element_(variables(terms_, step.function, columns_, step.function.arguments_size(), false)),
+        next_(call_with(terms_, step, state_, element_)),
+        leaf_(call_with(terms_, step, identities_, element_)) {}
+
+  std::optional<MapReduce> run() {
+    if (!prover_.proves(terms_.any(leaf_.fails, terms_.invert(next_.fails)))) return std::nullopt;
+    MapReduce found{{}, std::ssize(element_) != columns_ || !fails_only_for_nan()};
+    for (int column = 0; column < columns_; ++column) {
+      const Term state = state_[column];
+      const auto fits = [&](const Monoid& monoid) {
+        // Nothing would check such a state for NaN.
+        const bool is_unchecked = terms_.is_without_nan() && monoid.opcode == v1::OPCODE_SELECT &&
+                                  dtypes_[column] == v1::DTYPE_FLOAT64;
+        return !is_unchecked && monoid.identity(dtypes_[column]) &&
+               proves_same(monoid, column, state, next_.results[column],
+                           monoid.apply(terms_, state, leaf_.results[column]));
+      };
+      const auto monoid = std::ranges::find_if(monoids(), fits);
+      if (monoid == monoids().end()) return std::nullopt;
+      found.operations.push_back(&*monoid);
+      found.maps = found.maps || !keeps_element(*monoid, column);
+    }
+    return found;
+  }
+
+ private:
+  // With guards, `combine` itself faults for an element that has a NaN.
+  bool fails_only_for_nan() {
+    Term goal = terms_.invert(leaf_.fails);
+    for (const Term column : element_) {
+      if (!terms_.is_without_nan() || terms_[column].type != v1::TYPE_FLOAT64) continue;
+      goal = terms_.any(terms_.invert(terms_.apply(v1::OPCODE_EQUAL, {column, column})), goal);
+    }
+    return prover_.proves(goal);
+  }
+
+  bool keeps_element(const Monoid& monoid, int column) {
+    const Term element = element_[column];
+    return terms_[element].type == terms_[state_[column]].type &&
+           proves_same(monoid, column, element, leaf_.results[column], element);
+  }
+
+  // The identity of min or max is only known to lie beyond `other`. Where it is `other` itself, the
+  // law holds for any block.
+  bool proves_same(const Monoid& monoid, int column, Term other, Term left, Term right) {
+    const Term identity = identities_[column];
+    Term goal = terms_.any(leaf_.fails, terms_.same(left, right));
+    Prover::Bindings bindings;
+    if (monoid.opcode == v1::OPCODE_LESS) {
+      const TermList ascending = monoid.is_least ? TermList{other, identity} : TermList{identity, other};
+      goal = terms_.any(terms_.invert(terms_.apply(v1::OPCODE_LESS, ascending)), goal);
+    } else {
+      bindings[identity] =
+          terms_.constant(terms_[identity].type, monoid.identity(dtypes_[column]).value_or(0));
+    }
+    return prover_.proves(goal, std::move(bindings));
+  }
+
+  Terms terms_;
+  Prover prover_;
+  std::vector<v1::Dtype> dtypes_;
+  int columns_;
+  TermList state_;
+  TermList identities_;
+  TermList element_;
+  SymbolicCall next_;
+  SymbolicCall leaf_;
+};
+
+}  // namespace
+
+// Turning groups to the left, one at a time, makes a left fold of any tree. So if a tree has no
+// fault, neither has the left fold.
+bool is_associative(const Kernel& step, const ReadParameter& read_parameter) try {
+  Terms terms(true);
+  const int columns = step.function.results_size();
+  const TermList a = variables(terms, step.function, 0, columns, true);
+  const TermList b = variables(terms, step.function, 0, columns, true);
+  const TermList c = variables(terms, step.function, 0, columns, true);
+  const SymbolicCall ab = call_with(terms, step, a, b);
+  const SymbolicCall bc = call_with(terms, step, b, c);
+  const SymbolicCall left = call_with(terms, step, ab.results, c);
+  const SymbolicCall right = call_with(terms, step, a, bc.results);
+  const Term excused = terms.any(bc.fails, right.fails);
+
+  Prover prover(terms, read_parameter);
+  for (int i = 0; i < columns; ++i) {
+    const Term same = terms.same(left.results[i], right.results[i]);
+    if (!prover.proves(terms.any(same, excused))) return false;
+  }
+  return prover.proves(terms.any(terms.invert(terms.any(ab.fails, left.fails)), excused));
+} catch (const Unproved&) {
+  return false;
+}
+
+std::optional<MapReduce> as_map_reduce(const Kernel& step, bool is_guarded,
+                                       const ReadParameter& read_parameter) try {
+  return MapReduceSearch(step, is_guarded, read_parameter).run();
+} catch (const Unproved&) {
+  return std::nullopt;
+}
+
+bool ignores_mixing(const Kernel& step, const std::vector<MixedPart>& parts,
+                    const ReadParameter& read_parameter) try {
+  Terms terms(false);
+  Prover prover(terms, read_parameter);
+  // With no state, each comparison is only some bool, and no arithmetic is rearranged.
+  const TermList any = variables(terms, step.function, 0, step.function.arguments_size(), false);
+  const auto tag = [&](Kind kind) {
+    return terms.constant(v1::TYPE_INTEGER, static_cast<std::int64_t>(kind));
+  };
+  for (const MixedPart& part : parts) {
+    TermList arguments = any;
+    Term& integer = arguments[part.tag_column + 1];
+    if (part.integer) integer = terms.constant(v1::TYPE_INTEGER, *part.integer);
+    arguments[part.tag_column + 2] = terms.make({v1::OPCODE_CONVERT, v1::TYPE_FLOAT64, {integer}});
+    arguments[part.tag_column] = tag(kInteger);
+    SymbolicCall as_integer = execute(terms, step, arguments);
+    arguments[part.tag_column] = tag(kFloat);
+    SymbolicCall as_float = execute(terms, step, arguments);
+    as_integer.results.resize(as_integer.results.size() - parts.size());
+    as_float.results.resize(as_integer.results.size());
+    if (as_integer != as_float) return false;
+  }
+  const TermList results = execute(terms, step, any).results;
+  return std::ranges::all_of(std::span(results).last(parts.size()),
+                             [&](Term strays) { return prover.proves(terms.invert(strays)); });
+} catch (const Unproved&) {
+  return false;
+}
+
+}  // namespace pararuby::compiler

@@ -1,0 +1,167 @@
+// A fold computes a group of elements in lanes, and then takes them into its state one by one.
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "proto/dtypes.h"
+#include "proto/stage.h"
+#include "worker/codegen/spelling.h"
+#include "worker/cpu/runner.h"
+#include "worker/cpu/sinks/sinks.h"
+#include "worker/turns.h"
+
+namespace pararuby::cpu {
+namespace {
+
+using codegen::text;
+using schedule::Stretch;
+
+class StepDialect final : public GroupDialect {
+ public:
+  StepDialect(const v1::Stage& stage, int group_size)
+      : GroupDialect(stage, Role::kCombine, group_size),
+        step_(stage.fold().step()),
+        is_keyed_(folds_by_key(stage)) {}
+
+  [[nodiscard]] std::string source(const v1::Instruction& instruction) const override {
+    const auto number = static_cast<int>(instruction.immediate());
+    if (number < step_.results_size()) return text("state", number);
+    const int column = number - step_.results_size() + (is_keyed_ ? 1 : 0);
+    return codegen::spell_from_word(step_.arguments(number), text("items", column, "[lane]"));
+  }
+
+  [[nodiscard]] std::string result(int column, const std::string& value) const override {
+    return text("state", column, " = ", value, ";");
+  }
+
+  // The runner goes on from `done`. A key's state is in memory after each element, and any other
+  // only after each group.
+  [[nodiscard]] std::string fault(int position, const std::string& detail) const override {
+    const std::string fault = GroupDialect::fault(position, detail);
+    return is_keyed_ ? text("{ done += lane; ", fault, " }") : fault;
+  }
+
+ private:
+  const v1::Function& step_;
+  bool is_keyed_;
+};
+
+void write_state_loads(ProgramWriter& writer, const char* place) {
+  const v1::Stage::Fold& fold = writer.stage().fold();
+  for (int i = 0; i < fold.outputs_size(); ++i) {
+    writer.code().line(codegen::spell_type(fold.step().results(i), false), " state", i, " = ",
+                       codegen::spell_from_entry(fold.outputs(i), text("states", i, place)), ";");
+  }
+}
+
+void write_state_stores(ProgramWriter& writer, const char* name, const char* place) {
+  for (int i = 0; i < writer.stage().fold().outputs_size(); ++i) {
+    writer.code().line(name, i, place, " = state", i, ";");
+  }
+}
+
+// One thread's work on a fold.
+class Folder {
+ public:
+  explicit Folder(const Work& work)
+      : work_(work),
+        fold_(work.stage.fold()),
+        runner_(work, fold_.outputs_size()),
+        room_(runner_.take(fold_.outputs_size())),
+        states_(fold_.outputs_size()) {
+    runner_.call().states = states_.data();
+    runner_.call().bins.count = work.job.task().bins();
+  }
+
+  // The stretch that ends at this restart, or at the task's end.
+  void fold(int number) {
+    const v1::Task& task = work_.job.task();
+    Stretch rest{number == 0 ? task.begin() : task.restarts(number - 1),
+                 number == task.restarts_size() ? task.end() : task.restarts(number)};
+    start();
+    while (!rest.empty()) {
+      const Stretch tile{rest.begin, rest.begin + std::min(rest.size(), work_.largest_tile)};
+      if (!runner_.cover(tile, [this](Stretch piece) { return run(piece); })) return;
+      work_.job.note_progress(tile.size());
+      rest.begin = tile.end;
+    }
+    if (fold_.keeps() != v1::Stage::Fold::KEEPS_LAST) return;
+    for (int i = 0; i < fold_.outputs_size(); ++i) {
+      std::memcpy(work_.job.output(i, task.begin() + number), states_[i],
+                  entry_size(fold_.outputs(i)));
+    }
+  }
+
+ private:
+  void start() {
+    const auto tables = work_.job.tables().end() - fold_.outputs_size();
+    for (int i = 0; i < fold_.outputs_size(); ++i) {
+      states_[i] = room_ + i;
+      if (folds_by_key(work_.stage)) states_[i] = work_.job.outputs()[i].data.get();
+      std::copy_n(tables[i].data.get(), tables[i].size, static_cast<std::byte*>(states_[i]));
+    }
+  }
+
+  kernels::Status run(Stretch piece) {
+    if (fold_.keeps() == v1::Stage::Fold::KEEPS_EACH) runner_.aim_at_job(piece.begin);
+    return runner_.run(piece);
+  }
+
+  const Work& work_;
+  const v1::Stage::Fold& fold_;
+  Runner runner_;
+  std::int64_t* room_;
+  std::vector<void*> states_;
+};
+
+}  // namespace
+
+void write_fold(ProgramWriter& writer) {
+  codegen::CodeWriter& code = writer.code();
+  const v1::Stage::Fold& fold = writer.stage().fold();
+  const bool is_keyed = folds_by_key(writer.stage());
+  const bool keeps_each = fold.keeps() == v1::Stage::Fold::KEEPS_EACH;
+
+  writer.open_run();
+  if (keeps_each) writer.write_output_pointers();
+  for (int i = 0; i < fold.outputs_size(); ++i) {
+    code.line("auto* const states", i, " = static_cast<", codegen::spell_dtype(fold.outputs(i)),
+              "*>(call.states[", i, "]);");
+  }
+  if (!is_keyed) write_state_loads(writer, "[0]");
+  code.line("const Integer keys = call.bins.count;");
+  code.line("const Integer lanes = call.lane_offsets[", writer.group_size() - 1, "] + 1;");
+
+  writer.open_group_loop();
+  for (int i = 0; i < writer.columns(); ++i) {
+    code.line("Integer items", i, "[", writer.group_size(), "];");
+    code.line("store(items", i, " + @, result", i, "#);");
+  }
+  code.open("for (Integer lane = 0; lane < lanes; ++lane)");
+  if (is_keyed) {
+    code.line("const Integer key = items0[lane];");
+    code.line("if (!less_unsigned(key, keys)) continue;");
+    write_state_loads(writer, "[key]");
+  }
+  writer.write_scalar(Role::kCombine, "step", StepDialect(writer.stage(), writer.group_size()));
+  if (is_keyed) write_state_stores(writer, "states", "[key]");
+  if (keeps_each) write_state_stores(writer, "output", "[done + lane]");
+  code.close();
+  if (!is_keyed) write_state_stores(writer, "states", "[0]");
+  code.close();
+  writer.close_function();
+}
+
+void run_fold(const Work& work) {
+  const int last = work.job.task().restarts_size();
+  if (last == 0) return Folder(work).fold(0);
+  std::atomic<int> next = 0;
+  work.on_threads([&] {
+    Folder folder(work);
+    for (int number = 0; !turn_is_over() && (number = next++) <= last;) folder.fold(number);
+  });
+}
+
+}  // namespace pararuby::cpu
