@@ -10,7 +10,7 @@ module Fuzz
   # Compares ParaRuby with Ruby on the programs of some seeds, with a kernel cache of its own.
   class Campaign
     PROGRESS_EVERY = 500
-    # A job stops after this many. More would only repeat them.
+    # A job stops after this many batches with one. More would only repeat them.
     MOST_MISMATCHES = 50
 
     # Up to `shrink` failing programs are made small and written to `out`, as is the tally.
@@ -21,31 +21,39 @@ module Fuzz
       @out = out
     end
 
-    def run
-      Dir.mktmpdir("pararuby-fuzz") do |cache|
-        tally = Tally.new(verdicts(cache))
-        @out.puts tally
-        Sandbox.open(cache) { |sandbox| failures(tally).each { |seed, verdict| show(seed, verdict, sandbox) } }
-        tally
-      end
+    # `cache` is a folder for compiled kernels, and by default a new one.
+    def run(cache = nil)
+      return Dir.mktmpdir("pararuby-fuzz") { run(_1) } unless cache
+
+      tally = tally_of(verdicts(cache))
+      @out.puts tally
+      sandbox(cache) { |sandbox| failures(tally).each { |seed, verdict| show(seed, verdict, sandbox) } }
+      tally
     end
 
     private
 
+    # The fuzzer of graphs has its own version of each of these.
+    def program(seed) = Generator.program(seed)
+    def script(program) = program.to_s
+    def batches = @seeds.map { [_1] }
+    def sandbox(cache, &) = Sandbox.open(cache, &)
+    def tally_of(verdicts) = Tally.new(verdicts)
+    def shrinker = Shrinker
+
     def verdicts(cache)
-      queue = Queue.new(@seeds).close
-      threads = Array.new(@jobs) { Thread.new { Sandbox.open(cache) { drain(queue, _1) } } }
+      queue = Queue.new(batches).close
+      threads = Array.new(@jobs) { Thread.new { sandbox(cache) { drain(queue, _1) } } }
       threads.flat_map(&:value).sort_by(&:first).to_h
     end
 
     def drain(queue, sandbox)
       results = []
       mismatches = 0
-      while mismatches < MOST_MISMATCHES && (seed = queue.pop)
-        verdict = sandbox.run(Generator.program(seed))
-        results << [seed, verdict]
-        mismatches += 1 if verdict.mismatch?
-        report(seed, verdict)
+      while mismatches < MOST_MISMATCHES && (seeds = queue.pop)
+        verdicts = seeds.map { |seed| sandbox.run(program(seed)).tap { report(seed, _1) } }
+        results.concat(seeds.zip(verdicts))
+        mismatches += 1 if verdicts.any?(&:mismatch?)
       end
       results
     end
@@ -53,7 +61,7 @@ module Fuzz
     def report(seed, verdict)
       @out.puts "seed #{seed}: #{verdict.kind}: #{verdict.detail.lines.first}" if verdict.mismatch?
       done = seed - @seeds.first + 1
-      @out.puts "#{done} of #{@seeds.size}" if (done % PROGRESS_EVERY).zero?
+      @out.puts "#{done} of #{@seeds.size}" if @seeds.is_a?(Range) && (done % PROGRESS_EVERY).zero?
     end
 
     def failures(tally)
@@ -62,10 +70,10 @@ module Fuzz
     end
 
     def show(seed, verdict, sandbox)
-      program = Generator.program(seed)
+      program = program(seed)
       # Every try at a hang would take the whole of our patience.
-      program, verdict = Shrinker.new(program, verdict) { sandbox.run(_1) }.shrink unless verdict.kind == :hung
-      @out.puts "", "seed #{seed}: #{verdict.kind}: #{verdict.detail}".gsub(/^/, "# "), program
+      program, verdict = shrinker.new(program, verdict) { sandbox.run(_1) }.shrink unless verdict.kind == :hung
+      @out.puts "", "seed #{seed}: #{verdict.kind}: #{verdict.detail}".gsub(/^/, "# "), script(program)
     end
   end
 end

@@ -18,15 +18,32 @@ module Fuzz
     PROGRAMS_PER_CHILD = 400
 
     # `cache` is a folder for compiled kernels.
-    def self.open(cache)
-      sandbox = new(cache)
+    def self.open(cache, child: CHILD, env: {})
+      sandbox = new(child, { "PARARUBY_CACHE_DIR" => cache, **env })
       yield sandbox
     ensure
       sandbox&.stop
     end
 
-    def initialize(cache)
-      @cache = cache
+    # The child's side. The block takes a program, and a Proc to call once Ruby itself has compiled
+    # that. It gives a Verdict.
+    def self.serve
+      $VERBOSE = nil # Random programs are full of things to warn of.
+      requests = $stdin.binmode
+      answers = $stdout.dup.binmode
+      answers.sync = true
+      $stdout.reopen($stderr)
+      ParaRuby.range(2).sum # If this fails, so would every program.
+      Marshal.dump(:ready, answers)
+      until requests.eof?
+        program = Marshal.load(requests) # rubocop:disable Security/MarshalLoad -- our own parent wrote it
+        Marshal.dump(yield(program, -> { Marshal.dump(:compiled, answers) }), answers)
+      end
+    end
+
+    def initialize(script, env)
+      @script = script
+      @env = env
     end
 
     def run(program)
@@ -52,8 +69,7 @@ module Fuzz
     def start
       @programs = 0
       @log = Tempfile.new("fuzz")
-      @child = IO.popen({ "PARARUBY_CACHE_DIR" => @cache }, [RbConfig.ruby, "-I", LIB, CHILD], "r+b",
-                        err: @log.path, pgroup: true, rlimit_core: 0)
+      @child = IO.popen(@env, [RbConfig.ruby, "-I", LIB, @script], "r+b", err: @log.path, pgroup: true, rlimit_core: 0)
       receive(PARARUBY_PATIENCE) { |kind, log| raise "the fuzzer's child #{kind} as it started:\n#{log}" }
     end
 
