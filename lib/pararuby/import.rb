@@ -23,6 +23,19 @@ module ParaRuby
         Native.from_binary(String.new(string).freeze, dtype, shape && Arguments.shape([shape]))
       end
 
+      # The array in a dtype that it is to share with others. Unlike a cast, it rounds no Integer.
+      def promote(array, dtype, name)
+        source = array.dtype
+        if source.is_a?(Array) && dtype.is_a?(Array) && source != dtype
+          return Native.zip(array.unzip.zip(dtype).map { |member, wanted| promote(member, wanted, name) })
+        end
+        return array.cast(dtype) unless dtype == :float64 && (source in :int64 | :uint64)
+
+        raises = [RangeError, "an Integer would lose digits among the Floats of `#{name}`; cast it first to round it"]
+        exact = ->(x) { x.between?(-2**53, 2**53) || x == x.to_f } # rubocop:disable Lint/FloatComparison
+        Blocks.check(array, name, raises, &exact).cast(dtype)
+      end
+
       private
 
       def foreign(source)

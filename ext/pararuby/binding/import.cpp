@@ -59,6 +59,7 @@ class NestedReader {
     // the same room as integers.
     std::vector<Bytes> columns = allocate_columns(type_, shape_);
     if (NIL_P(dtype)) infer_dtype(source);
+    is_cast_ = !NIL_P(dtype);
     for (const Bytes& column : columns) cursors_.push_back(column.data.get());
     walk(source, [this](VALUE element) { write(element, type_, 0); });
     return data_to_ruby(type_, shape_, std::move(columns));
@@ -127,7 +128,7 @@ class NestedReader {
       std::memcpy(cursor, &number, sizeof number);
       cursor += sizeof number;
     };
-    if (dtype == v1::DTYPE_FLOAT64) return put(to_float<double>(scalar));
+    if (dtype == v1::DTYPE_FLOAT64) return put(to_float64(scalar));
     if (dtype == v1::DTYPE_FLOAT32) return put(to_float32(scalar));
     if (dtype == v1::DTYPE_BOOL) return put(to_float<double>(scalar) != 0);
     const std::uint64_t bits = to_integer(scalar, traits_of(dtype));
@@ -148,6 +149,19 @@ class NestedReader {
     if (FIXNUM_P(number)) return static_cast<Float>(FIX2LONG(number));
     if (!RB_FLOAT_TYPE_P(number)) number = protect([&] { return DBL2NUM(rb_big2dbl(number)); });
     return static_cast<Float>(RFLOAT_VALUE(number));
+  }
+
+  [[nodiscard]] double to_float64(VALUE number) const {
+    const auto real = to_float<double>(number);
+    if (is_cast_ || RB_FLOAT_TYPE_P(number)) return real;
+    const bool is_exact = FIXNUM_P(number)
+                              ? static_cast<long>(real) == FIX2LONG(number)
+                              : RTEST(protect([&] { return rb_big_eq(number, DBL2NUM(real)); }));
+    if (!is_exact) {
+      fail(rb_eRangeError, number,
+           "would lose digits among Floats; give dtype: :float64 to round it");
+    }
+    return real;
   }
 
   [[nodiscard]] float to_float32(VALUE number) const {
@@ -200,6 +214,7 @@ class NestedReader {
   }
 
   ElementType type_;
+  bool is_cast_ = false;  // to a dtype that the caller named
   plan::Shape shape_;
   std::vector<std::int64_t> path_;
   std::vector<std::byte*> cursors_;
