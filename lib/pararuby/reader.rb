@@ -11,6 +11,7 @@ require_relative "reader/known"
 require_relative "reader/library_calls"
 require_relative "reader/parameters"
 require_relative "reader/program"
+require_relative "reader/quirks"
 require_relative "reader/references"
 require_relative "reader/scope"
 require_relative "reader/stack"
@@ -47,6 +48,17 @@ module ParaRuby
           return Closure.new(native, captures) if captures
         end
         translate(callable, variants)
+      end
+
+      # A matrix yields scalars where its nested Arrays would yield rows, so a block that takes its argument apart would
+      # give another answer than it does in Ruby. `alone` says that nothing is yielded beside the element.
+      def refuse_rows(block, array, alone: true)
+        return if array.ndim < 2 || array.dtype.is_a?(Array)
+
+        code = Code.of(References.unwrap(block))
+        return unless code && (code.unpacks_first? || (alone && code.takes_several?(lambda: block.lambda?)))
+
+        raise Site.fetch(Site.id(code.path, code.line, :block)).compile_error(Advice::ROWS)
       end
 
       private

@@ -22,7 +22,8 @@ module Fuzz
     def judge_error(error)
       return notes.departure || :error if same_error?(error)
 
-      notes.errors[error.class] || notes.errors[StandardError] || (:nil if yields_nil?)
+      notes.errors[error.class] || notes.errors[StandardError] || (:nil if yields_nil?) ||
+        (:inexact if error.is_a?(RangeError) && inexact?(outcome, type))
     end
 
     def to_s
@@ -34,6 +35,13 @@ module Fuzz
 
     def yields_nil? = [outcome].flatten.include?(nil)
 
+    # Whether an Integer may have to be yielded as a Float that is not equal to it.
+    def inexact?(value, type)
+      return value.zip(Array(type)).any? { inexact?(*_1) } if value.is_a?(Array)
+
+      type == :number && value.is_a?(Integer) && (value <=> value.to_f) != 0
+    end
+
     def same_error?(error)
       error.instance_of?(outcome.class) && (outcome.message != "planted" || error.message.include?("planted"))
     end
@@ -44,7 +52,7 @@ module Fuzz
                expected.zip(actual, Array(type)).all? { same?(*_1) }
       end
 
-      expected = expected.to_f if type == :number && expected.is_a?(Integer) && actual.is_a?(Float)
+      expected = expected.to_f if type == :number && actual.is_a?(Float) && actual == expected
       Oracle.fingerprint(expected).eql?(Oracle.fingerprint(actual))
     end
   end

@@ -22,6 +22,14 @@ class OracleTest < Minitest::Test
     assert_nil expect(node(:number, "x"), 3.0).judge_value(3)
   end
 
+  def test_an_integer_may_not_be_rounded
+    odd = expect(node(:number, "x"), (2**53) + 1)
+
+    assert_nil odd.judge_value(2.0**53)
+    assert_equal :inexact, odd.judge_error(RangeError.new)
+    assert_nil expect(node(:number, "x"), 2**53).judge_error(RangeError.new)
+  end
+
   def test_an_error_must_have_rubys_class
     division = expect(node(:int, "1 / x"), 0)
 
@@ -53,11 +61,11 @@ class OracleTest < Minitest::Test
     assert_nil expect(largest, 0.5).judge_value(Float::NAN)
   end
 
-  def test_a_float_sum_must_go_left_to_right
+  def test_a_float_sum_has_no_excuse
     total = expect(node(:float, node(:promised, node(:float_tuple, "[x, 1.0, -x]")), ".sum"), 1e100)
 
-    assert_equal :plain_sum, total.judge_value(0.0)
-    assert_nil total.judge_value(1.0)
+    assert_equal :value, total.judge_value(1.0)
+    assert_nil total.judge_value(0.0)
   end
 
   def test_a_seed_always_gives_the_same_program

@@ -61,21 +61,15 @@ module Fuzz
     def min = nan_among(@receiver) || @receiver.min
     def max = nan_among(@receiver) || @receiver.max
 
-    def clamp(*bounds)
-      Twin.allow(ArgumentError, :nan) if nan?(@receiver) && bounds.size == 2 && bounds.first > bounds.last
-      nan_among([@receiver, *bounds]) || @receiver.clamp(*bounds)
-    end
-
-    # Left to right. Only the total of the Integers has to fit.
-    def sum(initial = 0)
-      terms = []
-      total = @receiver.reduce(initial) do |partial, element|
-        terms << (block_given? ? yield(element) : element)
-        Twin.watch(partial) if terms.last.is_a?(Float)
-        partial + terms.last
+    # Only the total of the Integers has to fit.
+    def sum(*initial)
+      partial = initial.first || 0
+      @receiver.sum(*initial) do |element|
+        term = block_given? ? yield(element) : element
+        Twin.watch(partial) if term.is_a?(Float)
+        partial += term
+        term
       end
-      Twin.depart(:plain_sum) if total.is_a?(Float) && !same_float?(total, terms.sum(initial))
-      total
     end
 
     def reduce(*initial, operator)
@@ -98,7 +92,6 @@ module Fuzz
     private
 
     def nan?(value) = value.is_a?(Float) && value.nan?
-    def same_float?(left, right) = left.eql?(right) || (left.nan? && right.nan?)
     def outside?(index, size) = !(-size...size).cover?(index)
 
     def nan_among(values)

@@ -84,6 +84,12 @@ class CallsTest < LanguageTest
     assert_like_ruby(SMALL, &eval("proc { it + (1..3).sum { it * 2 } }", binding, __FILE__, __LINE__))
   end
 
+  def test_ruby_4_1s_names_for_string_literals
+    body = [[:dupstring, "a"], [:dupchilledstring, "b"]]
+    steps = internal(:Reader)::Bytecode.normalize(body, 1).map { [_1.name, *_1.operands] }
+    assert_equal [[:literal, "a"], [:literal, "b"]], steps
+  end
+
   def test_a_splat_takes_every_index
     assert_equal [[0, 1], [1, 2]], ParaRuby.tabulate(2, 2) { |*index| index.sum }.to_a
   end

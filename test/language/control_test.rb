@@ -138,8 +138,8 @@ class ControlTest < LanguageTest
     end
   end
 
-  def test_dividing_such_a_value_by_an_integer_is_refused
-    assert_refused(%r{`/`}, /fdiv/) { |x| (x > 1 ? 1 : 2.5) / 2 }
+  def test_such_a_value_divides_as_its_class_does
+    with_mixed_results { assert_like_ruby(SMALL) { |x| (x > 1 ? x : 2.5).then { |y| [y / 2, 7 / y, y / y] } } }
   end
 
   def test_nil_is_harmless_until_it_is_used

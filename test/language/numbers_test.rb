@@ -67,7 +67,8 @@ class NumbersTest < LanguageTest
   def test_clamp_and_between
     assert_like_ruby(SMALL, [-3, 0, 7]) { |x, low| [x.clamp(low, 5), x.clamp(-2..2), x.clamp(..1), x.between?(low, 5)] }
     assert_like_ruby(FLOATS) { |x| x.between?(-1, 1.5) }
-    assert_identical [NAN, 1.0, 0.0], map([NAN, 3.0, -1.0]) { |x| x.clamp(0, 1) }
+    assert_like_ruby([NAN, 3.0, -1.0], [NAN, 0.5]) { |x, bound| [x.clamp(bound, 1.0), x.clamp(nil, nil)] }
+    assert_like_ruby([NAN, 3.0]) { |x| 1.0.clamp(..x) }
   end
 
   def test_bits

@@ -202,7 +202,7 @@ Value float_power(const Call& call) {
 Value modular_power(const Call& call) {
   Context& context = call.context;
   for (const Value& argument : call.arguments) {
-    if (!argument.may_be(kInteger)) return context.blame(v1::FAULT_KIND_WRONG_TYPE, argument);
+    if (!argument.may_be(kInteger)) return wrong_type(context, argument);
   }
   Integers& integers = context.integers;
   context.builder.check(integers.is_negative(call[0].integer), v1::FAULT_KIND_NOT_REAL);

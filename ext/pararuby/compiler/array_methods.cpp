@@ -29,6 +29,9 @@ Value element(const Call& call) {
       call.context.builder.refuse("this NDArray has fewer dimensions than the " +
                                   std::to_string(call.arguments.size()) + " indices given");
     }
+    if (index.compound && class_of(call.context, call.self) == kNdArray) {
+      call.context.builder.refuse("in a block, an NDArray takes one Integer for each axis");
+    }
     result = element_of(call.context, *result.compound, index_from(call, index));
   }
   return result;
@@ -61,6 +64,7 @@ void fill_with(const Call& call, const Compound& array,
 }
 
 Value fill(const Call& call) {
+  if (call.block != nullptr) call.context.builder.refuse("`fill` takes a value here, and no block");
   fill_with(call, changeable(call), [&](const Value& /*index*/) { return call[0]; });
   return call.self;
 }
@@ -91,14 +95,6 @@ std::size_t fixed_length(Context& context, Id length) {
   return std::max<std::int64_t>(fixed, 0);
 }
 
-Value new_array(const Call& call) {
-  return generate(call, fixed_length(call.context, index_from(call, call[0])),
-                  [&](const Value& index) {
-                    if (call.block != nullptr) return (*call.block)({index});
-                    return call.arguments.size() == 2 ? call[1] : Value::nil();
-                  });
-}
-
 Value duplicate(const Call& call) {
   Context& context = call.context;
   const Compound& array = *call.self.compound;
@@ -109,6 +105,21 @@ Value duplicate(const Call& call) {
                                : index;
     return element_of(context, array, position.integer.bits);
   });
+}
+
+Value new_array(const Call& call) {
+  if (call.arguments.size() == 1 && call[0].compound) {
+    return call.context.flow.split(call[0], [&](const Value& source) {
+      if (!is_array(call.context, source)) return wrong_type(call.context, source);
+      return duplicate(
+          {.context = call.context, .name = "dup", .self = source, .place = call.place});
+    });
+  }
+  return generate(call, fixed_length(call.context, index_from(call, call[0])),
+                  [&](const Value& index) {
+                    if (call.block != nullptr) return (*call.block)({index});
+                    return call.arguments.size() == 2 ? call[1] : Value::nil();
+                  });
 }
 
 Value size(const Call& call) {
@@ -151,7 +162,9 @@ Value each_index(const Call& call) {
 std::vector<Value> splat_items(const Call& call, const Value& value) {
   if (value.may_be(kNil)) return {};
   const bool is_sequence = value.compound && (class_of(call.context, value) & kEnumerable) != 0;
-  return is_sequence ? fixed_elements(call, value) : std::vector<Value>{value};
+  if (is_sequence) return fixed_elements(call, value);
+  refuse_if_convertible(call.context, value);
+  return {value};
 }
 
 Value concatenate(const Call& call, const std::vector<Value>& parts) {
@@ -164,8 +177,7 @@ Value concatenate(const Call& call, const std::vector<Value>& parts) {
 }
 
 Value join_arrays(const Call& call) {
-  if (!is_array(call.context, call[0]))
-    return call.context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
+  if (!is_array(call.context, call[0])) return wrong_type(call.context, call[0]);
   return concatenate(call, {call.self, call[0]});
 }
 
@@ -186,7 +198,7 @@ Value zip(const Call& call) {
     context.builder.refuse("`zip` takes no block here; write `zip(b).each`");
   std::vector<std::vector<Value>> columns{items_of(context, call.self)};
   for (const Value& other : call.arguments) {
-    if (!other.compound) return context.blame(v1::FAULT_KIND_WRONG_TYPE, other);
+    if (!other.compound) return wrong_type(context, other);
     columns.push_back(splat_items(call, other));
     columns.back().resize(columns[0].size(), Value::nil());
   }
@@ -226,7 +238,7 @@ constexpr std::array kArrayMethods{
     Method{"each_index", kArray, 0, 0, Takes::kAny, each_index},
     Method{"dup clone reverse", kArray, 0, 0, Takes::kAny, duplicate},
     Method{"+", kArray, 1, 1, Takes::kOneClassEach, join_arrays},
-    Method{"*", kArray, 1, 1, Takes::kIntegers, repeat},
+    Method{"*", kArray, 1, 1, Takes::kCounts, repeat},
     Method{"zip", kArray, 1, kMostArguments, Takes::kOneClassEach, zip},
     Method{"<< push append pop shift unshift insert concat clear", kArray, 0, kMostArguments,
            Takes::kAny, refuse_growth},
@@ -240,9 +252,11 @@ constexpr std::array kArrayMethods{
     Method{"Array.new", kFunction, 1, 2, Takes::kAny, new_array},
     Method{"Array.splat", kFunction, 1, 2, Takes::kOneClassEach,
            [](const Call& call) { return concatenate(call, call.arguments); }},
-    Method{
-        "Array.try_convert", kFunction, 1, 1, Takes::kOneClassEach,
-        [](const Call& call) { return is_array(call.context, call[0]) ? call[0] : Value::nil(); }},
+    Method{"Array.try_convert", kFunction, 1, 1, Takes::kOneClassEach,
+           [](const Call& call) {
+             refuse_if_convertible(call.context, call[0]);
+             return is_array(call.context, call[0]) ? call[0] : Value::nil();
+           }},
 };
 
 }  // namespace

@@ -163,9 +163,12 @@ Id scalar_count(Context& context, const Compound& view) {
 }
 
 Value scalar_at(Context& context, const Compound& view, Id position) {
-  return load_captured(
+  Value scalar = load_captured(
       context, view.identity,
       address(context.builder, view.items[0].integer.bits, scalar_count(context, view), position));
+  scalar.is_from_matrix =
+      !scalar.compound && context.captures[view.identity].shape.size() > view.extent + 1;
+  return scalar;
 }
 
 std::vector<Value> deal(Context& context, const void* origin, const std::vector<Value>& items,
@@ -188,7 +191,13 @@ std::vector<Value> deal(Context& context, const void* origin, const std::vector<
 
 std::vector<Value> destructure(Context& context, const void* origin, const Value& value,
                                std::size_t targets, std::size_t lead, bool splat) {
+  if (value.is_from_matrix) {
+    context.builder.refuse(
+        "an NDArray yields single numbers, and not rows that can be taken apart; go by index, as "
+        "in `m.shape[0].times.sum { |i| m[i, 0] }`");
+  }
   const Value dealt = context.flow.split(value, [&](const Value& part) {
+    if (class_of(context, part) == kOtherObject) refuse_if_convertible(context, part);
     const std::vector<Value> items =
         is_array(context, part) ? items_of(context, part) : std::vector<Value>{part};
     return Value::of(Compound{.items = deal(context, origin, items, targets, lead, splat)});

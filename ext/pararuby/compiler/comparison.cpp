@@ -68,6 +68,7 @@ Id relate(Context& context, Relation relation, const Value& a, const Value& b) {
 
 Value compare(const Call& call) {
   Context& context = call.context;
+  refuse_if_convertible(context, call[0]);
   if (!call[0].may_be_number()) return context.fail(v1::FAULT_KIND_INCOMPARABLE);
   const Relation relation = call.name.ends_with('=') ? Relation::kAtMost : Relation::kLess;
   return context.boolean(call.name.starts_with('<')
@@ -170,8 +171,7 @@ Value clamp(const Call& call) {
   Builder& builder = context.builder;
   std::vector<Value> bounds = call.arguments;
   if (bounds.size() == 1) {
-    if (class_of(context, call[0]) != kRange)
-      return context.blame(v1::FAULT_KIND_WRONG_TYPE, call[0]);
+    if (class_of(context, call[0]) != kRange) return wrong_type(context, call[0]);
     bounds = call[0].compound->items;
     if (call[0].compound->excludes_end())
       builder.check(builder.invert(bounds[1].is[kNil]), v1::FAULT_KIND_BAD_ARGUMENT);
@@ -179,6 +179,11 @@ Value clamp(const Call& call) {
   }
   const bool has_low = !bounds[0].may_be(kNil);
   const bool has_high = !bounds[1].may_be(kNil);
+  if (!has_low && !has_high) return call.self;
+  builder.check(
+      builder.any(holds_nan(builder, call.self),
+                  builder.any(holds_nan(builder, bounds[0]), holds_nan(builder, bounds[1]))),
+      v1::FAULT_KIND_INCOMPARABLE);
   if (has_low && has_high)
     builder.check(precedes(call, bounds[1], bounds[0]), v1::FAULT_KIND_BAD_ARGUMENT);
   Value result = call.self;
@@ -186,9 +191,6 @@ Value clamp(const Call& call) {
     result = context.flow.choose(precedes(call, bounds[1], call.self), bounds[1], result);
   if (has_low)
     result = context.flow.choose(precedes(call, call.self, bounds[0]), bounds[0], result);
-  for (const Value& bound : bounds) {
-    result = context.flow.choose(holds_nan(builder, bound), bound, result);
-  }
   return result;
 }
 

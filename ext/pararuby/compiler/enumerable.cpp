@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -77,11 +78,93 @@ Value each_with_index(const Call& call) {
   return call.self;
 }
 
+// What the additions of a `sum` have rounded away, which Ruby adds at the end (Kahan-Babuska).
+class Compensation {
+ public:
+  // Adding -0.0 changes nothing, as it must for an Array, which gives `start` itself if it is
+  // empty.
+  Compensation(const Call& call, const Value& start)
+      : builder_(call.context.builder),
+        lost_(call.context.flow,
+              real(builder_.real(is_array(call.context, call.self) ? -0.0 : 0.0))) {
+    const Receiver receiver = class_of(call.context, call.self);
+    if (receiver == kArray && call.has(kPlainSumFromFloat))
+      applies_ = builder_.invert(start.is[kFloat]);
+    if (receiver == kEnumerator && call.has(kPlainEnumeratorSum) && call.block == nullptr &&
+        call.arguments.empty()) {
+      applies_ = kNo;
+    }
+  }
+
+  // Notes that `before` and `term` came to `after`.
+  void add(const Value& before, const Value& term, const Value& after) {
+    const Id counts = builder_.both(applies_, after.is[kFloat]);
+    if (counts == kNo || is_zero(before) || is_rounded_single(term)) return;
+    const Id a = to_real(builder_, before, Precision::kDouble);
+    const Id b = to_real(builder_, term, Precision::kDouble);
+    const Id in_order = builder_.at_most(builder_.apply(v1::OPCODE_ABSOLUTE, {b}),
+                                         builder_.apply(v1::OPCODE_ABSOLUTE, {a}));
+    const Id rest =
+        builder_.apply(v1::OPCODE_SUBTRACT, {builder_.select(in_order, a, b), after.real});
+    const Id error = builder_.apply(v1::OPCODE_ADD, {rest, builder_.select(in_order, b, a)});
+    // The error is NaN just when an operand is not finite, and then Ruby leaves it out.
+    const Id kept = builder_.select(builder_.both(counts, builder_.equal(error, error)), error,
+                                    builder_.real(0));
+    const Id lost = lost_.get().real;
+    lost_.set(real(
+        builder_.float_constant(lost) == 0 ? kept : builder_.apply(v1::OPCODE_ADD, {lost, kept})));
+  }
+
+  [[nodiscard]] Value applied_to(Value total) const {
+    if (!total.may_be(kFloat)) return total;
+    total.real = builder_.select(
+        applies_, builder_.apply(v1::OPCODE_ADD, {total.real, lost_.get().real}), total.real);
+    return total;
+  }
+
+ private:
+  static Value real(Id id) { return Value::of(id, Precision::kDouble); }
+
+  [[nodiscard]] bool is_zero(const Value& number) const {
+    if (number.may_be(kFloat)) return number.real == builder_.real(0);
+    return builder_.integer_constant(number.integer.bits) == 0 && !number.integer.is_wide();
+  }
+
+  // A term that float32 arithmetic has rounded has lost far more than a float64 total will.
+  [[nodiscard]] bool is_rounded_single(const Value& term) const {
+    if (term.precision != Precision::kSingle) return false;
+    constexpr std::array kRounding{v1::OPCODE_ADD,    v1::OPCODE_SUBTRACT,    v1::OPCODE_MULTIPLY,
+                                   v1::OPCODE_DIVIDE, v1::OPCODE_SQUARE_ROOT, v1::OPCODE_MATH};
+    return std::ranges::count(kRounding, builder_.definition(term.real).opcode) != 0;
+  }
+
+  Builder& builder_;
+  Flow::Local lost_;
+  Id applies_ = kYes;
+};
+
+Value as_total(Builder& builder, Value number) {
+  if (number.precision != Precision::kSingle) return number;
+  number.real = to_real(builder, number, Precision::kTotal);
+  number.precision = Precision::kTotal;
+  return number;
+}
+
+// An NDArray's own `sum` counts true as 1.
+Value term_of_sum(const Call& call, const Value& element) {
+  Context& context = call.context;
+  Value term = mapped(call, element);
+  if (!term.must_be_bool() || class_of(context, call.self) != kNdArray) return term;
+  return context.flow.choose(term.is[kTrue], context.integer(1), context.integer(0));
+}
+
 // Integers are added with wrapping, and the wraps are counted, so that only the total has to fit.
 Value sum(const Call& call) {
   Context& context = call.context;
   Builder& builder = context.builder;
-  Flow::Local total(context.flow, call.arguments.empty() ? context.integer(0) : call[0]);
+  Flow::Local total(context.flow,
+                    call.arguments.empty() ? context.integer(0) : as_total(builder, call[0]));
+  Compensation compensation(call, total.get());
   Flow::Local wraps(context.flow, context.integer(0));
   const auto is_narrow = [](const Value& value) {
     return value.must_be(kInteger) && !value.integer.is_wide();
@@ -97,7 +180,7 @@ Value sum(const Call& call) {
   };
   bool adds_floats = true;
   for_each(call, call.self, [&](const Value& element) {
-    const Value term = mapped(call, element);
+    const Value term = term_of_sum(call, element);
     adds_floats = adds_floats && term.must_be(kFloat);
     const Value before = total.get();
     if (!is_narrow(before) || !is_narrow(term) ||
@@ -106,7 +189,8 @@ Value sum(const Call& call) {
         builder.check(builder.invert(context.integers.is_zero(wraps.get().integer)),
                       v1::FAULT_KIND_OVERFLOW);
       }
-      total.set(call.send(before, "+", {term}));
+      total.set(call.send(before, "+", {as_total(builder, term)}));
+      compensation.add(before, term, total.get());
       return;
     }
     const Id after =
@@ -127,7 +211,7 @@ Value sum(const Call& call) {
   const Value found = total.get();
   const bool is_float = adds_floats && found.may_be(kInteger) && found.may_be(kFloat) &&
                         assume_not_empty(context, call.self);
-  return is_float ? found.without({kInteger}) : settled();
+  return compensation.applied_to(is_float ? found.without({kInteger}) : settled());
 }
 
 Value count(const Call& call) {
@@ -140,12 +224,6 @@ Value count(const Call& call) {
                         {context.flow.choose(counted, context.integer(1), context.integer(0))}));
   });
   return total.get();
-}
-
-Value enumerator_size(const Call& call) {
-  Call plain = call;
-  plain.block = nullptr;
-  return count(plain);
 }
 
 // What `found` gives for the first element that `decides`, or else `otherwise`.
@@ -265,7 +343,6 @@ constexpr std::array kEnumerableMethods{
     Method{"each_with_index", kEnumerable, 0, 0, Takes::kAny, each_with_index},
     Method{"sum", kEnumerable, 0, 1, Takes::kAny, sum},
     Method{"count", kEnumerable, 0, 1, Takes::kAny, count},
-    Method{"size", kEnumerator, 0, 0, Takes::kAny, enumerator_size},
     Method{"any? all? none?", kEnumerable, 0, 1, Takes::kAny, quantify},
     Method{"include?", kEnumerable, 1, 1, Takes::kAny, quantify},
     Method{"find detect", kEnumerable, 0, 0, Takes::kAny, find},

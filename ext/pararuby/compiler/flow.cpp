@@ -1,6 +1,7 @@
 #include "ext/pararuby/compiler/flow.h"
 
 #include <algorithm>
+#include <set>
 
 namespace pararuby::compiler {
 namespace {
@@ -115,6 +116,10 @@ Value Flow::block(const std::function<Value(Label&)>& body) {
   }
   for (std::size_t i = 0; i < edges.size(); ++i) incoming[i] = edges[i].result;
   const Value* result = merge(*statement, incoming, label, first_inner);
+  for (std::size_t i = 0; i < statement->results.size(); ++i) {
+    for (const auto& edge : edges)
+      choices_[statement->results[i]].push_back(edge.exit->operands[i]);
+  }
   builder_.append(std::move(statement));
   return *result;
 }
@@ -264,6 +269,25 @@ bool Flow::try_loop(Shapes& carried, const std::function<void(Label&)>& body) {
   return true;
 }
 
+// `shape`, with room for each float32 in it that a pass adds to.
+Value Flow::with_totals(Value shape, const Value& header, const Value& last, Id first_inner) const {
+  const bool is_carried = header.real >= first_inner;
+  if (is_carried && is_total(last, [&](Id id) { return id == header.real; })) {
+    shape.precision = std::max(shape.precision, Precision::kTotal);
+  }
+  const auto is_tuple = [](const Value& value) {
+    return value.compound && value.compound->form == Compound::Form::kTuple;
+  };
+  if (!is_tuple(shape) || !is_tuple(header) || !is_tuple(last)) return shape;
+  Compound tuple = *shape.compound;
+  for (std::size_t i = 0; i < tuple.items.size(); ++i) {
+    tuple.items[i] = with_totals(tuple.items[i], header.compound->items[i], last.compound->items[i],
+                                 first_inner);
+  }
+  shape.compound = std::make_shared<const Compound>(std::move(tuple));
+  return shape;
+}
+
 // Returns whether the values at the end of a pass need wider shapes.
 bool Flow::widen(Shapes& carried, const Variables& entry, const Variables& header, Id first_inner) {
   bool widened = false;
@@ -275,11 +299,38 @@ bool Flow::widen(Shapes& carried, const Variables& entry, const Variables& heade
     const bool outlives = youngest(*last) > loop_starts_.back();
     Value after = detach(join(builder_, before, outlives ? Value{.flaw = kOutlivesItsPass} : *last),
                          first_inner);
+    after = with_totals(after, *header[variable], *last, first_inner);
     if (same_shape(before, after) && youngest(before) == youngest(after)) continue;
     carried[variable] = std::move(after);
     widened = true;
   }
   return widened;
+}
+
+std::vector<Id> Flow::choices(Id id) const {
+  const Builder::Definition& definition = builder_.definition(id);
+  if (definition.opcode == v1::OPCODE_SELECT)
+    return {definition.operands[1], definition.operands[2]};
+  const auto found = choices_.find(id);
+  return found == choices_.end() ? std::vector<Id>{} : found->second;
+}
+
+bool Flow::is_total(const Value& value, const std::function<bool(Id)>& is_start) const {
+  if (value.precision != Precision::kSingle || loop_starts_.empty()) return false;
+  std::set<std::pair<Id, bool>> seen;
+  for (std::vector waiting{std::pair(value.real, false)}; !waiting.empty();) {
+    const auto [id, is_added_to] = waiting.back();
+    waiting.pop_back();
+    if (!seen.emplace(id, is_added_to).second) continue;
+    if (is_added_to && is_start(id)) return true;
+    const Builder::Definition& definition = builder_.definition(id);
+    const bool adds = definition.opcode == v1::OPCODE_ADD;
+    if (adds || definition.opcode == v1::OPCODE_SUBTRACT)
+      waiting.emplace_back(definition.operands[0], true);
+    if (adds) waiting.emplace_back(definition.operands[1], true);
+    for (const Id choice : choices(id)) waiting.emplace_back(choice, is_added_to);
+  }
+  return false;
 }
 
 Value Flow::split(const Value& value, const std::function<Value(const Value&)>& use) {

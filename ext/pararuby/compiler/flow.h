@@ -80,6 +80,11 @@ class Flow {
   // Whether something born at `born` is made anew in a loop that one born at `other` is not.
   [[nodiscard]] bool is_younger(std::size_t born, std::size_t other) const;
 
+  // The values that `id` is one of, if a `select` or a meeting of branches made it.
+  [[nodiscard]] std::vector<Id> choices(Id id) const;
+  // Whether `value` is a float32 that a loop has made by adding to one that `is_start` accepts.
+  [[nodiscard]] bool is_total(const Value& value, const std::function<bool(Id)>& is_start) const;
+
   // Counts work, so that a block that would take too long to compile is refused soon.
   void spend(std::size_t steps);
 
@@ -90,6 +95,8 @@ class Flow {
   const Value* merge(Statement& block, const std::vector<const Value*>& incoming, Label& label,
                      Id first_inner);
   bool try_loop(Shapes& carried, const std::function<void(Label&)>& body);
+  [[nodiscard]] Value with_totals(Value shape, const Value& header, const Value& last,
+                                  Id first_inner) const;
   bool widen(Shapes& carried, const Variables& entry, const Variables& header, Id first_inner);
 
   Builder& builder_;
@@ -99,6 +106,7 @@ class Flow {
   std::vector<const void*> allocations_;
   std::vector<std::size_t> loop_starts_;  // in `allocations_`
   std::vector<std::size_t> copies_;
+  std::map<Id, std::vector<Id>> choices_;  // by a BLOCK's result
   // What each loop carried when it was last written. Starting from there keeps nested loops from
   // taking exponential time.
   std::map<std::pair<const void*, std::vector<std::size_t>>, Shapes> settled_;

@@ -67,6 +67,9 @@ std::optional<Id> fold_floats(Builder& builder, v1::Opcode opcode, v1::Type type
   if (opcode == v1::OPCODE_ABSOLUTE) return builder.real(std::fabs(a), type);
   if (opcode == v1::OPCODE_TRUNCATE) return builder.real(std::trunc(a), type);
   if (opcode == v1::OPCODE_CONVERT && is_float(type)) return builder.real(a, type);
+  if (opcode == v1::OPCODE_CONVERT && std::fabs(a) < 0x1p63) {
+    return builder.integer(static_cast<std::int64_t>(a));
+  }
   return fold_comparison(opcode, a, b);
 }
 

@@ -102,6 +102,9 @@ Value least_common_multiple(const Call& call) {
 }
 
 Value ceiling_divide(const Call& call) {
+  if (call[0].may_be(kFloat)) {
+    return call.send(call.send(call.self, "div", {call.send(call[0], "-@")}), "-@");
+  }
   const Value exact = call.send(call.send(call.self, "%", {call[0]}), "zero?");
   const Value extra = call.context.flow.choose(call.context.truth(exact), call.context.integer(0),
                                                call.context.integer(1));
@@ -138,7 +141,7 @@ constexpr std::array kIntegerMethods{
     Method{">>", kIntegerClass, 1, 1, Takes::kAny, shift_right},
     Method{"[]", kIntegerClass, 1, 1, Takes::kAny, bit},
     Method{"even? odd?", kIntegerClass, 0, 0, Takes::kAny, is_even},
-    Method{"allbits? anybits? nobits?", kIntegerClass, 1, 1, Takes::kIntegers, has_bits},
+    Method{"allbits? anybits? nobits?", kIntegerClass, 1, 1, Takes::kCounts, has_bits},
     Method{"bit_length", kIntegerClass, 0, 0, Takes::kAny, bit_length},
     Method{"succ next", kIntegerClass, 0, 0, Takes::kAny,
            [](const Call& call) { return call.send(call.self, "+", {call.context.integer(1)}); }},
@@ -146,7 +149,7 @@ constexpr std::array kIntegerMethods{
            [](const Call& call) { return call.send(call.self, "-", {call.context.integer(1)}); }},
     Method{"gcd", kIntegerClass, 1, 1, Takes::kIntegers, greatest_common_divisor},
     Method{"lcm", kIntegerClass, 1, 1, Takes::kIntegers, least_common_multiple},
-    Method{"ceildiv", kIntegerClass, 1, 1, Takes::kIntegers, ceiling_divide},
+    Method{"ceildiv", kIntegerClass, 1, 1, Takes::kNumbers, ceiling_divide},
     Method{"Integer.sqrt", kFunction, 1, 1, Takes::kAny, integer_square_root},
 };
 

@@ -69,6 +69,10 @@ struct Steps {
   Value last;
   Value step;
   bool excludes_last;
+
+  [[nodiscard]] bool has_floats() const {
+    return first.may_be(kFloat) || last.may_be(kFloat) || step.may_be(kFloat);
+  }
 };
 
 void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
@@ -114,8 +118,25 @@ void step_integers(const Call& call, const Steps& steps, const Visit& visit) {
 }
 
 // Ruby does not add up a Float step. It counts the steps, allowing for rounding, and multiplies.
-void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
-  Builder& builder = call.context.builder;
+struct FloatSteps {
+  Id first;
+  Id last;
+  Id unit;
+  Id descends;
+  Id is_endless_unit = kNo;
+  Id whole = kAbsent;  // how many steps follow the first number
+  Id is_empty = kNo;
+
+  Id before(Builder& builder, Id a, Id b) const {
+    return builder.select(descends, builder.less(b, a), builder.less(a, b));
+  }
+  Id at(Builder& builder, Id number) const {
+    return builder.apply(v1::OPCODE_ADD,
+                         {builder.apply(v1::OPCODE_MULTIPLY, {number, unit}), first});
+  }
+};
+
+FloatSteps count_floats(Builder& builder, const Steps& steps) {
   const auto real = [&](const Value& number) {
     return to_real(builder, number, Precision::kDouble);
   };
@@ -132,10 +153,7 @@ void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
   const Id last = steps.last.must_be(kNil)
                       ? builder.select(descends, builder.real(-HUGE_VAL), builder.real(HUGE_VAL))
                       : real(steps.last);
-  const auto before = [&](Id a, Id b) {
-    return builder.select(descends, builder.less(b, a), builder.less(a, b));
-  };
-  const auto at = [&](Id number) { return plus(times(number, unit), first); };
+  FloatSteps floats{first, last, unit, descends};
 
   const Id span = over(minus(last, first), unit);
   const Id spread = plus(plus(size(first), size(last)), size(minus(last, first)));
@@ -146,56 +164,91 @@ void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
   if (steps.excludes_last) {
     whole = builder.select(builder.less(span, one), zero,
                            builder.apply(v1::OPCODE_FLOOR, {minus(span, slack)}));
-    whole = builder.select(before(at(plus(whole, one)), last), plus(whole, one), whole);
+    whole = builder.select(floats.before(builder, floats.at(builder, plus(whole, one)), last),
+                           plus(whole, one), whole);
     is_empty = builder.at_most(span, zero);
   }
-  const Id endless_unit = builder.equal(size(unit), builder.real(HUGE_VAL));
-  whole = builder.select(endless_unit, zero, whole);
-  is_empty = builder.select(endless_unit, before(last, first),
-                            builder.any(is_empty, builder.is_nan(whole)));
+  floats.is_endless_unit = builder.equal(size(unit), builder.real(HUGE_VAL));
+  floats.whole = builder.select(floats.is_endless_unit, zero, whole);
+  floats.is_empty = builder.select(floats.is_endless_unit, floats.before(builder, last, first),
+                                   builder.any(is_empty, builder.is_nan(whole)));
+  return floats;
+}
+
+void step_floats(const Call& call, const Steps& steps, const Visit& visit) {
+  Builder& builder = call.context.builder;
+  const FloatSteps floats = count_floats(builder, steps);
   const Precision precision =
       std::max({steps.first.precision, steps.last.precision, steps.step.precision});
   count_from(
-      call, Value::of(zero, Precision::kDouble), is_empty,
-      [&](const Value& number) { return builder.less(number.real, whole); },
-      [&](const Value& number) { return Value::of(plus(number.real, one), Precision::kDouble); },
+      call, Value::of(builder.real(0), Precision::kDouble), floats.is_empty,
+      [&](const Value& number) { return builder.less(number.real, floats.whole); },
+      [&](const Value& number) { return call.send(number, "+", {call.context.integer(1)}); },
       [&](const Value& number) {
-        const Id value = builder.select(endless_unit, first, at(number.real));
-        const Id capped = builder.select(before(last, value), last, value);
+        const Id value =
+            builder.select(floats.is_endless_unit, floats.first, floats.at(builder, number.real));
+        const Id capped =
+            builder.select(floats.before(builder, floats.last, value), floats.last, value);
         visit(Value::of(builder.convert(capped, type_of(precision)), precision));
       });
 }
 
-// Calls `use` with steps whose parts have one class each.
-void split_steps(const Call& call, const Compound& source,
-                 const std::function<void(const Steps&)>& use) {
-  Flow& flow = call.context.flow;
-  const Value step = source.form != Form::kRange ? source.items[2] : call.context.integer(1);
-  flow.split(source.items[0], [&](const Value& first) {
+Value size_of_floats(const Call& call, const Steps& steps) {
+  Context& context = call.context;
+  const FloatSteps floats = count_floats(context.builder, steps);
+  return context.flow.either(
+      floats.is_empty, [&] { return context.integer(0); },
+      [&] {
+        const Id count =
+            context.builder.apply(v1::OPCODE_ADD, {floats.whole, context.builder.real(1)});
+        return whole_to_integer(context, count);
+      });
+}
+
+Value size_of_integers(const Call& call, const Steps& steps) {
+  Context& context = call.context;
+  const Id descends = context.integers.is_negative(steps.step.integer);
+  const Value low = context.flow.choose(descends, steps.last, steps.first);
+  const Value high = context.flow.choose(descends, steps.first, steps.last);
+  return context.flow.either(
+      call.test(low, steps.excludes_last ? "<" : "<=", {high}),
+      [&] {
+        const Value gap =
+            call.send(steps.excludes_last ? call.send(high, "pred") : high, "-", {low});
+        return call.send(call.send(gap, "/", {call.send(steps.step, "abs")}), "succ");
+      },
+      [&] { return context.integer(0); });
+}
+
+// Calls `use` with steps whose parts have one class each. They are numbers, but the last may be
+// nil.
+Value split_steps(const Call& call, const Compound& source,
+                  const std::function<Value(const Steps&)>& use) {
+  Context& context = call.context;
+  Flow& flow = context.flow;
+  const Value step = source.form != Form::kRange ? source.items[2] : context.integer(1);
+  return flow.split(source.items[0], [&](const Value& first) {
     return flow.split(source.items[1], [&](const Value& last) {
       return flow.split(step, [&](const Value& stride) {
-        use({first, last, stride, source.excludes_end()});
-        return Value::nil();
+        if (source.form != Form::kSteps && !first.may_be(kInteger))
+          return wrong_type(context, first);
+        refuse_if_convertible(context, last);
+        refuse_if_convertible(context, stride);
+        if (!first.may_be_number() || !stride.may_be_number() ||
+            !(last.may_be_number() || last.may_be(kNil))) {
+          return context.fail(v1::FAULT_KIND_INCOMPARABLE);
+        }
+        return use({first, last, stride, source.excludes_end()});
       });
     });
   });
 }
 
 void for_each_step(const Call& call, const Compound& source, const Visit& visit) {
-  Context& context = call.context;
   split_steps(call, source, [&](const Steps& steps) {
-    const bool counts = source.form != Form::kSteps;
-    if (counts && !steps.first.may_be(kInteger)) {
-      context.blame(v1::FAULT_KIND_WRONG_TYPE, steps.first);
-    } else if (!steps.first.may_be_number() || !steps.step.may_be_number() ||
-               !(steps.last.may_be_number() || steps.last.may_be(kNil))) {
-      context.fail(v1::FAULT_KIND_INCOMPARABLE);
-    } else if (counts || !(steps.first.may_be(kFloat) || steps.last.may_be(kFloat) ||
-                           steps.step.may_be(kFloat))) {
-      step_integers(call, steps, visit);
-    } else {
-      step_floats(call, steps, visit);
-    }
+    (source.form == Form::kSteps && steps.has_floats() ? step_floats : step_integers)(call, steps,
+                                                                                      visit);
+    return Value::nil();
   });
 }
 
@@ -226,6 +279,29 @@ void for_each(const Call& call, const Value& source, const Visit& visit) {
       });
     }
   }
+}
+
+Value size_of_progression(const Call& call, const Compound& source) {
+  Compound closed = source;
+  for (const std::size_t end : {0, 1}) closed.items[end] = closed_end(call, source.items[end]);
+  if (source.form == Form::kRange && source.items[0].may_be(kFloat)) {
+    call.context.builder.refuse(
+        "Ruby versions disagree on the `size` of a Range that starts at a Float; write "
+        "`range.step(1).size`");
+  }
+  return split_steps(call, closed, [&](const Steps& steps) {
+    return steps.has_floats() ? size_of_floats(call, steps) : size_of_integers(call, steps);
+  });
+}
+
+Value closed_end(const Call& call, const Value& end) {
+  Builder& builder = call.context.builder;
+  if (end.flaw != nullptr) builder.refuse(end.flaw);
+  if (end.must_be(kNil)) {
+    builder.refuse("`" + std::string(call.name) + "` has no answer for a Range with an open end");
+  }
+  builder.check(end.is[kNil], v1::FAULT_KIND_OVERFLOW);
+  return end.without({kNil});
 }
 
 bool assume_not_empty(Context& context, const Value& source) {

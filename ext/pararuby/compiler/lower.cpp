@@ -296,8 +296,13 @@ class Lowering {
       self = values[0];
       values.erase(values.begin());
     }
-    const Call send{context_,  operation.name, self, values, function >= 0 ? &block : nullptr,
-                    &operation};
+    const Call send{.context = context_,
+                    .name = operation.name,
+                    .self = self,
+                    .arguments = values,
+                    .block = function >= 0 ? &block : nullptr,
+                    .place = &operation,
+                    .quirks = static_cast<unsigned>(operation.numbers[5])};
     return dispatch(send, operation.numbers[3], operation.numbers[4]);
   }
 

@@ -56,8 +56,10 @@ Value run_split(const Method& method, Call call, std::size_t position) {
   return call.context.flow.split(Value(call[position]), [&](const Value& argument) {
     const bool wrong = (method.takes == Takes::kNumbers && !argument.may_be_number()) ||
                        (method.takes == Takes::kIntegers && !argument.may_be(kInteger));
-    if (wrong) return call.context.blame(v1::FAULT_KIND_WRONG_TYPE, argument);
-    call.arguments[position] = argument;
+    if (wrong) return wrong_type(call.context, argument);
+    call.arguments[position] =
+        method.takes == Takes::kCounts ? Value::of(to_integer(call, argument)) : argument;
+    if (!call.context.builder.reachable) return Value{};
     return run_split(method, call, position + 1);
   });
 }
@@ -84,15 +86,7 @@ void settle_mixed_operand(Call& call) {
   Builder& builder = call.context.builder;
   for (const auto& [mixed, other] : {std::pair(&call.self, call.arguments.data()),
                                      std::pair(call.arguments.data(), &call.self)}) {
-    if (!is_mixed(*mixed)) continue;
-    // The 0 that a sum of Floats starts from gives the same quotient either way.
-    if (call.name == "/" && other->may_be(kInteger) &&
-        call.context.integers.constant_of(mixed->integer) != 0) {
-      builder.refuse(
-          "an operand of `/` is an Integer on one path and a Float on another, which divide "
-          "differently; write `fdiv` or `div`, or give it one class with `to_f`");
-    }
-    if (!mixed->must_be_number() || !other->must_be(kFloat)) continue;
+    if (!is_mixed(*mixed) || !mixed->must_be_number() || !other->must_be(kFloat)) continue;
     const Precision precision = std::max(mixed->precision, other->precision);
     *mixed = Value::of(to_real(builder, *mixed, precision), precision);
   }
@@ -130,6 +124,19 @@ Receiver class_of(const Context& context, const Value& value) {
   }
 }
 
+void refuse_if_convertible(Context& context, const Value& value) {
+  const Receiver receiver = class_of(context, value);
+  if (receiver < kString || (receiver == kOtherObject && value.compound->identity < 0)) return;
+  context.builder.refuse(std::string(kClassNames.at(std::countr_zero(+receiver))) +
+                         " cannot stand for a number or an Array in a block; convert it before "
+                         "the block, or read its members one by one");
+}
+
+Value wrong_type(Context& context, const Value& argument) {
+  refuse_if_convertible(context, argument);
+  return context.blame(v1::FAULT_KIND_WRONG_TYPE, argument);
+}
+
 Value dispatch(const Call& original, unsigned defined, unsigned redefined) {
   Context& context = original.context;
   if (!context.builder.reachable) return {};
@@ -144,7 +151,8 @@ Value dispatch(const Call& original, unsigned defined, unsigned redefined) {
     if ((redefined & receiver) != 0) {
       context.builder.refuse(
           subject +
-          " is not Ruby's own: it has been defined, patched or refined, and a "
+          " is not Ruby's own: it, or a method that it calls, has been defined, patched or "
+          "refined, and a "
           "block cannot follow that; make it a plain method that takes the value");
     }
     const Method* method = find_method(call.name, receiver);

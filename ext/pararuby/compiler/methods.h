@@ -33,6 +33,18 @@ enum Receiver : unsigned {
   kAnything = kFunction - 1,
 };
 
+// What a method does only in some versions of Ruby, or once ActiveSupport is loaded. They are in
+// the order of PROBES in reader/quirks.rb.
+enum Quirk : unsigned {
+  kPlainSumFromFloat = 1U << 0U,   // Array#sum does not compensate if it starts from a Float
+  kPlainEnumeratorSum = 1U << 1U,  // nor does Enumerator#sum, with no block and no argument
+  kClosedRangeSum = 1U << 2U,      // Range#sum adds a Float argument to the Integers' total
+  kRaisesIfUnbounded = 1U << 3U,   // `nil..nil` cannot be asked whether it has a number
+  kMatchesRanges = 1U << 4U,       // a Range has the Ranges that lie within it
+  kRaisesIfDescending = 1U << 5U,  // Range#step with a block takes no negative step
+  kCountIsSize = 1U << 6U,         // Range#count allows for rounding in a Float end
+};
+
 // Calls a block with some values.
 using Yield = std::function<Value(const std::vector<Value>&)>;
 
@@ -43,7 +55,9 @@ struct Call {
   std::vector<Value> arguments{};
   const Yield* block = nullptr;
   const void* place = nullptr;  // names the call in the program
+  unsigned quirks = 0;
 
+  [[nodiscard]] bool has(Quirk quirk) const { return (quirks & quirk) != 0; }
   const Value& operator[](std::size_t position) const { return arguments[position]; }
   // Another method, as part of this one.
   [[nodiscard]] Value send(const Value& receiver, std::string_view method,
@@ -60,6 +74,7 @@ struct Method {
     kOneClassEach,
     kNumbers,   // each an Integer or a Float, or else it raises TypeError
     kIntegers,  // likewise
+    kCounts,    // each an Integer, as `to_integer` makes it
   };
 
   std::string_view names;  // separated by spaces
@@ -91,6 +106,10 @@ Value dispatch(const Call& original, unsigned defined, unsigned redefined);
 
 // What the files of methods share.
 
+// Refuses a String, an NDArray or an object of the user's, which Ruby might know how to convert.
+void refuse_if_convertible(Context& context, const Value& value);
+// Raises TypeError for an argument of one class.
+Value wrong_type(Context& context, const Value& argument);
 // The Integer for an index or a count: a Float is truncated, and all else raises.
 Integer to_integer(const Call& call, const Value& value);
 // Raises FloatDomainError for NaN and the infinities.

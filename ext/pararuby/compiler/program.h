@@ -29,7 +29,7 @@ struct Operation {
     kExpect,  // [identity]: the reader took the operand for that object
     // A core method `name`; the first operand receives it. [label that `break` leaves by, 1 if the
     // last operand is splatted, the block's function or -1, classes that define the method,
-    // classes where the user has redefined it]
+    // classes where the user has redefined it, its quirks in this process]
     kSend,
     kCall,  // [label that `break` leaves by, 1 if the last operand is splatted, function]
 

@@ -1,5 +1,7 @@
 #include "ext/pararuby/compiler/result.h"
 
+#include <limits>
+#include <set>
 #include <string>
 
 #include "ext/pararuby/compiler/arrays.h"
@@ -16,7 +18,42 @@ v1::Dtype natural_dtype(Builder& builder, const Value& value) {
   }
   if (value.may_be_bool()) return v1::DTYPE_BOOL;
   if (!value.may_be(kFloat)) return v1::DTYPE_INT64;
-  return value.precision == Precision::kSingle ? v1::DTYPE_FLOAT32 : v1::DTYPE_FLOAT64;
+  const bool is_single =
+      value.precision == Precision::kSingle || value.precision == Precision::kTotal;
+  return is_single ? v1::DTYPE_FLOAT32 : v1::DTYPE_FLOAT64;
+}
+
+// Whether an Integer can only be one of some constants that have at most so many binary digits.
+bool is_short(Context& context, Integer integer, int digits) {
+  std::set<Id> seen;
+  for (std::vector waiting{integer.bits}; !waiting.empty();) {
+    const Id id = waiting.back();
+    waiting.pop_back();
+    const std::int64_t top = context.builder.integer_constant(id).value_or(INT64_MAX) >> digits;
+    if (top == 0 || top == -1 || !seen.insert(id).second) continue;
+    const std::vector<Id> choices = context.flow.choices(id);
+    if (choices.empty()) return false;
+    waiting.insert(waiting.end(), choices.begin(), choices.end());
+  }
+  return !integer.is_wide();
+}
+
+// An Integer may be yielded as a Float only if that is exact.
+void check_exact(Context& context, const Value& value, v1::Dtype dtype) {
+  const int digits = dtype == v1::DTYPE_FLOAT32 ? std::numeric_limits<float>::digits
+                                                : std::numeric_limits<double>::digits;
+  if (!value.may_be(kInteger) || !value.may_be(kFloat) || is_short(context, value.integer, digits))
+    return;
+  Builder& builder = context.builder;
+  const Id size = context.integers.magnitude(value.integer);
+  // The float drops as many low bits as there are high bits beyond its digits.
+  const Id low_zeros =
+      builder.both(builder.apply(v1::OPCODE_WRAPPING_SUBTRACT, {size, builder.integer(1)}),
+                   builder.invert(size));
+  const Id excess = builder.apply(v1::OPCODE_SHIFT_RIGHT_UNSIGNED, {size, builder.integer(digits)});
+  const Id rounds = builder.apply(v1::OPCODE_LESS_UNSIGNED, {low_zeros, excess});
+  builder.check(builder.both(value.is[kInteger], rounds), v1::FAULT_KIND_OUT_OF_DTYPE,
+                builder.integer(digits));
 }
 
 ElementType tuple_type(Context& context, const Value& value, const ElementType* wanted) {
@@ -116,7 +153,11 @@ ElementType result_type(Context& context, const Value& value, const ElementType*
   }
   if (value.compound) return tuple_type(context, value, wanted);
   if (!is_test) builder.check(value.is[kNil], v1::FAULT_KIND_NIL_RESULT);
-  if (wanted == nullptr) return {natural_dtype(builder, value)};
+  if (wanted == nullptr) {
+    const v1::Dtype dtype = natural_dtype(builder, value);
+    check_exact(context, value, dtype);
+    return {dtype};
+  }
   if (wanted->is_tuple() && !value.is_never()) {
     builder.refuse("the block gives a single value, but its dtype is " + wanted->to_string());
   }

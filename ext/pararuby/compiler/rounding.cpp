@@ -97,7 +97,7 @@ Value round(const Call& call) {
 }
 
 constexpr std::array kRounding{
-    Method{"floor ceil round truncate", kNumber, 0, 1, Takes::kIntegers, round},
+    Method{"floor ceil round truncate", kNumber, 0, 1, Takes::kCounts, round},
     Method{"to_i to_int", kNumber, 0, 0, Takes::kAny, round},
     Method{"to_i", kNilClass, 0, 0, Takes::kAny,
            [](const Call& call) { return call.context.integer(0); }},
@@ -118,12 +118,12 @@ Integer to_integer(const Call& call, const Value& value) {
   const Value integer = context.flow.split(value, [&](const Value& part) {
     if (part.may_be(kFloat)) return whole_to_integer(context, part.real);
     if (part.may_be(kInteger)) return part;
-    if (class_of(context, part) == kRange) {
+    if ((class_of(context, part) & (kRange | kEnumerator)) != 0) {
       context.builder.refuse(
-          "slicing by a Range is not supported in a block; loop over the "
+          "slicing is not supported in a block; loop over the "
           "indices, as in `(i..j).sum { |k| a[k] }`");
     }
-    return context.blame(v1::FAULT_KIND_WRONG_TYPE, part);
+    return wrong_type(context, part);
   });
   return integer.is_never() ? context.integers.constant(0) : integer.integer;
 }

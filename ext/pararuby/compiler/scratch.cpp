@@ -105,7 +105,12 @@ void Scratch::store(const Compound& array, Id index, const Value& value) {
         "loop; use one flat Array, with an index such as `i * width + j`");
   }
   Value& shape = plan_.families[place.family].shapes[place.position];
-  const Value wider = detach(join(builder_, shape, value), kFirstLocal);
+  Value wider = detach(join(builder_, shape, value), kFirstLocal);
+  const auto is_entry = [&](Id id) {
+    return builder_.definition(id).opcode == v1::OPCODE_SCRATCH_LOAD;
+  };
+  if (flow_.is_total(value, is_entry))
+    wider.precision = std::max(wider.precision, Precision::kTotal);
   if (!same_shape(shape, wider)) {
     stale_ = stale_ || !shape.is_never();
     shape = wider;

@@ -15,8 +15,9 @@ namespace pararuby::compiler {
 enum Kind : std::size_t { kNil, kFalse, kTrue, kInteger, kFloat, kCompound, kKindCount };
 
 // Arithmetic on two floats has the higher of their precisions. A literal or a captured Float is
-// adaptable: it is a double, but does not widen a float32 element that it meets.
-enum class Precision { kAdaptable, kSingle, kDouble };
+// adaptable: it is a double, but does not widen a float32 element that it meets. A total of float32
+// values, and whatever is computed from it, is a double that is yielded as a float32.
+enum class Precision { kAdaptable, kSingle, kTotal, kDouble };
 
 constexpr v1::Type type_of(Precision precision) {
   return precision == Precision::kSingle ? v1::TYPE_FLOAT32 : v1::TYPE_FLOAT64;
@@ -49,6 +50,8 @@ struct Value {
   std::shared_ptr<const Compound> compound{};
   // The site, plus one, of a nil that no variable has held, like that of an `if` with no `else`.
   std::uint32_t bare_nil = 0;
+  // Whether it comes from going through a matrix, where a user may have expected a row.
+  bool is_from_matrix = false;
   // Why the value cannot be used. That is an error only if it is.
   const char* flaw = nullptr;
 

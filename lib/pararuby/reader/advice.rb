@@ -6,6 +6,9 @@ module ParaRuby
     module Advice
       ASSIGNMENT = "a block runs on many elements at once, so yield the value and use `sum`, `count` or `reduce`"
       STRINGS = "building a String is not supported; `raise` takes a literal message"
+      ROWS = "an array of several dimensions yields single numbers, and not rows that this block could take apart; " \
+             "make tuples with `m[0.., 0].zip(m[0.., 1])` or `ParaRuby.array(rows, dtype: [:float64, :float64])`, " \
+             "or go by index with `ParaRuby.tabulate(m.shape[0]) { |i| m[i, 0] }`"
 
       CONSTRUCTS = {
         %i[setinstancevariable] => "assigning to an instance variable is not supported: #{ASSIGNMENT}",

@@ -2,7 +2,7 @@
 
 module ParaRuby
   module Reader
-    # All that is known about the instructions of Ruby 3.1 to 4.0. It rewrites them as a small set
+    # All that is known about the instructions of Ruby 3.1 to 4.1. It rewrites them as a small set
     # that is the same for every version, and that Frame has one method for each of.
     module Bytecode
       # One of the small set.
@@ -20,6 +20,7 @@ module ParaRuby
       class Call
         SPLAT = 1
         BLOCK_ARGUMENT = 2
+        TO_SELF = 4
 
         attr_reader :name, :count, :keywords, :block
 
@@ -32,10 +33,14 @@ module ParaRuby
         end
 
         def splat? = @flags.anybits?(SPLAT)
+
+        # Whether it may call a private method.
+        def to_self? = @flags.anybits?(TO_SELF)
       end
 
       # The methods that `opt_newarray_send` numbers, from Ruby 3.4.
       ARRAY_METHODS = { 1 => :max, 2 => :min, 3 => :hash, 4 => :pack, 5 => :pack, 6 => :include? }.freeze
+      STRINGS = %i[putstring putchilledstring dupstring dupchilledstring opt_str_freeze opt_str_uminus].freeze
       THROWS = { 1 => :return, 2 => :break }.freeze
 
       class << self
@@ -85,8 +90,7 @@ module ParaRuby
           when :putnil, :opt_getinlinecache then [[:literal, nil]]
           when :putobject_INT2FIX_0_ then [[:literal, 0]]
           when :putobject_INT2FIX_1_ then [[:literal, 1]]
-          when :putobject, :putstring, :putchilledstring, :duparray, :opt_str_freeze, :opt_str_uminus, :opt_ary_freeze
-            [[:literal, value]]
+          when :putobject, :duparray, :opt_ary_freeze, *STRINGS then [[:literal, value]]
           when :putspecialobject then [[:literal, Kernel]] # which has `lambda`, its one use in a block
           end
         end

@@ -30,7 +30,7 @@ module ParaRuby
         return on_value(data.name, receiver, arguments) if known.nil? || known.identity.nil?
         return on_string(known, data.name, arguments) if known.literal?(String)
 
-        on_object(receiver, known, data.name, arguments)
+        on_object(receiver, known, data.name, arguments, to_self: data.to_self?)
       end
 
       def yield_to(block, data)
@@ -44,7 +44,7 @@ module ParaRuby
         target = callable.value
         return core_call(target, arguments) if target.is_a?(Symbol)
 
-        if target.is_a?(Method) && !Translation.user_code?(target)
+        if target.is_a?(Method) && built_in?(target)
           return LibraryCalls.new(self).call(target, receiver || translation.member(callable, :receiver), arguments)
         end
 
@@ -54,7 +54,7 @@ module ParaRuby
       end
 
       # A method that the compiler implements. `survey` is from CoreMethods.
-      def intrinsic(name, arguments, survey = [0, 0])
+      def intrinsic(name, arguments, survey = [0, 0, 0])
         block = arguments.block
         function = block ? translation.block_function(block, stack, @scope, frame&.callers || []) : -1
         stack.push(:send, arguments.operands, name:, numbers: [@exit, arguments.splat? ? 1 : 0, function, *survey])
@@ -68,6 +68,8 @@ module ParaRuby
       end
 
       private
+
+      def built_in?(method) = !Translation.user_code?(method) || (@scope.library? && LibraryCalls.function?(method))
 
       def core_call(name, arguments)
         intrinsic(name, arguments, translation.references.core_methods.survey(name, @scope))
@@ -116,7 +118,7 @@ module ParaRuby
         core_call(name, arguments.with([stack.pop_one, *arguments.operands]))
       end
 
-      def on_object(receiver, known, name, arguments)
+      def on_object(receiver, known, name, arguments, to_self: true)
         case known.value
         when InnerBlock, Symbol
           return on_value(name, receiver, arguments) unless LibraryCalls::INVOCATIONS.include?(name)
@@ -124,12 +126,36 @@ module ParaRuby
 
           callable = known
         else
-          callable = find_method(known, name)
+          callable = find_method(known, name, to_self:)
+          return call_hidden(receiver, known, name) unless to_self || visible?(known, callable)
+
           return on_any_object(receiver, known, name, arguments) if universal?(callable.value, known.value)
         end
         stack.rely_on(receiver, name)
         invoke(callable, arguments, receiver: known)
       end
+
+      def visible?(known, callable)
+        case visibility_of(known, callable.value.name)
+        when :public then true
+        when :protected then callable.value.owner === @scope.receiver.value # rubocop:disable Style/CaseEquality
+        else false
+        end
+      end
+
+      # Only the lookup of a public method notices by itself when that changes.
+      def visibility_of(known, name)
+        return :public if References.visibility(known.value, name) == :public
+
+        translation.follow(known, :visibility, name).value
+      end
+
+      def call_hidden(receiver, known, name)
+        stack.rely_on(receiver, name)
+        fail_with([NoMethodError, "#{visibility_of(known, name)} method `#{name}` called for #{describe(known.value)}"])
+      end
+
+      def describe(object) = (object in Module) ? object.to_s : "an instance of #{References::CLASS.bind_call(object)}"
 
       # Ruby's own `!=` and `===` go by `==`, which may be the user's.
       def on_any_object(receiver, known, name, arguments)
@@ -145,17 +171,16 @@ module ParaRuby
           !(method.name == :=== && (object.is_a?(Module) || object.is_a?(Proc) || object.is_a?(Method)))
       end
 
-      def find_method(known, name)
+      def find_method(known, name, to_self: true)
         if @scope.method_of(known.value, name).owner.is_a?(Refinement)
           raise Unsupported, "`#{name}` comes from a refinement, which is not supported; make it a plain method"
         end
 
-        translation.follow(known, :method, name)
+        must_be_public = !to_self && References.visibility(known.value, name) == :public
+        translation.follow(known, must_be_public ? :public_method : :method, name)
       rescue NameError
-        raise Unsupported, "undefined method `#{name}` for #{known.value}" if known.value in Module
-
-        raise Unsupported, "undefined local variable or method `#{name}` for " \
-                           "an instance of #{References::CLASS.bind_call(known.value)}"
+        raise Unsupported, "undefined #{"local variable or " unless known.value in Module}method `#{name}` " \
+                           "for #{describe(known.value)}"
       end
     end
   end

@@ -8,11 +8,11 @@ module ParaRuby
       SIGNED_LIMIT = 2**63
 
       class << self
-        def convert(value, site)
+        def convert(value, site, core_methods)
           case value
           when Integer then integer(value, site)
           when String then [:string, ParaRuby.from_binary(value, dtype: :uint8, shape: [value.bytesize])]
-          when Array then array(value, site)
+          when Array then array(plain(value, site, core_methods), site)
           else value
           end
         end
@@ -24,6 +24,14 @@ module ParaRuby
 
           place = Site.fetch(site)
           raise RangeError, "#{place.path}:#{place.line}: `#{place.name}` is #{value}, which does not fit in 64 bits"
+        end
+
+        def plain(array, site, core_methods)
+          name = core_methods.overridden_by(array)
+          return array unless name
+
+          place = Site.fetch(site)
+          raise place.compile_error("`#{place.name}` has a `#{name}` that is not Ruby's own; capture a plain Array")
         end
 
         def array(value, site)
@@ -39,10 +47,10 @@ module ParaRuby
 
         # Each element stays what it is, since 1 / 2 and 1.0 / 2 differ.
         def mixed(value)
-          floats = ParaRuby.array(value)
+          floats = ParaRuby.array(value, dtype: :float64)
           numbers = value.flatten
           flags = ParaRuby.array(numbers.map { |number| number.is_a?(Integer) })
-          integers = ParaRuby.array(numbers.map { |number| number.is_a?(Integer) ? number : 0 })
+          integers = ParaRuby.array(numbers.map { |number| number.is_a?(Float) ? 0 : number })
           [:mixed_ruby_array, flags.zip(integers, floats.flatten).reshape(*floats.shape)]
         end
       end

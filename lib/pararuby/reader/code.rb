@@ -6,6 +6,7 @@ module ParaRuby
     class Code
       # Slots count down from the last local, past the three words of Ruby's own frame data.
       FRAME_WORDS = 3
+      LIBRARY = File.dirname(__FILE__, 2)
 
       # One Code per instruction sequence, which goes with its kernels when the sequence does. Before Ruby 3.3
       # there is no map with weak keys alone, but the sequence can hold it.
@@ -33,6 +34,22 @@ module ParaRuby
 
       # Ruby writes some of its core methods in Ruby.
       def core? = path.start_with?("<internal:")
+
+      def library? = path.start_with?("#{LIBRARY}/", "#{LIBRARY}.rb")
+
+      # As `|a, b|` does, and in a proc `|a,|` and `|a, *rest|` too.
+      def takes_several?(lambda:)
+        required = %i[lead_num post_num].sum { |kind| parameters[kind] || 0 }
+        lambda ? required > 1 : !parameters[:ambiguous_param0] && (required.positive? || parameters.key?(:opt))
+      end
+
+      # As `|(a, b)|` does, and a multiple assignment from the first parameter before any branch.
+      def unpacks_first?
+        read = runs.fetch(:start).reject { |step| step.name == :shuffle && step.operands == [1, [0, 0]] }
+        parameters.key?(:lead_num) && read.each_cons(2).any? do |step, following|
+          step&.name == :get_local && step&.operands == [local_at(0), 0] && following&.name == :unpack
+        end
+      end
 
       # `it` and the block of a `for` loop have one unnamed parameter, which Ruby 3.4 does not declare.
       def parameters

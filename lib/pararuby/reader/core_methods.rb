@@ -12,6 +12,18 @@ module ParaRuby
       ALIASES = [%i[abs magnitude], %i[% modulo], %i[next succ], %i[inject reduce], %i[length size], %i[== ===],
                  %i[collect map], %i[to_i to_int], %i[append push], %i[then yield_self]].freeze
 
+      # What Ruby's own methods call on numbers and Ranges, so that a patch there changes them too.
+      RELIANCES = { %i[any? all? none?] => :===, %i[!= include? count index find_index] => :==, %i[sum] => :+,
+                    %i[min max minmax min_by max_by between? clamp] => :<=> }
+                  .flat_map { |names, called| names.product([called]) }.to_h.freeze
+
+      # ActiveSupport wraps these methods for the sake of times, Durations and Ranges in Ranges. For numbers it goes on
+      # to the method beneath, but for what Quirks looks for.
+      WRAPPED = %i[each step sum === include? cover?].freeze
+      WRAPPERS = %r{/active_support/core_ext/(enumerable|range/(each|compare_range|include_time_with_zone))\.rb\z}
+      # Before 7.1 it keeps the `sum` that it found under one of these names.
+      FORMER_SUMS = %i[orig_sum _original_sum_with_required_identity].freeze
+
       # Later Rubies round `fdiv` just once for more divisors than 3.1 does, and this quotient tells which this is.
       CAREFUL_FDIV = (9.fdiv(153_036_184_282_475_015) - (9.0 / 153_036_184_282_475_015)).abs.positive?
 
@@ -25,22 +37,65 @@ module ParaRuby
 
       def initialize
         @watched = {}
+        @beneath = {}
       end
 
-      # Two sets of classes as bits: those that have the method, and those where it is not Ruby's.
+      # Three sets as bits: the classes that have the method, those where it is not Ruby's, and its quirks.
       def survey(name, scope)
-        methods = SAMPLES.map { |sample| scope.method_of(sample, name) if sample.respond_to?(name) }
-        SAMPLES.zip(methods) { |sample, method| watch(sample.class, name) if method }
-        [CoreMethods.bits(methods), CoreMethods.bits(methods.map { |method| method && !CoreMethods.core?(method) })]
+        defined = SAMPLES.map { |sample| sample.respond_to?(name) }
+        return [CoreMethods.bits(defined), 0, 0] if scope.library?
+
+        patched = SAMPLES.zip(defined).map { |one, has| has && patched?(one, name, scope.method_of(one, name)) }
+        classes = SAMPLES.zip(patched).filter_map { |sample, is_patched| sample.class if is_patched }
+        [defined, patched, Quirks.of(name, classes)].map { |flags| CoreMethods.bits(flags) }
       end
 
       def unchanged?
-        @watched.all? { |(owner, name), method| owner.instance_method(name) == method }
+        @watched.all? { |(owner, name), method| owner.instance_method(name) == method } &&
+          @beneath.all? { |wrapper, method| wrapper.super_method == method }
       rescue NameError
         false
       end
 
+      # A method of the block's that this Array has a version of its own of, from a subclass or as a singleton method.
+      def overridden_by(array)
+        return if array.instance_of?(Array) && array.singleton_methods.empty?
+
+        @watched.keys.find { |owner, name| owner == Array && !Array.ancestors.include?(array.method(name).owner) }&.last
+      end
+
       private
+
+      def patched?(sample, name, method)
+        watch(sample.class, name)
+        !rubys_own?(method) || reliances(sample, method).any? do |object, called|
+          watch(object.class, called)
+          !rubys_own?(object.method(called))
+        end
+      end
+
+      def reliances(sample, method)
+        called = RELIANCES[method.name]
+        calls = [0, 0.0, *([0..0] if called == :===)].product([called].compact)
+        enumerates = sample.is_a?(Enumerable) && method.owner != Array && Enumerable.method_defined?(method.name)
+        enumerates ? [*calls, [sample, :each]] : calls
+      end
+
+      def rubys_own?(method)
+        wraps = WRAPPED.include?(method.name) && WRAPPERS.match?(method.source_location&.first || "")
+        return CoreMethods.core?(method) unless wraps
+
+        beneath = @beneath[method] = method.super_method
+        (beneath.nil? || rubys_own?(beneath)) && (method.name != :sum || former_sums(method).none?(&:source_location))
+      end
+
+      # One of them is in a refinement, which only the wrapper's own scope can see.
+      def former_sums(wrapper)
+        scope = wrapper.to_proc.binding
+        FORMER_SUMS.filter_map do |name|
+          scope.eval("method(:#{name}) if defined?(#{name})") # method(:orig_sum) if defined?(orig_sum)
+        end
+      end
 
       def watch(owner, name)
         @watched[[owner, name]] ||= owner.instance_method(name)

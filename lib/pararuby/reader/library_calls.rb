@@ -14,6 +14,12 @@ module ParaRuby
                  block_given?: :block_given, method: :method_object,
                  Integer: :core_function, Float: :core_function }.freeze
 
+      # Whether the compiler implements a function of that name, which someone may have patched.
+      def self.function?(method)
+        object = method.receiver
+        (object in Module) && (object == Math || FUNCTIONS[object]&.include?(method.name) || false)
+      end
+
       def initialize(calls)
         @calls = calls
         @stack = calls.stack
@@ -22,7 +28,7 @@ module ParaRuby
 
       def call(method, receiver, arguments)
         name = method.original_name
-        if MATH.include?(method.owner)
+        if MATH.include?(method.owner) || (Math.equal?(receiver.value) && Translation.user_code?(method))
           @calls.intrinsic(:"Math.#{name}", arguments)
         elsif KERNELS.include?(method.owner) && KERNEL.key?(name)
           __send__(KERNEL.fetch(name), name, receiver, arguments)

@@ -7,10 +7,14 @@ module ParaRuby
     # hold none of the user's data.
     class References
       LOOKUP = Kernel.instance_method(:method)
+      PUBLIC_LOOKUP = Kernel.instance_method(:public_method)
+      PROTECTED_METHODS = Kernel.instance_method(:protected_methods)
       INSTANCE_VARIABLE = Kernel.instance_method(:instance_variable_get)
       CLASS = Kernel.instance_method(:class)
+      KIND_OF = Kernel.instance_method(:is_a?)
       SEND = BasicObject.instance_method(:__send__)
       IDENTITY = BasicObject.instance_method(:__id__)
+      NESTING = "::Module.nesting"
 
       class << self
         # The Symbol or the Method that a proc was made from, or else the proc.
@@ -44,10 +48,26 @@ module ParaRuby
           when :call then SEND.bind_call(from, *key)
           when :constant then key.call
           when :method then LOOKUP.bind_call(from, key)
+          when :public_method then PUBLIC_LOOKUP.bind_call(from, key)
+          when :visibility then visibility(from, key)
+          when :nested_in then nested_in?(from, key) ? :same : :other
           when :instance_variable then INSTANCE_VARIABLE.bind_call(from, key)
           when :unwrap then unwrap(from)
           else key
           end
+        end
+
+        # `self` mostly tells, since a class's copy is not its subclass, and that spares a slow `eval`.
+        def nested_in?(binding, modules)
+          inner = modules.fetch(0)
+          inner.equal?(binding.receiver) || (inner.is_a?(Class) && KIND_OF.bind_call(binding.receiver, inner)) ||
+            binding.eval(NESTING) == modules
+        end
+
+        def visibility(object, name)
+          :public if PUBLIC_LOOKUP.bind_call(object, name)
+        rescue NameError
+          PROTECTED_METHODS.bind_call(object).include?(name) ? :protected : :private
         end
       end
 
@@ -68,7 +88,7 @@ module ParaRuby
         @captured.index { |known, _| known == step } || (@captured.push([step, site]).size - 1)
       end
 
-      def captures(values) = @captured.map { |step, site| Captures.convert(values.fetch(step), site) }
+      def captures(values) = @captured.map { |step, site| Captures.convert(values.fetch(step), site, core_methods) }
 
       # The captures of `root`, or nil if it needs another translation.
       def replay(root)

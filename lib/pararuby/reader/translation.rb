@@ -114,13 +114,14 @@ module ParaRuby
         raise Unsupported, "#{name} was made by define_method, which hides what it captures; use `def`" if code.block?
 
         call = [code, References::IDENTITY.bind_call(receiver.value)]
-        Frame.new(self, code, Scope.new(self, callable, receiver), enter(callers, call, name))
+        Frame.new(self, code, Scope.new(self, callable, receiver, library: code.library?), enter(callers, call, name))
       end
 
       def proc_frame(callable, callers)
         block = callable.value
         code = user_code(block)
-        Frame.new(self, code, Scope.new(self, callable), enter(callers, block, "a lambda"), strict: block.lambda?)
+        scope = Scope.new(self, callable, library: code.library?)
+        Frame.new(self, code, scope, enter(callers, block, "a lambda"), strict: block.lambda?)
       end
 
       def user_code(callable)

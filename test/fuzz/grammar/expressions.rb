@@ -37,7 +37,7 @@ module Fuzz
       **each_of(%w[abs succ pred bit_length], 1.5) { "<int>.#{_1}" },
       **each_of(%w[floor ceil round truncate to_i], 1.2) { "<float>.#{_1}" },
       **each_of(%w[floor ceil round truncate to_i], 0.5) { "<number>.#{_1}" },
-      "<@int>.clamp(-7, <bound>)" => 2, "<@int>.clamp(-3..40)" => 0.5, "<@int>.clamp(<int>, <int>)" => 0.2,
+      "<int>.clamp(-7, <bound>)" => 2, "<int>.clamp(-3..40)" => 0.5, "<int>.clamp(<int>, <int>)" => 0.2,
       "<@int_pair>[0]" => 1, "<@pair>[0]" => 1, "<@tuple>[<bound> % 2]" => 1, "<@ints>[<index>]" => 14,
       "<tuple>.size" => 0.3, "<maybe> || <int>" => 4, "(<bool> && <int>) || <int>" => 1,
       **choices(:int, 1.5)
@@ -57,7 +57,7 @@ module Fuzz
     INTEGER_LOOPS = {
       "<@series>.sum" => 2, "<@series>.sum { |$i| <int i:int #{NO_JUMPS}> }" => 3,
       "<@series>.sum(<int>) { |$i|\n  <int_body i:int next:int break:int>\n}" => 2,
-      "<range>.count" => 0.3, "<series>.count { |$i| <bool i:int #{NO_JUMPS}> }" => 2,
+      "<range>.count" => 0.3, "<series>.size" => 0.3, "<series>.count { |$i| <bool i:int #{NO_JUMPS}> }" => 2,
       "<series>.reduce(<int>) { |$a, $i|\n  <int_body a:int i:int next:int break:int>\n}" => 3,
       "<tuple>.reduce { |$a, $i| <int a:int i:int #{NO_JUMPS}> }" => 1,
       "<@tuple>.reduce(:+)" => 0.5, "<@series>.reduce(1, :*)" => 0.5, "<@tuple>.min" => 3, "<@tuple>.max" => 3
@@ -74,10 +74,10 @@ module Fuzz
       "-(<float>)" => 3, "<float>.abs" => 3, "<int>.to_f" => 4, "<number>.to_f" => 2, "<word>.to_f" => 1,
       "<int>.fdiv(<divisor>)" => 2, "<number>.fdiv(<number>)" => 1,
       "Math.sqrt(<magnitude>)" => 3, "Math.sqrt(<number>)" => 0.3,
-      "<@float>.clamp(-2.5, 10.0)" => 2, "<@float>.clamp(<float>, <float>)" => 0.2,
+      "<float>.clamp(-2.5, 10.0)" => 2, "<float>.clamp(<float>, <float>)" => 0.2,
       "<@float_tuple>.min" => 2, "<@float_tuple>.max" => 2, "<@float_tuple>.sum" => 1,
       "<@pair>[1]" => 1.5, "<@floats>[<index>]" => 12,
-      "<@range>.sum(0.0) { |$i| <float i:int #{NO_JUMPS}> }" => 1,
+      "<@range>.sum(0.0) { |$i| <float i:int #{NO_JUMPS}> }" => 1, "<@mixed_tuple>.sum(<float>)" => 0.5,
       "<series>.reduce(<float>) { |$a, $i|\n  <float_body a:float i:int next:float break:float>\n}" => 2,
       **choices(:float, 1)
     }.freeze
@@ -85,8 +85,8 @@ module Fuzz
     NUMBERS = {
       "<int>" => 3, "<float>" => 3, "<bool> ? <int> : <float>" => 10, "<maybe> || <float>" => 1,
       **each_of(%w[+ - *], 4) { "<number> #{_1} <number>" },
-      "<number> % <divisor>" => 2, "-(<number>)" => 1, "<number>.abs" => 1,
-      "<@number>.clamp(0, 7.5)" => 1, "<@float>.clamp(-1, 1)" => 1,
+      "<number> % <divisor>" => 2, "<number> / <divisor>" => 2, "-(<number>)" => 1, "<number>.abs" => 1,
+      "<number>.clamp(0, 7.5)" => 1, "<float>.clamp(-1, 1)" => 1,
       "<@mixed_tuple>.min" => 1.5, "<@mixed_tuple>.max" => 1.5, "<@mixed_tuple>.sum" => 1,
       "<@range>.sum { |$i| <number i:int #{NO_JUMPS}> }" => 1,
       "<range>.reduce(0) { |$a, $i| <number a:number i:int #{NO_JUMPS}> }" => 1,
