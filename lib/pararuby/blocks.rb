@@ -17,6 +17,7 @@ module ParaRuby
     class << self
       # `name` marks a block of the library's own, whose errors then point at the user's call of that name.
       def map(block, operands, shape, with_index: false, dtype: nil, name: nil)
+        Reader.refuse_rows(block, operands.fetch(0), alone: !with_index) if shape.size > 1 && operands.size == 1
         closure = Reader.read(block)
         Native.map(closure.block, closure.captures, operands, shape, with_index, dtype, name && Site.of_caller(name))
       end

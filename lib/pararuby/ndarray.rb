@@ -52,6 +52,7 @@ module ParaRuby
     def each(&block)
       return enum_for { size } unless block
 
+      Reader.refuse_rows(block, self)
       position = 0
       while position < size
         batch = Native.read(self, position, [position + position.clamp(BATCHES), size].min, Settings.context)

@@ -28,8 +28,8 @@ module ParaRuby
 
     # The elements in the order of the block's values. It is stable.
     def sort_by(axis: nil, &block)
-      axis = Arguments.line_axis(axis, shape, :sort_by)
-      sorted_by(Blocks.map(Arguments.block(block, :sort_by), [self], shape), axis, :sort_by)
+      keys = Blocks.map(Arguments.block(block, :sort_by), [self], shape)
+      sorted_by(keys, Arguments.line_axis(axis, shape, :sort_by), :sort_by)
     end
 
     # For each value, the first place in this sorted array where it could go. One number gives an Integer.
@@ -45,14 +45,14 @@ module ParaRuby
       other = comparable_with(other, :merge_sorted)
       [self, other].each { |array| check_vector(array, :merge_sorted) }
       common = Dtypes.common(dtype, other.dtype)
-      Sorted.merge(cast(common), other.cast(common))
+      Sorted.merge(Import.promote(self, common, :merge_sorted), Import.promote(other, common, :merge_sorted))
     end
 
     # The first occurrence of each element, or of each of the block's values, in order.
     def uniq(&block)
-      check_vector(self, :uniq)
       elements = dup
       keys = block ? map(&block) : elements
+      check_vector(self, :uniq)
       return elements if empty?
 
       Deferred.array(dtype) { Order.pick(elements, Distinct.positions(keys, :uniq), :uniq) }

@@ -22,8 +22,7 @@ module ParaRuby
     private
 
     def truths(block, name)
-      check_vector(self, name)
-      map(dtype: :bool, &Arguments.block(block, name))
+      map(dtype: :bool, &Arguments.block(block, name)).tap { check_vector(self, name) }
     end
 
     # As in NumPy, a mask has the shape of the first axes, which become one.
