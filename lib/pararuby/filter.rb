@@ -82,7 +82,7 @@ module ParaRuby
         step = Blocks::Snapshot.new(block)
         mapped = step.map(empty(@dtype), dtype).dtype
         nothing = Make.constant([1], 0, mapped)
-        next_pairs = pairs.map(dtype: [:bool, mapped]) { |kept, x| [kept, kept ? block.call(x) : nothing[0]] }
+        next_pairs = pairs.map(dtype: dtype && [:bool, mapped]) { |kept, x| [kept, kept ? block.call(x) : nothing[0]] }
         Filter.new(next_pairs, @links + 1, -> { step.map(result, dtype) }).array
       end
     end

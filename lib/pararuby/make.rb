@@ -55,7 +55,7 @@ module ParaRuby
         axis = Arguments.axis(axis, parts.first.shape)
         parts.each { |part| check_joinable(parts.first, part, axis) }
         dtype = parts.map(&:dtype).inject { |left, right| Dtypes.common(left, right) }
-        join(parts.map { |part| part.cast(dtype) }, axis)
+        join(parts.map { |part| Import.promote(part, dtype, :concat) }, axis)
       end
 
       def random(shape, seed, dtype)

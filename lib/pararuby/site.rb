@@ -21,6 +21,10 @@ module ParaRuby
       15 => [SingularMatrix, "NAME has a singular matrix: the pivot in column DETAIL is zero"]
     }.freeze
 
+    # Kind 13 with a detail, which is the number of digits.
+    INEXACT = [RangeError, "the block gave an Integer that the DETAIL bits of its Floats cannot hold; " \
+                           "round it with `to_f`, or give a dtype:"].freeze
+
     # By Kind in the compiler's value.h.
     CLASSES = ["nil", "false", "true", "an Integer", "a Float", "an Array, a Range or another object"].freeze
 
@@ -92,7 +96,7 @@ module ParaRuby
 
     def error_for(kind, detail, index)
       place = place_of(index)
-      error_class, message = FAULTS[kind]
+      error_class, message = kind == 13 && detail&.positive? ? INEXACT : FAULTS[kind]
       return raised_error(place) unless error_class && message
 
       words = { "NAME" => "`#{name}`", "DETAIL " => detail ? "#{detail} " : "",
