@@ -68,7 +68,7 @@ module ParaRuby
 
     def starts(sorted)
       sorted = Comparison.flat(sorted)
-      differ = sorted.dtype.is_a?(Array) ? ->(one, other) { one.zip(other).any? { |x, y| x != y } } : :!=.to_proc
+      differ = sorted.dtype.is_a?(Array) ? ->(a, b) { a.zip(b).any? { |x, y| x != y } } : ->(x, y) { x != y }
       Make.range(@size).select { |place| place.zero? || differ.call(sorted[place - 1], sorted[place]) }
     end
   end

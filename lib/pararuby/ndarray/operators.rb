@@ -104,14 +104,17 @@ module ParaRuby
     #   `a != b` for each pair of elements, broadcast.
     Operators::BINARY.each_key { |name| define_method(name) { |other| Operators.apply(name, self, other) } }
 
+    # rubocop:disable Style/SymbolProc -- a Symbol would be taken for the user's, and refused for a patch
+
     # Negates each element.
-    def -@ = Blocks.map(:-@.to_proc, [self], shape, name: :-@)
+    def -@ = Blocks.map(->(x) { -x }, [self], shape, name: :-@)
 
     # Inverts the bits of integers, and negates bools.
-    def ~ = Blocks.map((dtype == :bool ? :! : :~).to_proc, [self], shape, name: :~)
+    def ~ = Blocks.map(dtype == :bool ? ->(x) { !x } : ->(x) { ~x }, [self], shape, name: :~)
 
     # The magnitude of each element.
-    def abs = Blocks.map(:abs.to_proc, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
+    def abs = Blocks.map(->(x) { x.abs }, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
+    # rubocop:enable Style/SymbolProc
 
     # Lets a number stand on the left of an operator.
     def coerce(number) = [Operators::LeftNumber.new(number), self]

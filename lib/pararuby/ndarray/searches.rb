@@ -25,7 +25,7 @@ module ParaRuby
 
     def verdicts(patterns, block)
       Arguments.at_most_one(patterns)
-      return map(dtype: :bool, &block || :itself) if patterns.empty?
+      return map(dtype: :bool, &block || ->(x) { x }) if patterns.empty?
 
       pattern = patterns.first
       return verdicts([], pattern) if pattern.is_a?(Proc) || pattern.is_a?(Method)
