@@ -186,6 +186,8 @@ class LocalWorker final : public Worker {
     return !chunks_.find(chunk)->is_on_host();
   }
 
+  [[nodiscard]] std::size_t held_bytes() const override { return chunks_.host_bytes(); }
+
   void release(ChunkId chunk) noexcept override { chunks_.remove(chunk); }
 
   v1::TaskResult run(const SealedStage& stage, const v1::Task& task,

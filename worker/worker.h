@@ -48,6 +48,13 @@ class Worker {
   // Is stopped when a daemon next goes out of reach or turns out to have lost this client's chunks.
   [[nodiscard]] virtual std::stop_token contact() const { return {}; }
 
+  // True from when a daemon says that it is shutting down until it is back, or until it has been
+  // away for longer than a restart takes.
+  [[nodiscard]] virtual bool is_draining() const { return false; }
+  // A daemon that drains waits for `dismiss`, which says that this client can do without it.
+  [[nodiscard]] virtual bool awaits_dismissal() const { return false; }
+  virtual void dismiss(const Caller& /*caller*/) {}
+
   // In this process, it has the GPUs only after `find_gpus` or a task for one, since looking for
   // them starts CUDA. A daemon looks as it starts.
   virtual v1::Description describe(const Caller& caller) = 0;
@@ -67,6 +74,8 @@ class Worker {
 
   // Whether a chunk in this process would be lost if a GPU failed.
   [[nodiscard]] virtual bool is_only_on_gpus(ChunkId /*chunk*/) const { return false; }
+  // The size of its chunks, if it is in this process. Those on a GPU may come to the host any time.
+  [[nodiscard]] virtual std::size_t held_bytes() const { return 0; }
 
   // Never waits for the network or a task, since Ruby's garbage collector calls it.
   virtual void release(ChunkId chunk) noexcept = 0;

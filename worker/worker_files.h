@@ -16,7 +16,8 @@ class WorkerFiles {
  public:
   struct File {
     std::string header;  // for its elements as plain columns: see npy::write_header
-    std::string stamp;   // changes when the file does
+    std::string stamp;   // changes when the file does, and differs between two copies of it
+    std::string digest;  // of its contents, if that was asked for
     std::int64_t chunk_size = 0;
   };
 
@@ -31,7 +32,8 @@ class WorkerFiles {
   virtual ~WorkerFiles() = default;
 
   // These two give nothing if the daemon has no such folder.
-  virtual std::optional<File> open_file(const std::string& path, const Caller& caller) = 0;
+  virtual std::optional<File> open_file(const std::string& path, bool with_digest,
+                                        const Caller& caller) = 0;
   // It is released like a chunk, and leaves nothing behind unless it has been filled.
   virtual std::optional<ChunkId> create_file(const std::string& path, const std::string& header,
                                              const Caller& caller) = 0;

@@ -55,15 +55,20 @@ module ParaRuby
       @port = port
     end
 
-    # One Address for each host that the name stands for. IPv6 counts only if there is no IPv4, since a host often has
-    # both. A name for one host is kept, so that it is looked up again if that host moves.
-    def hosts
+    def name? = !host.match?(/:|\A[\d.]+\z/)
+
+    # One Address for each host that the name stands for. A name for one host is kept, so that it is looked up again if
+    # that host moves. So is a name for none, since connecting to it gives the cause.
+    def hosts = numbers.then { |found| found.size > 1 ? found : [self] }
+
+    # The name's numeric addresses. IPv6 counts only if there is no IPv4, since a host often has both.
+    def numbers
       require "socket"
       found = Addrinfo.getaddrinfo(host, port, nil, :STREAM)
-      numbers = (found.any?(&:ipv4?) ? found.select(&:ipv4?) : found).map(&:ip_address).uniq.sort
-      numbers.size > 1 ? numbers.map { |number| Address.new(number, port) } : [self]
+      found = found.select(&:ipv4?) if found.any?(&:ipv4?)
+      found.map(&:ip_address).uniq.sort.map { |number| Address.new(number, port) }
     rescue SocketError
-      [self] # connecting to it gives the cause
+      []
     end
 
     def to_s = host.include?(":") ? "[#{host}]:#{port}" : "#{host}:#{port}"

@@ -104,14 +104,14 @@ module ParaRuby
     def report(connector, address)
       Thread.current.report_on_exception = false
       status = connector.status_of(address)
-      heading = "#{address}: #{status[:draining] ? "draining" : "ready"}"
-      [[heading, *details(status)].join("\n  "), !status[:draining]]
+      trouble = status[:mismatch] ? "not ready\n  #{status[:mismatch]}" : ("draining" if status[:draining])
+      [["#{address}: #{trouble || "ready"}", *details(status)].join("\n  "), trouble.nil?]
     rescue Error => e
       ["#{address}: not ready\n  #{e.message}", false]
     end
 
     def details(status)
-      ["version: #{status[:version]}, protocol #{status[:protocol]}",
+      ["version: #{status[:version]}",
        *status[:devices].map { |device| device_line(device) },
        "memory: #{amount(status[:memory_used])} of #{amount(status[:memory_limit])} in use",
        "clients: #{status[:clients]}",

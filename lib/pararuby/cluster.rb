@@ -3,22 +3,30 @@
 require_relative "address"
 require_relative "connector"
 require_relative "launchers"
+require_relative "membership"
 
 module ParaRuby
   # The workers that `ParaRuby.connect` put in force, for the whole process or for a block.
   class Cluster
+    # How often a cluster that has closed asks whether it still needs its workers.
+    RELEASE_SECONDS = 1
+    private_constant :RELEASE_SECONDS
+
     @environment_lock = Mutex.new
 
     class << self
       private
 
-      def connect(texts, key: nil, insecure: false, &block)
+      # `on_release` is called if connecting fails, or once the cluster has closed and has no more need of its workers.
+      def connect(texts, key: nil, insecure: false, on_release: nil, &block)
         connector = Connector.new(key:, insecure:)
         addresses = texts.empty? ? Address.from_environment : Address.list(texts)
         raise ArgumentError, "no worker's address was given, as an argument or in PARARUBY_WORKERS" if addresses.empty?
 
-        cluster = new(connector).add(addresses.map(&:to_s))
+        cluster = new(connector, on_release).add(addresses.map(&:to_s))
         block ? use_for_block(cluster, &block) : make_current(cluster)
+      ensure
+        on_release&.call unless cluster
       end
 
       def disconnect
@@ -49,6 +57,10 @@ module ParaRuby
           bring_home(value)
           value
         end
+      rescue SystemExit, SignalException
+        # The process is likely to end, and should not have to wait for its arrays first.
+        cluster.__send__(:close_in_background)
+        raise
       ensure
         cluster.close
       end
@@ -69,9 +81,9 @@ module ParaRuby
     end
     private_class_method :new
 
-    def initialize(connector)
-      @connector = connector
-      @crew = Native::Worker.none
+    def initialize(connector, on_release)
+      @membership = Membership.new(connector)
+      @on_release = on_release
       @closed = false
     end
 
@@ -82,32 +94,30 @@ module ParaRuby
     def add(*addresses)
       raise ConnectionError, "the cluster is closed" if @closed
 
-      members = workers
-      joining = Address.list(addresses).flat_map(&:hosts).uniq(&:to_s).reject { members.include?(_1.to_s) }
-      @connector.connect_all(joining).each { |worker| crew.add(worker) }
+      @membership.add(Address.list(addresses))
       self
     end
 
-    # Gives up those workers. Their arrays are computed again on the others when they are needed.
+    # Gives up those workers. What could not be computed again without them first moves to the others, or to this
+    # process. If there is no room for it, they stay, and this raises OutOfMemory.
     def remove(*addresses)
-      members = workers
-      leaving = Address.list(addresses).flat_map do |address|
-        found = members.include?(address.to_s) ? [address.to_s] : address.hosts.map(&:to_s) & members
-        found.empty? ? raise(ArgumentError, "not in the cluster: #{address}") : found
-      end
-      crew.remove(leaving)
+      raise ConnectionError, "the cluster is closed" if @closed
+
+      @membership.remove(Address.list(addresses))
       self
     end
 
-    # Gives up every worker. Work then runs in this process again.
+    # Gives up every worker. Work then runs in this process again, and what could not be computed again here is brought
+    # home first. If there is no room for it, this warns, and the workers keep it for as long as it is needed.
     def close
-      return if @closed
+      withdraw do
+        @membership.collect_garbage
+        release
+        next if @released
 
-      @closed = true
-      Settings.configure({ worker: nil }) if Cluster.__send__(:current?, self)
-      crew.close
-      @on_close&.call
-      nil
+        warn "ParaRuby: this process has no room for arrays that cannot be made again, so the workers at " \
+             "#{crew.addresses.join(", ")} stay in use until those arrays are freed or the process ends"
+      end
     end
 
     # The workers' addresses, or that it is closed.
@@ -115,8 +125,40 @@ module ParaRuby
 
     private
 
-    attr_reader :crew
+    def crew = @membership.crew
 
-    def on_close(&block) = @on_close = block
+    def close_in_background = withdraw { release unless @membership.needed? }
+
+    # Whatever the block leaves undone goes on in the background. Once the main thread has ended, nothing is needed.
+    def withdraw
+      return if @closed || !Thread.main.alive?
+
+      @closed = true
+      begin
+        Settings.configure({ worker: nil }) if Cluster.__send__(:current?, self)
+        @membership.stop_following
+        yield
+        nil
+      ensure
+        release_later unless @released || !Thread.main.alive?
+      end
+    end
+
+    def release_later
+      turns = 0
+      retrying = Periodic.new(RELEASE_SECONDS) do
+        @membership.collect_garbage if (turns += 1) == 1
+        release
+        retrying.stop if @released
+      end
+    end
+
+    def release
+      return unless crew.evacuate
+
+      @released = true
+      @membership.close
+      @on_release&.call
+    end
   end
 end

@@ -35,6 +35,9 @@ module ParaRuby
       workers&.each(&:close) unless connected
     end
 
+    # The same, but it says nothing of those that fail.
+    def call_each(addresses) = addresses.map { |address| connect(address) }.tap { |workers| call_all(workers) }
+
     private
 
     def call_all(workers)

@@ -121,6 +121,9 @@ module ParaRuby
     end
 
     def worker(address)
+      mismatch = Connector.new(key: @key, insecure: @insecure).status_of(address)[:mismatch]
+      return [:failed, "the worker at #{address}: #{mismatch}"] if mismatch
+
       ParaRuby.connect(address.to_s, key: @key, insecure: @insecure) do
         run_block
         [:ok, "#{address} ran a block, and has #{ParaRuby.devices.map(&:name).join(", ")}"]

@@ -16,12 +16,8 @@ module ParaRuby
 
       private
 
-      def launch(workers, &block)
-        value = connect(workers.start, key: workers.key, insecure: workers.key.nil?, &block)
-        kept = value.__send__(:on_close) { workers.stop } unless block
-        value
-      ensure
-        workers.stop unless kept
+      def launch(workers, &)
+        connect(workers.start, key: workers.key, insecure: workers.key.nil?, on_release: -> { workers.stop }, &)
       end
     end
   end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "periodic"
+
 module ParaRuby
   # The extension. It has one build per Ruby version, because another version's would load and then misbehave.
   module Native
@@ -25,6 +27,7 @@ module ParaRuby
         yield
       ensure
         after_fork(Process.pid != parent)
+        Periodic.restart_all if Process.pid != parent
       end
     end
   end

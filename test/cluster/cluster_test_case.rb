@@ -9,6 +9,7 @@ class ClusterTestCase < RemoteTestCase
   # Enough for every worker to get a share of even the lightest pass, the first time that a connection runs it. Later
   # shares follow measured speed, so a test that counts on them uses `connect_evenly`.
   SIZE = 3_000_000
+  CHECKPOINTED = 50_000
   PRIME = 1_000_003
   # One for each kind of pass that makes an array.
   OPERATIONS = {
@@ -37,6 +38,11 @@ class ClusterTestCase < RemoteTestCase
       smooth(current).compute
     end
   end
+
+  # Its lineage ends at a checkpoint, which is too large to go to the client.
+  def checkpointed = 130.times.inject(numbers(CHECKPOINTED)) { |last, _| (last + 1).compute }
+
+  def checkpointed_digest = locally { digest(numbers(CHECKPOINTED) + 130) }
 
   # Each element takes `turns` steps.
   def costly(size, turns)
@@ -73,6 +79,8 @@ class ClusterTestCase < RemoteTestCase
     ParaRuby.profile(&).save(trace = File.join(folder, "trace.json"))
     JSON.parse(File.read(trace)).fetch("traceEvents").count { _1.values_at("ph", "name") == %w[X kernel] }
   end
+
+  def environment = { "PARARUBY_WORKERS" => shared.addresses.join(","), "PARARUBY_KEY" => shared.key }
 
   def locally(&) = internal(:Settings).with({ worker: nil }, &)
 end

@@ -89,6 +89,69 @@ class FilesTest < ClusterTestCase
     end
   end
 
+  def test_copies_on_two_workers_must_have_the_same_contents
+    with_two_folders do |daemons, first, second|
+      [first, second].each { save_at_one_time(numbers(100_000), _1) }
+      array = ParaRuby.load_npy("x.npy", worker: true)
+      daemons[0].finish
+
+      assert_equal numbers(100_000).sum, array.sum
+      daemons[0].restart
+      eventually { ParaRuby.devices.map(&:worker).uniq.size == 2 }
+      [numbers(100_000).put([54_321], -1), numbers(7)].each do |other|
+        save_at_one_time(other, second)
+
+        assert_error(ParaRuby::FormatError, "different files", *daemons.map(&:address)) { ParaRuby.load_npy("x.npy", worker: true) }
+        assert_equal other, ParaRuby.load_npy("x.npy", worker: daemons[1].address)
+      end
+    end
+  end
+
+  def test_a_file_that_is_rewritten_with_its_size_and_time_is_noticed_here_and_on_a_worker
+    path = save_at_one_time(numbers(100_000), data)
+    other = save_at_one_time(numbers(100_000).put([54_321], -1), folder)
+    with_folder(1) do
+      arrays = [ParaRuby.load_npy(path), ParaRuby.load_npy("x.npy", worker: true)]
+      FileUtils.cp(other, path, preserve: true)
+
+      arrays.each { |array| assert_error(ParaRuby::FormatError, "changed") { array.sum } }
+    end
+  end
+
+  def test_a_rename_before_or_after_hides_no_rewrite
+    other = save_at_one_time(numbers(100_000) + 1, folder)
+    before, after = Array.new(2) do |i|
+      ParaRuby.load_npy(path = save_at_one_time(numbers(100_000), data)).tap do |array|
+        File.rename(path, moved = "#{path}.#{i}")
+        assert_equal 0, array[0] if i.zero?
+        FileUtils.cp(other, moved, preserve: true)
+      end
+    end
+
+    [before, after].each { |array| assert_error(ParaRuby::FormatError, "changed") { array.sum } }
+  end
+
+  def test_an_array_from_a_workers_file_outlives_the_cluster
+    numbers(100_000).save_npy("#{data}/in.npy")
+    loaded = made = nil
+    with_folder(2) { loaded = ParaRuby.load_npy("in.npy", worker: true) }
+    with_folder(1) { made = (ParaRuby.load_npy("in.npy", worker: true) + 1).compute }
+
+    assert_equal [numbers(100_000), numbers(100_000) + 1], [loaded, made]
+  end
+
+  def test_a_worker_that_joins_later_takes_over_a_shared_file
+    numbers(100_000).save_npy("#{data}/in.npy")
+    Daemons.run(3, "--data-dir", data) do |daemons|
+      cluster = daemons.connect(daemons[0].address)
+      array = ParaRuby.load_npy("in.npy", worker: true)
+      cluster.add(daemons[1].address).remove(daemons[0].address).add(daemons[2].address)
+      daemons[1].finish
+
+      assert_equal 0, ParaRuby.profile { assert_equal digest(numbers(100_000)), digest(array) }.bytes_moved
+    end
+  end
+
   def test_a_worker_without_a_folder_has_no_files
     assert_error(ArgumentError, "connect") { ParaRuby.load_npy("a.npy", worker: true) }
     shared.connect do
@@ -100,6 +163,21 @@ class FilesTest < ClusterTestCase
   private
 
   def data = File.join(folder, "data")
+
+  def save_at_one_time(array, place)
+    "#{place}/x.npy".tap do |path|
+      array.save_npy(path)
+      File.utime(1e9, 1e9, path)
+    end
+  end
+
+  def with_two_folders
+    Daemons.run(1, "--data-dir", data) do |daemons|
+      Daemon.run("--threads", "1", "--data-dir", folder, key: daemons.key) do |other|
+        daemons.connect([daemons[0].address, other.address]) { yield([daemons[0], other], data, folder).then { nil } }
+      end
+    end
+  end
 
   def with_folder(count)
     Daemons.run(count, "--data-dir", data) { |daemons| daemons.connect { yield(daemons).then { nil } } }

@@ -68,6 +68,30 @@ class ClusterMemoryTest < ClusterTestCase
     end
   end
 
+  def test_a_select_needs_room_only_for_what_it_keeps
+    size = 8_000_000
+    Daemon.run("--threads", "2", "--memory", "16M") do |own|
+      own.connect do
+        assert_equal [0, size / 2], ParaRuby.range(size).select { (_1 % (size / 2)).zero? }.to_a
+        assert_equal [size - 1, size - 2, size - 3], ParaRuby.range(size).max(3).to_a
+        assert_equal ParaRuby.range(size / 5) * 5, ParaRuby.range(size).select { (_1 % 5).zero? }.compute
+        assert_error(ParaRuby::OutOfMemory, "memory limit") { ParaRuby.range(size).select(&:odd?).compute }
+      end
+    end
+  end
+
+  # Ruby sees no reason to collect so little garbage.
+  def test_earlier_steps_of_an_iteration_make_way_on_a_small_worker
+    iterate = lambda {
+      [400, 200, 230].map do |steps|
+        digest(steps.times.inject(numbers(250_000)) do |last, _|
+          smooth(last)
+        end)
+      end
+    }
+    Daemon.run("--threads", "1", "--memory", "16M") { |own| assert_equal(iterate.call, own.connect { iterate.call }) }
+  end
+
   def test_many_bins_are_added_up_without_the_client
     expected = digest(numbers.bincount)
     Proxy.run(shared[0]) do |proxy|

@@ -78,8 +78,4 @@ class PitfallsTest < ClusterTestCase
       assert bytes.reverse == copy, "the bytes differ"
     end
   end
-
-  private
-
-  def environment = { "PARARUBY_WORKERS" => shared.addresses.join(","), "PARARUBY_KEY" => shared.key }
 end

@@ -157,7 +157,7 @@ class RecoveryTest < ClusterTestCase
     Daemons.run(2) do |daemons|
       daemons.connect_evenly do
         young, old = [100, 140].map { smoothed(numbers(200_000), _1) }
-        daemons.each(&:restart)
+        daemons.each { _1.signal(:STOP) }.each(&:finish).each(&:restart)
 
         assert_equal locally { digest(smoothed(numbers(200_000), 100)) }, digest(young)
         assert_error(ParaRuby::DataLost, "history") { old.sum }

@@ -71,7 +71,7 @@ class CommandTest < RemoteTestCase
 
       assert_equal [<<~TEXT, 0], [output.sub(/cpu: .*,/, "cpu: NAME,"), status]
         #{own.address}: ready
-          version: #{ParaRuby::VERSION}, protocol 2
+          version: #{ParaRuby::VERSION}
           cpu: NAME, 1 thread
           memory: 0 B of 1.5 GiB in use
           clients: 0

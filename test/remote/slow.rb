@@ -21,7 +21,7 @@ class SlowRemoteTest < RemoteTestCase
 
       assert_raises(Timeout::Error) { Timeout.timeout(70) { ParaRuby.with(threads: 1) { endless_array.sum } } }
       assert_equal 499_500, kept.sum
-      refute_includes own.log, "lease"
+      refute_match(/lease|silent/, own.log)
     end
   end
 
@@ -41,16 +41,16 @@ class SlowRemoteTest < RemoteTestCase
     end
   end
 
-  def test_a_killed_clients_arrays_are_freed_and_an_idle_clients_are_not
-    Daemon.run do |own|
-      own.connect
-      kept = ParaRuby.range(1000).compute
-      before = memory_used_on(own)
-      run_ruby("$kept = ParaRuby.range(1_000_000).compute; exit!(true)", env: own.env)
+  def test_a_stopped_client_keeps_its_arrays_and_a_killed_ones_give_way
+    Daemon.run("--memory", "20M") do |own|
+      run_ruby("$kept = ParaRuby.range(2_000_000).compute; exit!(true)", env: own.env)
 
-      assert_operator memory_used_on(own), :>, before
-      show("a dead client's arrays freed") { eventually(90) { sleep(1).then { memory_used_on(own) <= before } } }
-      assert_equal [before, 499_500], [memory_used_on(own), kept.sum]
+      assert_equal "0\n1999999\n", run_ruby(<<~RUBY, env: own.env)
+        kept = ParaRuby.range(1000).compute
+        spawn("sleep 70; kill -CONT \#{Process.pid}")
+        Process.kill(:STOP, Process.pid)
+        p ParaRuby.profile { kept.to_a }.kernels, ParaRuby.range(2_000_000).compute[-1]
+      RUBY
     end
   end
 

@@ -11,7 +11,7 @@ class CollectorTest < ParaRubyTest
   KERNEL = 'extern "C" __global__ void fill(long long* out, long long offset, long long count) { ' \
            "if (threadIdx.x < count) out[threadIdx.x] = offset + threadIdx.x; }"
   # These only set up devices and workers for other tests.
-  FOR_TESTS = %i[with_cpu_devices with_unequal_devices share_evenly].freeze
+  FOR_TESTS = %i[with_cpu_devices with_unequal_devices share_evenly limit_memory].freeze
 
   def setup
     @tour = Tour.new(8)
@@ -114,6 +114,14 @@ class CollectorTest < ParaRubyTest
     address = internal(:Address).new(@daemon.host, @daemon.port)
 
     refute_empty internal(:Connector).new(key: @daemon.key, insecure: false).status_of(address)
+  end
+
+  def step_tending(_)
+    @daemon.connect do |cluster|
+      crew = cluster.send(:crew)
+
+      assert_equal [true, [], [@daemon.address]], [crew.tend, crew.draining, crew.staying]
+    end
   end
 
   def step_workers(array)

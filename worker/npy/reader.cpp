@@ -207,7 +207,8 @@ Header header_of(const Snapshot& file) {
 
 Reader::Reader(std::string path) : path_(std::move(path)) {
   try {
-    header_ = header_of(file_.emplace(path_));
+    file_ = std::make_unique<const Snapshot>(path_);
+    header_ = header_of(*file_);
   } catch (const Error& error) {
     blame_file(error);
   }

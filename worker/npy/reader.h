@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -21,6 +21,7 @@ class Reader {
   // Also throws FileError.
   explicit Reader(std::string path);
 
+  [[nodiscard]] const Snapshot& snapshot() const { return *file_; }
   [[nodiscard]] const Header& header() const { return header_; }
   [[nodiscard]] const std::vector<Field>& columns() const { return columns_; }
   // How many elements are best read at a time.
@@ -33,7 +34,7 @@ class Reader {
   [[noreturn]] void blame_file(const Error& error) const;
 
   std::string path_;
-  std::optional<Snapshot> file_;
+  std::unique_ptr<const Snapshot> file_;
   Header header_;
   std::vector<Field> columns_;
   // The lengths, from the axis that is contiguous in the file. For row-major data there is one.

@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
 #include <map>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "worker/error.h"
@@ -23,6 +25,10 @@ constexpr long kMillisecond = 1'000'000;
 using Identity = std::pair<dev_t, ino_t>;
 
 Identity identity_of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+
+std::chrono::nanoseconds since_epoch(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 struct Registry {
   ForkSafeMutex mutex;
@@ -83,6 +89,8 @@ Snapshot::Snapshot(const std::string& path)
   if (fstat(descriptor_->number(), &status_) != 0) throw FileError(path);
   if (S_ISDIR(status_.st_mode)) throw FileError(path, EISDIR);
   if (!S_ISREG(status_.st_mode)) throw Error(ErrorKind::kFormat, "it is not a regular file");
+  links_ = links_of(*descriptor_);
+  sample_ = sample(*descriptor_);
 
   if (size() <= kLargestCopy) {
     const Use use(*this);
@@ -93,7 +101,7 @@ Snapshot::Snapshot(const std::string& path)
     descriptor_.reset();
     return;
   }
-  wait_for_tick_after(status_.st_mtim);
+  wait_for_tick_after(status_.st_ctim);
   if (!descriptors_are_plentiful()) descriptor_.reset();
   const std::lock_guard lock(registry().mutex);
   registry().snapshots.emplace(identity_of(status_), this);
@@ -105,6 +113,54 @@ Snapshot::~Snapshot() {
   auto entry = registry().snapshots.lower_bound(identity_of(status_));
   while (entry->second != this) ++entry;
   registry().snapshots.erase(entry);
+}
+
+std::string Snapshot::stamp() const {
+  wait_for_tick_after(status_.st_ctim);
+  return std::to_string(status_.st_ino) + " " + std::to_string(size()) + " " +
+         std::to_string(status_.st_mtim.tv_sec) + " " + std::to_string(status_.st_mtim.tv_nsec) +
+         " " + std::to_string(since_epoch(status_.st_ctim).count());
+}
+
+Snapshot::Links Snapshot::links_of(const Descriptor& file) {
+  std::error_code ignored;
+  const std::string name =
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file.number()), ignored);
+  struct stat status {};
+  if (fstat(file.number(), &status) != 0) fail_to_read(errno);
+  return {since_epoch(status.st_ctim), status.st_nlink, name};
+}
+
+// A hash of a few stretches, from the file's start to its end.
+std::size_t Snapshot::sample(const Descriptor& file) const {
+  constexpr std::int64_t kStretches = 8;
+  const std::int64_t length = std::min<std::int64_t>(size() / kStretches, 512);
+  std::string bytes(kStretches * length, '\0');
+  for (std::int64_t i = 0; i < kStretches; ++i) {
+    const std::int64_t offset = (size() - length) / (kStretches - 1) * i;
+    if (pread(file.number(), &bytes[i * length], length, offset) < 0) fail_to_read(errno);
+  }
+  return std::hash<std::string>()(bytes);
+}
+
+// Whether a rename, a link or a deletion accounts for any change in the ctime. One of those could
+// hide a write, which the sample is there to show.
+bool Snapshot::is_only_relinked(const Descriptor& file) const {
+  for (int look = 0; look < 3; ++look) {
+    // A rename that is under way may have moved the ctime and not yet the name.
+    std::this_thread::sleep_for(look * std::chrono::milliseconds(20));
+    std::unique_lock lock(registry().mutex);
+    const Links known = links_;
+    lock.unlock();
+    const Links now = links_of(file);
+    if (now.ctime == known.ctime) return true;
+    if (now.count == known.count && now.name == known.name) continue;
+    if (sample(file) != sample_) return false;
+    lock.lock();
+    links_ = now;
+    return true;
+  }
+  return false;
 }
 
 void Snapshot::hold(const std::string& path, const struct stat& status) {
@@ -171,7 +227,9 @@ void Snapshot::Use::confirm() const {
                 "to it; raise the limit with `ulimit -n`");
   }
   if (now.st_size != then.st_size || now.st_mtim.tv_sec != then.st_mtim.tv_sec ||
-      now.st_mtim.tv_nsec != then.st_mtim.tv_nsec) {
+      now.st_mtim.tv_nsec != then.st_mtim.tv_nsec ||
+      (since_epoch(now.st_ctim) != since_epoch(then.st_ctim) &&
+       !snapshot_.is_only_relinked(*descriptor_))) {
     const std::string change = now.st_size < then.st_size ? "truncated" : "changed";
     throw Error(ErrorKind::kFormat, "it has been " + change + " since it was loaded");
   }

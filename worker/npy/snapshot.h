@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,6 +42,8 @@ class Snapshot {
   ~Snapshot();
 
   [[nodiscard]] std::int64_t size() const { return status_.st_size; }
+  // The same on all hosts that share the file. It differs for a copy, and after any later change.
+  [[nodiscard]] std::string stamp() const;
 
   // Has the snapshots of a file that is about to lose its name hold it open.
   static void hold(const std::string& path, const struct stat& status);
@@ -48,8 +51,21 @@ class Snapshot {
   static std::size_t count();
 
  private:
+  // A file's ctime moves when it is written, and cannot be set back. It also moves with these.
+  struct Links {
+    std::chrono::nanoseconds ctime{};
+    nlink_t count = 0;
+    std::string name;
+  };
+
+  static Links links_of(const Descriptor& file);
+  [[nodiscard]] std::size_t sample(const Descriptor& file) const;
+  [[nodiscard]] bool is_only_relinked(const Descriptor& file) const;
+
   std::string path_;
   struct stat status_ {};
+  std::size_t sample_ = 0;
+  mutable Links links_;  // as last seen; the registry's lock guards it
   std::string copy_;
   bool is_copy_ = false;
   std::shared_ptr<const Descriptor> descriptor_;  // the registry's lock guards it

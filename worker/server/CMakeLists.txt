@@ -22,7 +22,7 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # What the daemon and its clients share. The service's generated code lives here alone, apart from
 # pararuby_proto, so that a program that stays in one process never loads gRPC.
-add_library(pararuby_service SHARED ${generated} wire.cpp ../security/key.cpp)
+add_library(pararuby_service SHARED ${generated} resolver.cpp wire.cpp ../security/key.cpp)
 set_target_properties(pararuby_service PROPERTIES DEFINE_SYMBOL "")
 target_include_directories(pararuby_service SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(pararuby_service PUBLIC pararuby_proto PkgConfig::grpc OpenSSL::SSL)

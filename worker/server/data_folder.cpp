@@ -1,13 +1,16 @@
 #include "worker/server/data_folder.h"
 
-#include <sys/stat.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <system_error>
 
 #include "proto/dtypes.h"
 #include "worker/npy/reader.h"
+#include "worker/security/openssl.h"
 #include "worker/store/records.h"
 
 namespace pararuby::server {
@@ -15,12 +18,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Workers that share a file system, or have copies with their times kept, agree on it.
-std::string stamp_of(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) throw npy::FileError(path);
-  return std::to_string(status.st_size) + " " + std::to_string(status.st_mtim.tv_sec) + " " +
-         std::to_string(status.st_mtim.tv_nsec);
+std::string digest_of(const npy::Snapshot& file, const Caller& caller) {
+  const security::Owned<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
+  const auto require = [](bool has_worked) {
+    if (!has_worked) throw Error(ErrorKind::kInternal, "OpenSSL cannot compute a SHA-256 digest");
+  };
+  require(context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1);
+  const npy::Snapshot::Use use(file);
+  std::vector<std::byte> piece(wire::kPieceSize);
+  for (std::int64_t done = 0; done < file.size(); done += std::ssize(piece)) {
+    caller.throw_if_stopped();
+    piece.resize(std::min(std::ssize(piece), file.size() - done));
+    use.read(done, piece);
+    require(EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1);
+  }
+  use.confirm();
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  require(EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) == 1);
+  return {digest.begin(), digest.end()};
 }
 
 void require_range(std::int64_t begin, std::int64_t end, std::int64_t size) {
@@ -71,20 +86,19 @@ DataFolder::DataFolder(const fs::path& folder) {
     throw Error(ErrorKind::kArgument, "--data-dir " + folder.string() + ": " + error.message());
 }
 
-v1::OpenFileReply DataFolder::open(const std::string& path) const {
-  const std::string real = resolve(path);
+v1::OpenFileReply DataFolder::open(const v1::OpenFileRequest& request, const Caller& caller) const {
+  const npy::Reader file(resolve(request.path()));
   v1::OpenFileReply reply;
-  reply.set_stamp(stamp_of(real));
-  const npy::Reader file(real);
+  reply.set_stamp(file.snapshot().stamp());
+  if (request.with_digest()) reply.set_digest(digest_of(file.snapshot(), caller));
   reply.set_header(npy::write_header(file.header().element, file.header().shape));
   reply.set_chunk_size(file.chunk_size());
   return reply;
 }
 
 Bytes DataFolder::read(const v1::ReadFileRequest& request, const Caller& caller) const {
-  const std::string real = resolve(request.path());
-  const npy::Reader file(real);
-  if (stamp_of(real) != request.stamp()) {
+  const npy::Reader file(resolve(request.path()));
+  if (file.snapshot().stamp() != request.stamp()) {
     throw Error(ErrorKind::kFormat, request.path() + " has been changed since it was loaded");
   }
   require_range(request.begin(), request.end(), file.header().size);

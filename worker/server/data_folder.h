@@ -38,7 +38,8 @@ class DataFolder {
  public:
   explicit DataFolder(const std::filesystem::path& folder);
 
-  [[nodiscard]] v1::OpenFileReply open(const std::string& path) const;
+  [[nodiscard]] v1::OpenFileReply open(const v1::OpenFileRequest& request,
+                                       const Caller& caller) const;
   [[nodiscard]] Bytes read(const v1::ReadFileRequest& request, const Caller& caller) const;
   [[nodiscard]] std::shared_ptr<NewFile> create(const v1::CreateFileRequest& request) const;
 

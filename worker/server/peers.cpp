@@ -59,7 +59,12 @@ bool Peers::fetch(const v1::GatherRequest::Peer& peer, const v1::GatherRequest::
   request.set_size(slice.size());
   for (auto channel = find(peer.address());; channel = nullptr) {
     const bool is_new = channel == nullptr;
-    if (is_new) channel = wire::open_channel(peer.address(), key_);
+    try {
+      if (is_new) channel = wire::open_channel(peer.address(), key_, caller.stop);
+    } catch (const Error&) {
+      caller.throw_if_stopped();
+      return false;
+    }
     grpc::ClientContext context;
     const std::stop_callback cancel(caller.stop, [&] { context.TryCancel(); });
     const auto start = std::chrono::steady_clock::now();

@@ -113,14 +113,21 @@ bool Server::drain(std::chrono::milliseconds limit) {
   parts_->server->GetHealthCheckService()->SetServingStatus(false);
 
   const auto start = std::chrono::steady_clock::now();
-  auto last_busy = start;
-  for (std::int64_t done = 0; activity.sessions > 0;) {
+  auto last_task = start;
+  auto last_transfer = start;
+  for (std::int64_t tasks = 0, bytes = 0; activity.sessions > 0;) {
     const auto now = std::chrono::steady_clock::now();
-    const std::int64_t before =
-        std::exchange(done, activity.tasks + activity.bytes_received + activity.bytes_sent);
-    if (done != before || activity.running_tasks + activity.running_transfers > 0) last_busy = now;
-    if (now - last_busy > kPause) break;
-    if (now - start > limit) return false;
+    const auto is_busy = [&](auto& last, std::int64_t& before, std::int64_t done, bool is_running) {
+      if (std::exchange(before, done) != done || is_running) last = now;
+      return now - last <= kPause;
+    };
+    const bool is_working = is_busy(last_task, tasks, activity.tasks, activity.running_tasks > 0);
+    const bool is_moving =
+        is_busy(last_transfer, bytes, activity.bytes_received + activity.bytes_sent,
+                activity.running_transfers > 0);
+    const bool is_needed = parts_->sessions.awaits_dismissal();
+    if (!is_working && !is_moving && !is_needed) break;
+    if (now - start > limit && (is_working || !is_moving || !is_needed)) return false;
     std::this_thread::sleep_for(kDrainInterval);
   }
   return true;

@@ -22,7 +22,7 @@ struct ServerOptions {
   std::optional<security::Key> key;  // with none, anyone may connect, in plaintext
   bool allow_raw_kernels = false;    // lets a client run any code on this host's GPUs
   std::string data_folder;  // where clients may load and save .npy files; empty for nowhere
-  // Long enough to ride out a network fault or a client that was paused for a moment.
+  // After this much silence, a client's arrays give way to those of others.
   std::chrono::milliseconds lease = std::chrono::seconds(60);
   std::function<void(const std::string&)> log = [](const std::string& /*line*/) {};
 };
@@ -40,8 +40,9 @@ class Server {
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::shared_ptr<const Activity> activity() const;
 
-  // Fails health checks and turns new clients away, and serves the others until they pause or the
-  // time is up. Returns false in that last case.
+  // Fails health checks and turns new clients away. It serves the others until they have moved
+  // their data and then paused, or until the time is up, in which case it returns false. A move
+  // that is under way then may finish.
   bool drain(std::chrono::milliseconds limit);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,14 +26,15 @@ SealedStage decode_stage(const std::string& bytes) {
   return SealedStage(std::move(stage));
 }
 
+// A call that is served again reads its first message only once.
 template <class Message>
-Message read_message(wire::ServerStream& stream) {
+const Message& first_message(wire::ServerStream& stream, std::optional<Message>& message) {
+  if (message) return *message;
   grpc::ByteBuffer buffer;
-  Message message;
-  if (!stream.Read(&buffer) || !wire::decode(buffer, message)) {
-    refuse("the call does not begin with a " + message.GetTypeName());
+  if (!stream.Read(&buffer) || !wire::decode(buffer, message.emplace())) {
+    refuse("the call does not begin with a " + Message().GetTypeName());
   }
-  return message;
+  return *message;
 }
 
 v1::Task with_chunk_ids(v1::Task task, const Session& session) {
@@ -79,7 +81,6 @@ class Service final : public v1::Worker::Service {
                  v1::InspectReply* reply) override {
     return serve(*context, [&] {
       reply->set_version(kParaRubyVersion);
-      reply->set_newest_version(wire::kProtocolVersion);
       *reply->mutable_description() = sessions_.describe_engine();
       reply->set_sessions(activity_.sessions);
       reply->set_running_tasks(activity_.running_tasks);
@@ -91,17 +92,10 @@ class Service final : public v1::Worker::Service {
   Status Open(ServerContext* context, const v1::OpenRequest* request,
               v1::OpenReply* reply) override {
     return serve(*context, [&] {
-      if (request->oldest_version() > wire::kProtocolVersion ||
-          request->newest_version() < wire::kOldestServedVersion) {
-        throw Error(ErrorKind::kConnection,
-                    "it speaks protocol versions " + std::to_string(wire::kOldestServedVersion) +
-                        " to " + std::to_string(wire::kProtocolVersion) + " and the client " +
-                        std::to_string(request->oldest_version()) + " to " +
-                        std::to_string(request->newest_version()) + "; upgrade the older one");
-      }
+      const std::string mismatch = wire::version_mismatch(kParaRubyVersion, request->version());
+      if (!mismatch.empty()) throw Error(ErrorKind::kConnection, mismatch);
       reply->set_ticket(sessions_.open(request->client().token(), context->peer()));
       const Call call(sessions_, *context, request->client());
-      reply->set_version(std::min(wire::kProtocolVersion, request->newest_version()));
       reply->set_instance(instance_);
       reply->set_lease_milliseconds(static_cast<std::uint32_t>(sessions_.lease().count()));
     });
@@ -109,7 +103,10 @@ class Service final : public v1::Worker::Service {
 
   Status Renew(ServerContext* context, const v1::RenewRequest* request,
                v1::RenewReply* /*reply*/) override {
-    return serve(*context, [&] { const Call call(sessions_, *context, request->client()); });
+    return serve(*context, [&] {
+      const Call call(sessions_, *context, request->client());
+      if (request->dismiss()) call.session().dismiss();
+    });
   }
 
   Status Close(ServerContext* context, const v1::CloseRequest* request,
@@ -122,6 +119,8 @@ class Service final : public v1::Worker::Service {
     return serve(*context, [&] {
       const Call call(sessions_, *context, request->client());
       *reply = call.session().worker().describe(call.caller());
+      const std::uint64_t used = reply->memory_used();
+      reply->set_memory_used(used - std::min<std::uint64_t>(used, sessions_.reclaimable_bytes()));
     });
   }
 
@@ -211,8 +210,9 @@ class Service final : public v1::Worker::Service {
 
   Status OpenFile(ServerContext* context, const v1::OpenFileRequest* request,
                   v1::OpenFileReply* reply) override {
-    return serve_file(*context, request->client(), *reply->mutable_outcome(),
-                      [&](Call& /*call*/) { reply->MergeFrom(folder_->open(request->path())); });
+    return serve_file(*context, request->client(), *reply->mutable_outcome(), [&](Call& call) {
+      reply->MergeFrom(folder_->open(*request, call.caller()));
+    });
   }
 
   Status ReadFile(ServerContext* context, const v1::ReadFileRequest* request,
@@ -267,8 +267,9 @@ class Service final : public v1::Worker::Service {
   }
 
   Status store(ServerContext* context, wire::ServerStream* stream) {
+    std::optional<v1::StoreRequest> first;
     return serve(*context, [&] {
-      const auto request = read_message<v1::StoreRequest>(*stream);
+      const v1::StoreRequest& request = first_message(*stream, first);
       if (!request.has_header()) refuse("a store begins with a header");
       const auto& header = request.header();
       Call call(sessions_, *context, header.client());
@@ -289,8 +290,9 @@ class Service final : public v1::Worker::Service {
   }
 
   Status fetch(ServerContext* context, wire::ServerStream* stream) {
+    std::optional<v1::FetchRequest> first;
     return serve(*context, [&] {
-      const auto request = read_message<v1::FetchRequest>(*stream);
+      const v1::FetchRequest& request = first_message(*stream, first);
       const Call call = request.ticket().empty() ? Call(sessions_, *context, request.client())
                                                  : Call(sessions_, *context, request.ticket());
       const Counted running(activity_.running_transfers);
@@ -329,8 +331,27 @@ class Service final : public v1::Worker::Service {
   }
 
   Status serve(ServerContext& context, const std::function<void()>& body) {
+    Status status = status_of(context, body);
+    if (activity_.draining) wire::announce_drain(context);
+    return status;
+  }
+
+  // A body that runs out of memory has changed nothing, so it can start again. The room may also
+  // have been made by another call meanwhile.
+  void run_making_room(const std::function<void()>& body) {
+    for (;;) {
+      const std::size_t reclaimable = sessions_.reclaimable_bytes();
+      try {
+        return body();
+      } catch (const Shortfall& shortfall) {
+        if (!sessions_.reclaim(shortfall.bytes()) && shortfall.bytes() > reclaimable) throw;
+      }
+    }
+  }
+
+  Status status_of(ServerContext& context, const std::function<void()>& body) {
     try {
-      body();
+      run_making_room(body);
       return Status::OK;
     } catch (const NoSession& error) {
       return wire::fail(context, v1::FAILURE_NO_SESSION, error.what());

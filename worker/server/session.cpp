@@ -38,6 +38,16 @@ std::shared_ptr<NewFile> Session::find_file(ChunkName name) const {
   return found->second;
 }
 
+void Session::abandon_files() {
+  const std::lock_guard lock(mutex_);
+  files_.clear();
+}
+
+bool Session::is_empty() const {
+  const std::lock_guard lock(mutex_);
+  return chunks_.empty() && files_.empty();
+}
+
 void Session::end() {
   ended_ = true;
   const std::lock_guard lock(mutex_);

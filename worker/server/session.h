@@ -34,6 +34,12 @@ class Session {
   // A file that is being saved goes by a name too, and is released like a chunk.
   void add_file(ChunkName name, std::shared_ptr<NewFile> file);
   [[nodiscard]] std::shared_ptr<NewFile> find_file(ChunkName name) const;
+  void abandon_files();
+
+  [[nodiscard]] bool is_empty() const;
+  // Its client has said that it can do without this daemon.
+  void dismiss() { dismissed_ = true; }
+  [[nodiscard]] bool is_dismissed() const { return dismissed_; }
 
   void end();
   [[nodiscard]] bool has_ended() const { return ended_; }
@@ -44,6 +50,7 @@ class Session {
 
   std::shared_ptr<Worker> worker_;
   std::atomic<bool> ended_ = false;
+  std::atomic<bool> dismissed_ = false;
   std::atomic<std::int64_t> running_tasks_ = 0;
   mutable std::mutex mutex_;
   std::unordered_map<ChunkName, ChunkId> chunks_;

@@ -1,5 +1,6 @@
 #include "worker/server/sessions.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -8,6 +9,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kWatchInterval{50};
 constexpr std::size_t kLongestToken = 64;
+constexpr std::size_t kMostLapsed = 1000;
+// A file that was being saved takes descriptors and disk, which no one would ask for.
+constexpr std::chrono::hours kLongestPausedSave{1};
 
 }  // namespace
 
@@ -24,7 +28,7 @@ std::string Sessions::open(const std::string& token, const std::string& peer) {
   }
   std::unique_lock lock(mutex_);
   if (const auto found = entries_.find(token); found != entries_.end()) {
-    found->second.expiry = Clock::now() + lease_;
+    extend(found->second);
     return found->second.ticket;
   }
   if (activity_->draining) throw Error(ErrorKind::kConnection, "it is shutting down");
@@ -50,7 +54,7 @@ std::shared_ptr<Session> Sessions::renew(const std::string& token) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(token);
   if (found == entries_.end()) throw NoSession();
-  found->second.expiry = Clock::now() + lease_;
+  extend(found->second);
   return found->second.session;
 }
 
@@ -67,26 +71,93 @@ void Sessions::end(const Entry& entry, const std::string& reason) {
     tickets_.erase(entry.ticket);
   }
   entry.session->end();
-  --activity_->sessions;
+  if (!entry.lapsed_bytes) --activity_->sessions;
   log_("session " + std::to_string(entry.number) + " " + reason);
 }
 
-void Sessions::end_expired() {
-  std::vector<Entry> expired;
+void Sessions::extend(Entry& entry) {
+  entry.expiry = Clock::now() + lease_;
+  if (std::exchange(entry.lapsed_bytes, std::nullopt)) ++activity_->sessions;
+}
+
+void Sessions::lapse(Entry& entry) {
+  entry.lapsed_bytes = entry.session->worker().held_bytes();
+  --activity_->sessions;
+  for (Call* call : calls_) {
+    if (call->session_ == entry.session) call->stop();
+  }
+}
+
+std::optional<Sessions::Entry> Sessions::take_oldest_lapsed() {
+  const auto oldest = std::ranges::min_element(entries_, {}, [](const auto& entry) {
+    return std::pair(!entry.second.lapsed_bytes, entry.second.expiry);
+  });
+  if (oldest == entries_.end() || !oldest->second.lapsed_bytes) return std::nullopt;
+  return std::move(entries_.extract(oldest).mapped());
+}
+
+std::size_t Sessions::reclaimable_bytes() {
+  std::size_t bytes = 0;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [token, entry] : entries_) bytes += entry.lapsed_bytes.value_or(0);
+  return bytes;
+}
+
+bool Sessions::reclaim(std::size_t bytes) {
+  if (bytes > reclaimable_bytes()) return false;
+  for (std::size_t freed = 0; freed < bytes;) {
+    std::unique_lock lock(mutex_);
+    const std::optional<Entry> entry = take_oldest_lapsed();
+    lock.unlock();
+    if (!entry) break;
+    end(*entry, "ended: its lease had lapsed, and its memory was needed");
+    freed += entry->lapsed_bytes.value_or(0);
+  }
+  return true;
+}
+
+bool Sessions::awaits_dismissal() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(entries_, [](const auto& entry) {
+    const Session& session = *entry.second.session;
+    return !entry.second.lapsed_bytes && !session.is_dismissed() && !session.is_empty();
+  });
+}
+
+void Sessions::check_leases() {
+  std::vector<std::uint64_t> newly_lapsed;
+  std::vector<Entry> ended;
+  std::size_t lapsed = 0;
   std::unique_lock lock(mutex_);
   const auto now = Clock::now();
-  std::erase_if(entries_, [&](const auto& entry) {
-    if (entry.second.expiry > now) return false;
-    expired.push_back(entry.second);
-    return true;
-  });
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto position = next++;
+    Entry& entry = position->second;
+    if (entry.expiry > now) continue;
+    if (entry.expiry + kLongestPausedSave < now) entry.session->abandon_files();
+    if (entry.session->is_empty()) {
+      ended.push_back(std::move(entries_.extract(position).mapped()));
+      continue;
+    }
+    ++lapsed;
+    if (entry.lapsed_bytes) continue;
+    lapse(entry);
+    newly_lapsed.push_back(entry.number);
+  }
+  if (auto oldest = lapsed > kMostLapsed ? take_oldest_lapsed() : std::nullopt) {
+    ended.push_back(std::move(*oldest));
+  }
   lock.unlock();
-  for (const Entry& entry : expired) end(entry, "ended: its lease ran out");
+  for (const std::uint64_t number : newly_lapsed) {
+    log_("session " + std::to_string(number) +
+         " is silent; its arrays stay until their memory is needed");
+  }
+  for (const Entry& entry : ended) end(entry, "ended: its lease had lapsed");
 }
 
 void Sessions::watch(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    end_expired();
+    check_leases();
     std::unique_lock lock(mutex_);
     for (Call* call : calls_) call->stop_if_unwanted();
 
@@ -124,7 +195,10 @@ void Call::confirm_wanted() {
 }
 
 void Call::stop_if_unwanted() {
-  if (stop_.stop_requested() || !(session_->has_ended() || context_.IsCancelled())) return;
+  if (!stop_.stop_requested() && (session_->has_ended() || context_.IsCancelled())) stop();
+}
+
+void Call::stop() {
   context_.TryCancel();  // wakes a handler that is waiting on its stream
   stop_.request_stop();
 }

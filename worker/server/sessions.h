@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -29,8 +30,10 @@ class NoSession : public Error {
 
 class Call;
 
-// Every client's session. Its thread ends those whose lease has run out, and stops the calls that
-// nobody is waiting for: gRPC tells a blocking handler of that only when asked.
+// Every client's session. Its thread notes the leases that lapse, and stops the calls that nobody
+// is waiting for: gRPC tells a blocking handler of that only when asked.
+//
+// A silent client may be dead or only stopped, so its chunks stay until their memory is needed.
 class Sessions {
  public:
   Sessions(std::shared_ptr<Engine> engine, std::chrono::milliseconds lease, Log log);
@@ -47,6 +50,13 @@ class Sessions {
   std::string open(const std::string& token, const std::string& peer);
   void close(const std::string& token);
 
+  // The memory that lapsed sessions hold.
+  std::size_t reclaimable_bytes();
+  // Ends lapsed sessions, the oldest first, to free that much. False if they do not hold as much.
+  bool reclaim(std::size_t bytes);
+  // Whether a client that can still answer may have data to move elsewhere.
+  bool awaits_dismissal();
+
  private:
   friend class Call;
   using Clock = std::chrono::steady_clock;
@@ -56,12 +66,18 @@ class Sessions {
     Clock::time_point expiry;
     std::uint64_t number = 0;  // for the log, since the token is a secret
     std::string ticket;
+    std::optional<std::size_t> lapsed_bytes{};  // set while its lease has lapsed
   };
 
   std::shared_ptr<Session> renew(const std::string& token);
   std::shared_ptr<Session> admit(const std::string& ticket);
   void end(const Entry& entry, const std::string& reason);
-  void end_expired();
+  // These need the lock.
+  void extend(Entry& entry);
+  void lapse(Entry& entry);
+  std::optional<Entry> take_oldest_lapsed();
+
+  void check_leases();
   void watch(const std::stop_token& stop);
 
   std::shared_ptr<Engine> engine_;
@@ -99,6 +115,7 @@ class Call {
   friend class Sessions;
 
   void stop_if_unwanted();
+  void stop();
 
   Sessions& sessions_;
   grpc::ServerContext& context_;

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "worker/server/resolver.h"
+
 namespace pararuby::wire {
 namespace {
 
@@ -13,6 +15,7 @@ using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
 constexpr const char* kFailureTrailer = "pararuby-failure";
+constexpr const char* kDrainTrailer = "pararuby-draining";
 constexpr std::size_t kLongestErrorMessage =
     32768;  // fits the metadata even if all of it is escaped
 constexpr int kConnectMilliseconds = 5000;
@@ -86,13 +89,14 @@ std::string join_address(const std::string& host, std::uint16_t port) {
 }
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address,
-                                            const std::optional<security::Key>& key) {
+                                            const std::optional<security::Key>& key,
+                                            const std::stop_token& stop) {
+  const std::string target = resolve(address, stop);
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kChannelSettings) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_MAX_SEND_MESSAGE_LENGTH, kLargestMessage);
   // Despite its name, this is also how long an attempt to connect may take.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectMilliseconds);
-  arguments.SetInt(GRPC_ARG_DNS_ARES_QUERY_TIMEOUT_MS, kConnectMilliseconds);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // Otherwise a new channel would share the failed one's wait before reconnecting.
@@ -103,10 +107,14 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& address,
     credentials = grpc::SslCredentials({key->certificate, key->private_key, key->certificate});
     arguments.SetSslTargetNameOverride(security::kCertificateName);
   }
-  // The scheme keeps a host named `unix` a host. The only `%` is that of an IPv6 zone.
-  std::string uri = "dns:///" + address;
-  if (const std::size_t zone = uri.find('%'); zone != std::string::npos) uri.insert(zone + 1, "25");
-  return grpc::CreateCustomChannel(uri, credentials, arguments);
+  return grpc::CreateCustomChannel(target, credentials, arguments);
+}
+
+std::string version_mismatch(const std::string& worker, const std::string& client) {
+  if (worker == client) return "";
+  return "it runs ParaRuby " + worker + " and the client runs " +
+         (client.empty() ? "an older version" : client) +
+         "; install the same version on both hosts, and restart the worker";
 }
 
 std::string random_secret() {
@@ -138,6 +146,14 @@ std::optional<v1::Failure> failure_of(const grpc::ClientContext& context) {
   v1::Failure failure = v1::FAILURE_INTERNAL;
   v1::Failure_Parse(std::string(found->second.data(), found->second.size()), &failure);
   return failure;
+}
+
+void announce_drain(grpc::ServerContext& context) {
+  context.AddTrailingMetadata(kDrainTrailer, "1");
+}
+
+bool announces_drain(const grpc::ClientContext& context) {
+  return context.GetServerTrailingMetadata().contains(kDrainTrailer);
 }
 
 grpc::ByteBuffer encode(const google::protobuf::MessageLite& message) {

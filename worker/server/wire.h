@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -20,8 +21,6 @@
 
 namespace pararuby::wire {
 
-inline constexpr std::uint32_t kProtocolVersion = 2;
-inline constexpr std::uint32_t kOldestServedVersion = 1;
 inline constexpr std::size_t kTokenSize = 16;
 inline constexpr std::size_t kPieceSize = std::size_t{1} << 20;
 inline constexpr int kLargestMessage = 16 << 20;
@@ -39,9 +38,14 @@ inline constexpr std::array<std::pair<const char*, int>, 6> kChannelSettings{{
 // HOST:PORT, with brackets around IPv6.
 std::string join_address(const std::string& host, std::uint16_t port);
 
-// To a daemon at HOST:PORT. With no key it is plaintext.
+// To a daemon at HOST:PORT. With no key it is plaintext. Throws kConnection, with the cause, if the
+// host cannot be looked up before `stop`.
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address,
-                                            const std::optional<security::Key>& key);
+                                            const std::optional<security::Key>& key,
+                                            const std::stop_token& stop);
+
+// Why a worker and a client of these versions of ParaRuby cannot work together; empty if they can.
+std::string version_mismatch(const std::string& worker, const std::string& client);
 
 // For a token or a ticket.
 std::string random_secret();
@@ -53,6 +57,10 @@ ErrorKind error_kind_for(v1::Failure failure);
 grpc::Status fail(grpc::ServerContext& context, v1::Failure failure, const std::string& message);
 // Why the worker failed a finished call; nothing if it was the transport that did.
 std::optional<v1::Failure> failure_of(const grpc::ClientContext& context);
+
+// The worker tells the client that it is shutting down, whatever the call and its outcome.
+void announce_drain(grpc::ServerContext& context);
+bool announces_drain(const grpc::ClientContext& context);
 
 // Store and Fetch handle their messages as buffers. Generated code would copy the data through a
 // string at each end; this way the sender copies nothing and the receiver copies once.

@@ -13,7 +13,6 @@
 #include <string>
 #include <utility>
 
-#include "worker/error.h"
 #include "worker/fork_safe_mutex.h"
 #include "worker/sanitizers.h"
 #include "worker/store/system_limits.h"
@@ -141,33 +140,37 @@ MappingPool& mapping_pool() {
 // A share of the memory limit.
 class Reservation {
  public:
-  explicit Reservation(std::size_t size) : size_(size) {
-    const std::size_t limit = memory_limit();
-    std::size_t used = used_bytes.load();
-    do {
-      if (size > limit - std::min(limit, used)) {
-        throw Error(ErrorKind::kOutOfMemory,
-                    "cannot allocate " + std::to_string(size) + " bytes: " + std::to_string(used) +
-                        " are in use, and the memory limit is " + std::to_string(limit));
-      }
-    } while (!used_bytes.compare_exchange_weak(used, used + size));
-  }
+  explicit Reservation(std::size_t size) { resize(size); }
   Reservation(const Reservation&) = delete;
   Reservation& operator=(const Reservation&) = delete;
   ~Reservation() { used_bytes -= size_; }
 
-  [[nodiscard]] std::size_t size() const { return size_; }
-  void shrink_to(std::size_t size) { used_bytes -= std::exchange(size_, size) - size; }
+  void resize(std::size_t size) {
+    std::size_t used = used_bytes.load();
+    do {
+      const std::size_t limit = memory_limit();
+      if (size > size_ && size - size_ > limit - std::min(limit, used)) {
+        throw Shortfall(size - size_, used, limit);
+      }
+    } while (!used_bytes.compare_exchange_weak(used, used + size - size_));
+    size_ = size;
+  }
 
  private:
-  std::size_t size_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace
 
+Shortfall::Shortfall(std::size_t wanted, std::size_t used, std::size_t limit)
+    : Error(ErrorKind::kOutOfMemory,
+            "cannot allocate " + std::to_string(wanted) + " bytes: " + std::to_string(used) +
+                " are in use, and the memory limit is " + std::to_string(limit)),
+      bytes_(wanted - (limit - std::min(limit, used))) {}
+
 class ByteBuffer::Allocation {
  public:
-  explicit Allocation(std::size_t size) : reservation_(size) {
+  Allocation(std::size_t size, std::size_t reserved) : reservation_(reserved), size_(size) {
     if (size < kHugePage) {
       heap_.reset(new (std::nothrow) std::byte[size + kVectorAlignment]);
       if (heap_)
@@ -189,13 +192,14 @@ class ByteBuffer::Allocation {
   }
 
   [[nodiscard]] std::byte* data() const { return data_; }
-  [[nodiscard]] std::size_t size() const { return reservation_.size(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  void reserve(std::size_t size) { reservation_.resize(size); }
 
   // A mapping keeps its addresses, so that the pool can offer it for the same request again.
   void shrink_to(std::size_t size) {
     const std::size_t kept = round_up(size, kHugePage);
     madvise(data_ + kept, mapping_.front().size() - kept, MADV_DONTNEED);
-    reservation_.shrink_to(size);
+    size_ = size;
     expose(size);
   }
 
@@ -214,20 +218,24 @@ class ByteBuffer::Allocation {
   }
 
   Reservation reservation_;
+  std::size_t size_;
   std::unique_ptr<std::byte[]> heap_;
   Mappings mapping_;
   std::byte* data_ = nullptr;
 };
 
 ByteBuffer::ByteBuffer(std::size_t capacity)
-    : allocation_(std::make_shared<Allocation>(capacity)) {}
+    : allocation_(std::make_shared<Allocation>(capacity, 0)) {}
 
 std::byte* ByteBuffer::data() const { return allocation_->data(); }
 
+void ByteBuffer::reserve(std::size_t size) { allocation_->reserve(size); }
+
 Bytes ByteBuffer::shrink_to(std::size_t size) && {
+  reserve(size);
   std::shared_ptr<Allocation> kept = std::move(allocation_);
   if (size < kept->size() && size < kHugePage) {
-    const auto whole = std::exchange(kept, std::make_shared<Allocation>(size));
+    const auto whole = std::exchange(kept, std::make_shared<Allocation>(size, size));
     std::copy_n(whole->data(), size, kept->data());
   } else if (size < kept->size()) {
     kept->shrink_to(size);
@@ -235,7 +243,10 @@ Bytes ByteBuffer::shrink_to(std::size_t size) && {
   return {std::shared_ptr<std::byte>(kept, kept->data()), size};
 }
 
-Bytes allocate_bytes(std::size_t size) { return ByteBuffer(size).shrink_to(size); }
+Bytes allocate_bytes(std::size_t size) {
+  const auto allocation = std::make_shared<ByteBuffer::Allocation>(size, size);
+  return {std::shared_ptr<std::byte>(allocation, allocation->data()), size};
+}
 
 void set_memory_limit(std::size_t bytes) {
   chosen_limit = bytes;

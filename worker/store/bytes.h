@@ -4,6 +4,8 @@
 #include <memory>
 #include <span>
 
+#include "worker/error.h"
+
 namespace pararuby {
 
 // Host memory with shared ownership. Whoever allocates it fills it; once shared, it is only read.
@@ -18,16 +20,31 @@ struct Bytes {
   }
 };
 
+// The kOutOfMemory of a request that would take the process past its memory limit.
+class Shortfall : public Error {
+ public:
+  Shortfall(std::size_t wanted, std::size_t used, std::size_t limit);
+
+  // How much would have to be freed first.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::size_t bytes_;
+};
+
 // Uninitialised and aligned for any vector. Large sizes get huge pages, from a pool. Throws
-// kOutOfMemory rather than take the process past its memory limit.
+// Shortfall rather than take the process past its memory limit.
 Bytes allocate_bytes(std::size_t size);
 
-// Memory for as much as might be needed. The system gives it pages only as they are touched.
+// Addresses for as much as might be needed. The system gives it pages only as they are touched, and
+// only the part that is reserved counts against the memory limit.
 class ByteBuffer {
  public:
   explicit ByteBuffer(std::size_t capacity);
 
   [[nodiscard]] std::byte* data() const;
+  // Lets the first `size` bytes be written. Throws Shortfall.
+  void reserve(std::size_t size);
   // Keeps the first bytes, and gives the rest back.
   Bytes shrink_to(std::size_t size) &&;
 

@@ -26,6 +26,13 @@ std::shared_ptr<Chunk> ChunkStore::find(ChunkId chunk) const {
   return found->second;
 }
 
+std::size_t ChunkStore::held_bytes() const {
+  std::size_t bytes = 0;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, chunk] : chunks_) bytes += chunk->size();
+  return bytes;
+}
+
 // These two free the memory after the lock is released, since unmapping it takes a while.
 
 void ChunkStore::remove(ChunkId chunk) noexcept {

@@ -18,6 +18,7 @@ class ChunkStore {
 
   // Throws kDataLost for a chunk that is not here.
   [[nodiscard]] std::shared_ptr<Chunk> find(ChunkId chunk) const;
+  [[nodiscard]] std::size_t held_bytes() const;
 
   void remove(ChunkId chunk) noexcept;
   void close() noexcept;

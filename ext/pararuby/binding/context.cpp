@@ -127,16 +127,22 @@ void give_warnings(cluster::Feedback& feedback) {
   }
 }
 
-void run_watched(const cluster::Context& settings,
-                 const std::function<void(const cluster::Job&)>& work) {
+void run_watched(cluster::Context& settings, const std::function<void(const cluster::Job&)>& work) {
   ProgressBar bar;
   const auto counted = [&](Caller caller) {
     caller.elements_done = settings.feedback->start();
     work({settings, caller});
   };
-  run_blocking(counted, [&] {
-    if (settings.progress) bar.update(settings.feedback->progress());
-  });
+  for (settings.may_collect = true;; settings.may_collect = false) {
+    try {
+      return run_blocking(counted, [&] {
+        if (settings.progress) bar.update(settings.feedback->progress());
+      });
+    } catch (const cluster::WantsCollection&) {
+      // Ruby is called once the exception has been dealt with.
+    }
+    protect([] { return rb_gc_start(); });
+  }
 }
 
 }  // namespace

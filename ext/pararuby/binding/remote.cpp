@@ -75,7 +75,7 @@ VALUE inspect_daemon(VALUE /*self*/, VALUE host, VALUE port, VALUE key_file, VAL
       };
       set("devices", devices);
       set("version", rb_utf8_str_new_cstr(found.version.c_str()));
-      set("protocol", UINT2NUM(found.protocol));
+      set("mismatch", found.mismatch.empty() ? Qnil : rb_utf8_str_new_cstr(found.mismatch.c_str()));
       set("memory_used", ULL2NUM(found.description.memory_used()));
       set("memory_limit", ULL2NUM(found.description.memory_limit()));
       set("clients", LL2NUM(found.clients));

@@ -1,10 +1,12 @@
 #include "ext/pararuby/binding/worker.h"
 
+#include <functional>
+#include <set>
 #include <utility>
 
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/handle.h"
-#include "ext/pararuby/cluster/checkpoint.h"
+#include "ext/pararuby/cluster/evacuation.h"
 #include "worker/cpu/cpu_device.h"
 #include "worker/engine.h"
 
@@ -39,14 +41,6 @@ VALUE no_workers(VALUE /*self*/) {
   return guard([] { return CrewHandle::wrap(std::make_shared<cluster::Crew>()); });
 }
 
-VALUE addresses(VALUE self) {
-  return guard([&] {
-    return list_to_ruby(crew_from_ruby(self)->members(), [](const auto& member) {
-      return address_to_ruby(member->worker->address());
-    });
-  });
-}
-
 // Leaves out a daemon that is already a member, by this address or by another.
 VALUE add(VALUE self, VALUE others) {
   return guard([&] {
@@ -58,19 +52,92 @@ VALUE add(VALUE self, VALUE others) {
   });
 }
 
-// The workers stay open until the checkpoints that they hold have been copied to the others.
-VALUE remove_workers(VALUE self, VALUE leaving) {
+cluster::Members members_at(VALUE self, VALUE addresses) {
+  std::set<std::string> wanted;
+  for (long position = 0; position < length_of(addresses); ++position) {
+    wanted.insert(string_from_ruby(rb_ary_entry(addresses, position)));
+  }
+  cluster::Members members = crew_from_ruby(self)->members();
+  std::erase_if(members,
+                [&](const auto& member) { return !wanted.contains(member->worker->address()); });
+  return members;
+}
+
+bool run_on(std::shared_ptr<cluster::Crew> crew,
+            const std::function<bool(const cluster::Job&)>& work) {
+  const cluster::Context context{std::move(crew)};
+  bool result = false;
+  run_blocking([&](const Caller& caller) { result = work({context, caller}); });
+  return result;
+}
+
+VALUE is_needed(VALUE self, VALUE addresses) {
+  return guard([&] { return cluster::is_needed(members_at(self, addresses)) ? Qtrue : Qfalse; });
+}
+
+// The workers stay members unless all that depends on them has been moved. False if it has no room.
+VALUE remove_workers(VALUE self, VALUE addresses) {
   return guard([&] {
-    const cluster::Context context{crew_from_ruby(self)};
-    cluster::Members gone;
-    for (long position = 0; position < length_of(leaving); ++position) {
-      const std::string address = string_from_ruby(rb_ary_entry(leaving, position));
-      gone.push_back(context.crew->remove(address));
+    const std::shared_ptr<cluster::Crew> crew = crew_from_ruby(self);
+    const cluster::Members leaving = members_at(self, addresses);
+    const auto take_back = [&] {
+      for (const auto& member : leaving) crew->add(member);
+      return Qfalse;
+    };
+    for (const auto& member : leaving) crew->remove(member->worker->address());
+    try {
+      if (!run_on(crew, [&](const auto& job) { return cluster::evacuate(leaving, job); })) {
+        return take_back();
+      }
+    } catch (...) {
+      take_back();
+      throw;
     }
-    run_blocking([&](const Caller& caller) { cluster::mend_checkpoints({context, caller}); });
-    for (const auto& member : gone) {
-      if (member) member->worker->close();
-    }
+    for (const auto& member : leaving) member->worker->close();
+    return Qtrue;
+  });
+}
+
+// Brings all that depends on the workers to this process. False if it has no room.
+VALUE evacuate(VALUE self) {
+  return guard([&] {
+    const cluster::Members leaving = crew_from_ruby(self)->members();
+    const auto work = [&](const auto& job) { return cluster::evacuate(leaving, job); };
+    return run_on(std::make_shared<cluster::Crew>(), work) ? Qtrue : Qfalse;
+  });
+}
+
+// Mends checkpoints, and lets draining workers go. False if their data has no room elsewhere.
+VALUE tend(VALUE self) {
+  return guard(
+      [&] { return run_on(crew_from_ruby(self), cluster::dismiss_draining) ? Qtrue : Qfalse; });
+}
+
+VALUE addresses_of(const cluster::Members& members) {
+  return list_to_ruby(
+      members, [](const auto& member) { return address_to_ruby(member->worker->address()); });
+}
+
+VALUE addresses(VALUE self) {
+  return guard([&] { return addresses_of(crew_from_ruby(self)->members()); });
+}
+
+VALUE staying(VALUE self) {
+  return guard([&] { return addresses_of(crew_from_ruby(self)->staying()); });
+}
+
+VALUE draining(VALUE self) {
+  return guard([&] {
+    cluster::Members members = crew_from_ruby(self)->members();
+    std::erase_if(members, [](const auto& member) { return !member->worker->awaits_dismissal(); });
+    return addresses_of(members);
+  });
+}
+
+// For tests, which cannot fill the host's memory.
+VALUE limit_memory(VALUE /*self*/, VALUE bytes) {
+  return guard([&] {
+    set_memory_limit(integer_from_ruby(bytes));
     return Qnil;
   });
 }
@@ -107,9 +174,15 @@ void define_worker(VALUE native) {
   rb_define_singleton_method(worker, "with_cpu_devices", with_cpu_devices, 1);
   rb_define_singleton_method(worker, "with_unequal_devices", with_unequal_devices, 0);
   rb_define_singleton_method(worker, "none", no_workers, 0);
+  rb_define_singleton_method(worker, "limit_memory", limit_memory, 1);
   rb_define_method(worker, "addresses", addresses, 0);
   rb_define_method(worker, "add", add, 1);
   rb_define_method(worker, "remove", remove_workers, 1);
+  rb_define_method(worker, "staying", staying, 0);
+  rb_define_method(worker, "draining", draining, 0);
+  rb_define_method(worker, "needed?", is_needed, 1);
+  rb_define_method(worker, "evacuate", evacuate, 0);
+  rb_define_method(worker, "tend", tend, 0);
   rb_define_method(worker, "share_evenly", share_evenly, 0);
   rb_define_method(worker, "close", close_all, 0);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/evacuation.h"
 #include "ext/pararuby/cluster/home.h"
 #include "ext/pararuby/cluster/parallel.h"
 #include "ext/pararuby/cluster/recovery.h"
@@ -12,8 +13,6 @@
 
 namespace pararuby::cluster {
 namespace {
-
-using Chunks = std::vector<std::shared_ptr<Chunk>>;
 
 // A copy takes as long as about ten light passes on a CPU, and a hundred on a GPU.
 constexpr std::size_t kLongestOnDaemons = 128;
@@ -29,11 +28,19 @@ constexpr double kLargeAnchorBytes = 16 << 20;
 constexpr double kMostPinnedBytes = 256 << 20;
 constexpr double kMostPinnedPerByte = 8;
 constexpr double kShareOfHome = 0.25;
+constexpr double kShareOfHomeInNeed = 0.75;  // for what would otherwise be lost
 
-double size_of(const Chunks& chunks) {
-  double bytes = 0;
-  for (const auto& chunk : chunks) bytes += static_cast<double>(chunk->bytes());
-  return bytes;
+// Matrix routines differ between processors, and a GPU's Math differs from a CPU's.
+bool depends_on_device(const Pass& pass, const Job& job) {
+  if (pass.matrices) return true;
+  const Members members = job.context.crew->members();
+  const v1::Stage& stage = pass.stage->message();
+  const auto is_math = [](const auto& each) { return each.opcode() == v1::OPCODE_MATH; };
+  return job.context.device != v1::DEVICE_KIND_CPU &&
+         std::ranges::any_of(members, &Member::has_gpu) &&
+         (std::ranges::any_of(stage.element().body(), is_math) ||
+          std::ranges::any_of(stage.scan().combine().body(), is_math) ||
+          std::ranges::any_of(stage.scan().finish().body(), is_math));
 }
 
 bool is_due(Lineage& lineage, double bytes, bool is_local) {
@@ -52,26 +59,28 @@ void copy_home(const std::shared_ptr<Chunk>& chunk, const Job& job) {
     try {
       place_whole(chunk, home(), job);
       download(bytes.segments(0, bytes.size(), home().get()), job);
-      return chunk->set_maker({});
+      return chunk->make_anchor();
     } catch (const Error& error) {
       setbacks.overcome(error, {{&bytes, {0, bytes.size()}}});
     }
   }
 }
 
-bool has_room_at_home(double bytes) {
+bool has_room_at_home(double bytes, double share) {
   return bytes <=
-         kShareOfHome * (static_cast<double>(memory_limit()) - static_cast<double>(memory_used()));
+         share * (static_cast<double>(memory_limit()) - static_cast<double>(memory_used()));
 }
 
-// The second copy goes to the next worker that has room, so that each has one neighbour's.
-void copy_to_two(const std::shared_ptr<Chunk>& chunk, const Members& members, const Job& job) {
+// A further copy goes to the next worker that has room, so that each has one neighbour's.
+void copy_to(std::ptrdiff_t wanted, const std::shared_ptr<Chunk>& chunk, const Members& members,
+             const Job& job) {
   const auto has_all = [&](const auto& member) {
     return chunk->whole_on(*member->worker) != nullptr;
   };
   auto copies = std::count_if(members.begin(), members.end(), has_all);
   std::size_t next = std::find_if(members.begin(), members.end(), has_all) - members.begin();
-  for (std::size_t tried = 0; copies < 2 && tried < members.size(); ++tried) {
+  if (copies == 0) next = chunk->serial();
+  for (std::size_t tried = 0; copies < wanted && tried < members.size(); ++tried) {
     const auto& member = members[++next % members.size()];
     if (has_all(member)) continue;
     try {
@@ -81,14 +90,14 @@ void copy_to_two(const std::shared_ptr<Chunk>& chunk, const Members& members, co
       if (error.kind() != ErrorKind::kOutOfMemory) throw;
     }
   }
-  if (copies < 2) throw Error(ErrorKind::kOutOfMemory, "no room for a checkpoint");
+  if (copies < wanted) throw Error(ErrorKind::kOutOfMemory, "no room for a checkpoint");
 }
 
 // Throws kOutOfMemory if there is no room.
 void copy_twice(const Chunks& chunks, const Job& job) {
-  const Members members = job.context.crew->in_reach();
+  const Members members = job.context.crew->staying();
   if (members.size() < 2) {
-    if (!has_room_at_home(size_of(chunks))) {
+    if (!has_room_at_home(size_of(chunks), kShareOfHome)) {
       throw Error(ErrorKind::kOutOfMemory, "no room for a checkpoint");
     }
     for (const auto& chunk : chunks) place_whole(chunk, home(), job);
@@ -97,8 +106,13 @@ void copy_twice(const Chunks& chunks, const Job& job) {
   std::atomic<std::size_t> taken = 0;
   in_parallel(std::min(chunks.size(), members.size()), [&](std::size_t /*thread*/) {
     for (std::size_t i = taken++; i < chunks.size(); i = taken++)
-      copy_to_two(chunks[i], members, job);
+      copy_to(2, chunks[i], members, job);
   });
+}
+
+void cut_lineages(const Chunks& chunks, const Job& job) {
+  job.context.crew->checkpoints.add(chunks);
+  for (const auto& chunk : chunks) chunk->make_anchor();
 }
 
 void make_checkpoints(const Chunks& chunks, bool is_local, const Job& job) {
@@ -115,25 +129,13 @@ void make_checkpoints(const Chunks& chunks, bool is_local, const Job& job) {
       setbacks.overcome(error, {{&bytes, {0, bytes.size()}}});
     }
   }
-  for (const auto& chunk : chunks) {
-    job.context.crew->add_checkpoint(chunk);
-    chunk->set_maker({});
-  }
-}
-
-// False if it cannot be had any more, or needs no help.
-bool is_mendable(const std::shared_ptr<Chunk>& chunk) {
-  for (std::size_t done = 0; done < chunk->bytes();) {
-    const Copy copy = chunk->find(done, chunk->bytes(), nullptr);
-    if (!copy.holding) return false;
-    done = copy.end;
-  }
-  return !chunk->whole_on(*home());
+  cut_lineages(chunks, job);
 }
 
 }  // namespace
 
 void safeguard(const std::shared_ptr<Lineage>& lineage, const Job& job) {
+  lineage->may_vary = lineage->may_vary || depends_on_device(lineage->pass, job);
   Chunks chunks;
   for (std::size_t task = 0; task < lineage->tasks.size(); ++task) {
     for (const auto& made : lineage->tasks[task].chunks) {
@@ -145,30 +147,47 @@ void safeguard(const std::shared_ptr<Lineage>& lineage, const Job& job) {
   }
   if (chunks.empty()) return;
   const bool is_local = chunks.front()->copies().front().holding->is_local();
-  if (!is_due(*lineage, size_of(chunks), is_local)) return;
   try {
-    make_checkpoints(chunks, is_local, job);
+    if (is_due(*lineage, size_of(chunks), is_local)) make_checkpoints(chunks, is_local, job);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOutOfMemory) throw;
-    if (lineage->depth < kLongestOfAll) return;
-    for (const auto& chunk : chunks) chunk->set_maker({});
+    if (lineage->depth >= kLongestOfAll) cut_lineages(chunks, job);
   }
+  track(chunks, job);
 }
 
 void mend_checkpoints(const Job& job) {
-  // Each failure leaves one worker or one copy fewer to try.
-  for (std::size_t tries = job.context.crew->members().size() + 1; tries > 0; --tries) {
-    Chunks chunks = job.context.crew->checkpoints();
-    Probe probe(job.caller);
-    for (const auto& chunk : chunks) probe.check(*chunk);
-    std::erase_if(chunks, [](const auto& chunk) { return !is_mendable(chunk); });
-    try {
-      return copy_twice(chunks, job);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kOutOfMemory) return;
-      if (!is_setback(error)) throw;
+  Crew& crew = *job.context.crew;
+  crew.after_change(job.caller, [&] {
+    // Each failure leaves one worker or one copy fewer to try.
+    for (std::size_t tries = crew.members().size() + 1; tries > 0; --tries) {
+      Chunks chunks = crew.checkpoints.alive();
+      Probe probe(job.caller);
+      for (const auto& chunk : chunks) probe.check(*chunk);
+      std::erase_if(chunks, [](const auto& chunk) {
+        return !chunk->is_in_reach() || chunk->whole_on(*home());
+      });
+      try {
+        return copy_twice(chunks, job);
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::kOutOfMemory) return;
+        if (!is_setback(error)) throw;
+      }
     }
+  });
+}
+
+void relocate(const Chunks& chunks, const Job& job) {
+  const Column in_use(v1::DTYPE_UINT8, chunks);
+  try {
+    copy_twice(chunks, job);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kOutOfMemory) throw;
+    const bool fits_at_home = has_room_at_home(size_of(chunks), kShareOfHomeInNeed);
+    const Members members = (fits_at_home ? home_crew() : job.context.crew)->staying();
+    for (const auto& chunk : chunks) copy_to(1, chunk, members, job);
   }
+  cut_lineages(chunks, job);
 }
 
 void bring_home(const Column& column, const Job& job) {

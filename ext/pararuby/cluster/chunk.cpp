@@ -91,6 +91,15 @@ Copy Chunk::find(std::size_t begin, std::size_t end, const Worker* preferred) co
   return best;
 }
 
+bool Chunk::is_in_reach() const {
+  for (std::size_t done = 0; done < bytes_;) {
+    const Copy copy = find(done, bytes_, nullptr);
+    if (!copy.holding) return false;
+    done = copy.end;
+  }
+  return true;
+}
+
 std::shared_ptr<Holding> Chunk::whole_on(const Worker& worker) const {
   for (const Copy& copy : copies()) {
     if (copy.size() == bytes_ && copy.holding->bytes() == bytes_ &&
@@ -128,6 +137,11 @@ void Chunk::set_maker(Maker maker) {
   std::swap(maker_, maker);
 }
 
+void Chunk::make_anchor() {
+  is_anchor_ = true;
+  set_maker({});
+}
+
 void Chunk::begin_use() {
   const std::lock_guard lock(mutex_);
   ++uses_;
@@ -140,7 +154,7 @@ void Chunk::end_use() {
   const auto is_all_here = [&](const Copy& copy) {
     return copy.holding->is_local() && copy.size() == bytes_;
   };
-  if (maker_.lineage || origin_) {
+  if (maker_.lineage || has_origin()) {
     spare.swap(copies_);
   } else if (std::any_of(copies_.begin(), copies_.end(), is_all_here)) {
     spare = take(copies_, [](const Copy& copy) { return !copy.holding->is_local(); });
@@ -150,6 +164,12 @@ void Chunk::end_use() {
 bool Chunk::is_in_use() const {
   const std::lock_guard lock(mutex_);
   return uses_ > 0;
+}
+
+double size_of(const Chunks& chunks) {
+  double bytes = 0;
+  for (const auto& chunk : chunks) bytes += static_cast<double>(chunk->bytes());
+  return bytes;
 }
 
 std::int64_t bytes_held() { return held; }

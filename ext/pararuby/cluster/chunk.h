@@ -31,6 +31,10 @@ class Origin {
                                                       const Caller& /*caller*/) const {
     return nullptr;
   }
+  // The workers that can, of which one is needed. `find_readers` looks among those that have
+  // joined.
+  [[nodiscard]] virtual std::vector<std::shared_ptr<Worker>> readers() const { return {}; }
+  virtual void find_readers(const Caller& /*caller*/) const {}
 };
 
 // What a worker calls a chunk. The worker holds it for as long as this lasts.
@@ -89,7 +93,9 @@ class Chunk {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // Higher for a later chunk.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
-  [[nodiscard]] bool has_origin() const { return origin_ != nullptr; }
+  [[nodiscard]] bool has_origin() const { return origin() != nullptr; }
+  // Null once the chunk is an anchor.
+  [[nodiscard]] const Origin* origin() const { return is_anchor_ ? nullptr : origin_.get(); }
   [[nodiscard]] Bytes read_origin(std::size_t offset, std::size_t size, const Caller& caller) const;
   [[nodiscard]] std::shared_ptr<Holding> load_origin(std::size_t offset, std::size_t size,
                                                      const Worker* preferred,
@@ -98,6 +104,8 @@ class Chunk {
   // The first of the bytes begin...end, as far as one copy in reach has them. It is `preferred`'s
   // if possible, or else this process's. If no copy has them, it has no holding.
   [[nodiscard]] Copy find(std::size_t begin, std::size_t end, const Worker* preferred) const;
+  // Whether every byte has a copy in reach.
+  [[nodiscard]] bool is_in_reach() const;
   // A holding in reach that is exactly this chunk, or null.
   [[nodiscard]] std::shared_ptr<Holding> whole_on(const Worker& worker) const;
   [[nodiscard]] std::vector<Copy> copies() const;
@@ -105,6 +113,8 @@ class Chunk {
 
   [[nodiscard]] Maker maker() const;
   void set_maker(Maker maker);
+  // From now on it relies on its copies, and neither on a lineage nor on an origin.
+  void make_anchor();
 
   // Columns say that they use it. When none does, only lineages still name it, and it gives up the
   // copies that they can do without.
@@ -117,12 +127,17 @@ class Chunk {
   std::uint64_t serial_;
   std::shared_ptr<const Origin> origin_;
   std::size_t origin_offset_ = 0;
+  std::atomic<bool> is_anchor_ = false;
 
   mutable ForkSafeMutex mutex_;
   std::vector<Copy> copies_;
   Maker maker_;
   std::size_t uses_ = 0;
 };
+
+using Chunks = std::vector<std::shared_ptr<Chunk>>;
+
+double size_of(const Chunks& chunks);
 
 // The size of all holdings, here and on other hosts.
 std::int64_t bytes_held();

@@ -1,6 +1,9 @@
 #include "ext/pararuby/cluster/crew.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "ext/pararuby/cluster/home.h"
@@ -12,8 +15,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An iteration asks about memory at every step, which must not cost a call to every worker.
-constexpr std::chrono::milliseconds kOldestMemoryFigure = 100ms;
+constexpr std::chrono::milliseconds kRestartInterval = 100ms;
+constexpr std::chrono::milliseconds kMendingInterval = 5ms;
+
+bool is_draining(const std::shared_ptr<Member>& member) { return member->worker->is_draining(); }
 
 std::optional<Error> failure_of(Member& member, const Caller& caller) {
   try {
@@ -63,7 +68,7 @@ v1::Description Member::describe(const Caller& caller, std::chrono::milliseconds
 
 bool Member::has_changed() {
   std::optional<std::stop_token> contact;
-  if (worker->is_in_reach()) contact = worker->contact();
+  if (worker->is_in_reach() && !worker->is_draining()) contact = worker->contact();
   const std::lock_guard lock(mutex_);
   return std::exchange(contact_, contact) != contact;
 }
@@ -79,6 +84,7 @@ bool Crew::add(std::shared_ptr<Member> member) {
   if (const Members all = members(); std::any_of(all.begin(), all.end(), is_same)) return false;
   const std::lock_guard lock(mutex_);
   members_.push_back(std::move(member));
+  ++changes_;
   removed_.clear();
   return true;
 }
@@ -91,6 +97,7 @@ std::shared_ptr<Member> Crew::remove(const std::string& address) {
   if (found == members_.end()) return nullptr;
   std::shared_ptr<Member> member = *found;
   members_.erase(found);
+  ++changes_;
   removed_.push_back(address);
   return member;
 }
@@ -110,28 +117,37 @@ Members Crew::in_reach() const {
   return found;
 }
 
-Members Crew::require(const Caller& caller, std::chrono::milliseconds patience) const {
+Members Crew::staying() const {
   Members found = in_reach();
-  if (!found.empty()) return found;
-  const Members all = members();
-  if (all.empty()) {
-    std::string message = "the cluster has no workers";
-    const std::lock_guard lock(mutex_);
-    for (const std::string& address : removed_) message += "; " + address + " was removed";
-    throw Error(ErrorKind::kConnection, message);
-  }
-
-  caller.before_waiting();
-  const TimeLimit limit(patience, caller);
-  std::vector<std::optional<Error>> failures(all.size());
-  in_parallel(all.size(),
-              [&](std::size_t i) { failures[i] = failure_of(*all[i], limit.caller()); });
-  caller.throw_if_stopped();
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!failures[i]) found.push_back(all[i]);
-  }
-  if (found.empty()) throw_all(failures);
+  std::erase_if(found, is_draining);
   return found;
+}
+
+Members Crew::require(const Caller& caller, std::chrono::milliseconds patience) const {
+  for (;;) {
+    Members found = in_reach();
+    if (!found.empty()) return found;
+    const Members all = members();
+    if (all.empty()) {
+      std::string message = "the cluster has no workers";
+      const std::lock_guard lock(mutex_);
+      for (const std::string& address : removed_) message += "; " + address + " was removed";
+      throw Error(ErrorKind::kConnection, message);
+    }
+
+    caller.before_waiting();
+    const TimeLimit limit(patience, caller);
+    std::vector<std::optional<Error>> failures(all.size());
+    in_parallel(all.size(),
+                [&](std::size_t i) { failures[i] = failure_of(*all[i], limit.caller()); });
+    caller.throw_if_stopped();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!failures[i]) found.push_back(all[i]);
+    }
+    if (!found.empty()) return found;
+    if (std::none_of(all.begin(), all.end(), is_draining)) throw_all(failures);
+    std::this_thread::sleep_for(kRestartInterval);
+  }
 }
 
 Members Crew::with_device(v1::DeviceKind device, const Caller& caller) const {
@@ -140,7 +156,10 @@ Members Crew::with_device(v1::DeviceKind device, const Caller& caller) const {
   if (device == v1::DEVICE_KIND_GPU && !std::all_of(found.begin(), found.end(), lacks_gpu)) {
     std::erase_if(found, lacks_gpu);
   }
-  return found;
+  if (std::none_of(found.begin(), found.end(), is_draining)) return found;
+  Members others = found;
+  std::erase_if(others, is_draining);
+  return others.empty() ? found : others;
 }
 
 // Leaves out those that turn out to be gone.
@@ -165,10 +184,10 @@ std::vector<Crew::Device> Crew::devices(const Caller& caller) const {
   return all;
 }
 
-v1::Description Crew::memory(const Caller& caller) const {
+v1::Description Crew::memory(const Caller& caller, std::chrono::milliseconds age) const {
   v1::Description total;
   ask_each(caller, [&](Member& member) {
-    const v1::Description own = member.describe(caller, kOldestMemoryFigure);
+    const v1::Description own = member.describe(caller, age);
     total.set_memory_limit(total.memory_limit() + own.memory_limit());
     total.set_memory_used(total.memory_used() + own.memory_used());
   });
@@ -187,27 +206,30 @@ std::string Crew::explain(const SealedStage& stage, v1::DeviceKind device,
   }
 }
 
-bool Crew::has_changed() {
-  bool changed = false;
-  for (const auto& member : members()) changed = member->has_changed() || changed;
-  return changed;
-}
-
-void Crew::add_checkpoint(const std::shared_ptr<Chunk>& chunk) {
-  const std::lock_guard lock(mutex_);
-  if (checkpoints_.size() == checkpoints_.capacity()) {
-    std::erase_if(checkpoints_, [](const auto& checkpoint) { return checkpoint.expired(); });
+void Crew::after_change(const Caller& caller, const std::function<void()>& mend) {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    for (const auto& member : members_) changes_ += member->has_changed() ? 1 : 0;
+    if (changes_ == changes_mended_) return;
+    if (mending_in_ != getpid()) break;
+    lock.unlock();
+    caller.before_waiting();
+    std::this_thread::sleep_for(kMendingInterval);
+    lock.lock();
   }
-  checkpoints_.push_back(chunk);
-}
-
-std::vector<std::shared_ptr<Chunk>> Crew::checkpoints() const {
-  std::vector<std::shared_ptr<Chunk>> alive;
-  const std::lock_guard lock(mutex_);
-  for (const auto& checkpoint : checkpoints_) {
-    if (auto chunk = checkpoint.lock()) alive.push_back(std::move(chunk));
+  const std::uint64_t changes = changes_;
+  mending_in_ = getpid();
+  lock.unlock();
+  try {
+    mend();
+  } catch (...) {
+    lock.lock();
+    mending_in_ = 0;
+    throw;
   }
-  return alive;
+  lock.lock();
+  mending_in_ = 0;
+  changes_mended_ = changes;
 }
 
 }  // namespace pararuby::cluster

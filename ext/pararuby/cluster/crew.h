@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -10,14 +12,13 @@
 #include <string>
 #include <vector>
 
+#include "ext/pararuby/cluster/chunk_list.h"
 #include "ext/pararuby/cluster/paces.h"
 #include "worker/fork_safe_mutex.h"
 #include "worker/schedule/speed_memory.h"
 #include "worker/worker.h"
 
 namespace pararuby::cluster {
-
-class Chunk;
 
 // A worker, and what has been learnt about it.
 class Member {
@@ -29,7 +30,7 @@ class Member {
   // As last described.
   [[nodiscard]] unsigned threads() const { return threads_; }
   [[nodiscard]] bool has_gpu() const { return has_gpu_; }
-  // Whether it has gone or come back since the last call.
+  // Whether it has begun to drain, gone or come back since the last call.
   bool has_changed();
 
   const std::shared_ptr<Worker> worker;
@@ -44,7 +45,7 @@ class Member {
   ForkSafeMutex mutex_;
   v1::Description description_;
   std::optional<std::chrono::steady_clock::time_point> described_;
-  std::optional<std::stop_token> contact_;  // none while it is out of reach
+  std::optional<std::stop_token> contact_;  // none while it drains or is out of reach
 };
 
 using Members = std::vector<std::shared_ptr<Member>>;
@@ -72,25 +73,31 @@ class Crew {
 
   [[nodiscard]] Members members() const;
   [[nodiscard]] Members in_reach() const;
-  // Like `in_reach`, but if there are none it calls them all, for at most `patience`. If none
-  // answers it throws kConnection or kAuthentication, with the cause for each.
+  // Those in reach that are not draining.
+  [[nodiscard]] Members staying() const;
+  // Like `in_reach`, but if there are none it calls them all, for at most `patience`, and goes on
+  // while one may be restarting. If none answers it throws kConnection or kAuthentication, with the
+  // cause for each.
   Members require(const Caller& caller,
                   std::chrono::milliseconds patience = std::chrono::seconds(8)) const;
-  // Like `require`, but only those with a GPU if that is the device, and any has one.
+  // Like `require`, but only those with a GPU if that is the device, and any has one. Those that
+  // drain get work only if no other can take it.
   Members with_device(v1::DeviceKind device, const Caller& caller) const;
 
   // Of all that answer.
   std::vector<Device> devices(const Caller& caller) const;
-  // The memory of all that answer, added up. It may be a moment old.
-  v1::Description memory(const Caller& caller) const;
+  // The memory of all that answer, added up. An iteration asks at every step, which must not cost a
+  // call to every worker, so a figure may be as old as `age`.
+  v1::Description memory(const Caller& caller,
+                         std::chrono::milliseconds age = std::chrono::milliseconds(100)) const;
   std::string explain(const SealedStage& stage, v1::DeviceKind device, const Caller& caller) const;
 
-  // Whether a worker has joined, gone or come back since the last call.
-  bool has_changed();
-  // The chunks that are safe only because two members have them.
-  void add_checkpoint(const std::shared_ptr<Chunk>& chunk);
-  std::vector<std::shared_ptr<Chunk>> checkpoints() const;
+  // Calls `mend` if a worker has joined, left or come back since it last did. If another thread is
+  // at it already, this one waits.
+  void after_change(const Caller& caller, const std::function<void()>& mend);
 
+  // The chunks that are safe only because two members have them.
+  ChunkList checkpoints;
   // The time that passes have lost, since data was last dealt out, because of where it lies.
   std::atomic<double> regret = 0;
   // For tests that must not depend on the host: every pass goes to all members, and no speed is
@@ -104,7 +111,9 @@ class Crew {
   mutable ForkSafeMutex mutex_;
   Members members_;
   std::vector<std::string> removed_;
-  std::vector<std::weak_ptr<Chunk>> checkpoints_;
+  std::uint64_t changes_ = 0;
+  std::uint64_t changes_mended_ = 0;
+  pid_t mending_in_ = 0;  // a forked child lacks the thread
 };
 
 // Whether an error says only that a worker could not be used.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <vector>
 
@@ -12,6 +13,9 @@ class Crew;
 class Feedback;
 class Recorder;
 class TimeLimit;
+
+// Asks for Ruby's garbage to be collected, and for the job to be started again.
+class WantsCollection : public std::exception {};
 
 // Where work runs and how: the settings in force.
 struct Context {
@@ -26,6 +30,7 @@ struct Context {
   double gpu_share = 0;
   bool progress = true;
   Feedback* feedback = nullptr;  // of the job that is running
+  bool may_collect = false;      // whether it may throw WantsCollection
 };
 
 // One request from Ruby, as everything that works on it sees it.

@@ -17,22 +17,26 @@ void each_column(Pass& pass, const std::function<void(std::shared_ptr<Column>&)>
   for (auto& table : pass.tables) visit(table);
 }
 
+void each_chunk(const Pass& pass, const std::function<void(const Chunk&)>& visit) {
+  const auto visit_all = [&](const Column& column) {
+    for (const Column::Part& part : column.parts()) visit(*part.chunk);
+  };
+  for (const Pass::Input& input : pass.inputs) visit_all(*input.column);
+  for (const Pass::Window& window : pass.windows) visit_all(*window.column);
+  for (const auto& table : pass.tables) visit_all(*table);
+}
+
 // Visits the lineages and the anchors in memory that a pass reads and that have not been `seen`.
 void each_source(const Pass& pass, std::unordered_set<const void*>& seen,
                  const std::function<void(const std::shared_ptr<const Lineage>&)>& visit_lineage,
                  const std::function<void(const Chunk&)>& visit_anchor) {
-  const auto visit = [&](const Column& column) {
-    for (const Column::Part& part : column.parts()) {
-      if (const auto lineage = part.chunk->maker().lineage) {
-        if (seen.insert(lineage.get()).second) visit_lineage(lineage);
-      } else if (!part.chunk->has_origin() && seen.insert(part.chunk.get()).second) {
-        visit_anchor(*part.chunk);
-      }
+  each_chunk(pass, [&](const Chunk& chunk) {
+    if (const auto lineage = chunk.maker().lineage) {
+      if (seen.insert(lineage.get()).second) visit_lineage(lineage);
+    } else if (!chunk.has_origin() && seen.insert(&chunk).second) {
+      visit_anchor(chunk);
     }
-  };
-  for (const Pass::Input& input : pass.inputs) visit(*input.column);
-  for (const Pass::Window& window : pass.windows) visit(*window.column);
-  for (const auto& table : pass.tables) visit(*table);
+  });
 }
 
 }  // namespace
@@ -47,6 +51,7 @@ Lineage::Lineage(const Pass& original, std::vector<Task> its_tasks, double its_s
         depth = std::max(depth, source->depth + 1);
         seconds = std::max(seconds, source->seconds + its_seconds);
         pinned_bytes += source->pinned_bytes;
+        may_vary = may_vary || source->may_vary;
       },
       [&](const Chunk& anchor) { own_anchor_bytes += static_cast<double>(anchor.bytes()); });
   pinned_bytes += own_anchor_bytes;
@@ -76,6 +81,12 @@ Pass Lineage::revived() const {
     column = Column::of_slices(column->dtype(), {{column, 0, column->size()}});
   });
   return copy;
+}
+
+bool Lineage::reads_any(const std::unordered_set<const Chunk*>& chunks) const {
+  bool found = false;
+  each_chunk(pass, [&](const Chunk& chunk) { found = found || chunks.contains(&chunk); });
+  return found;
 }
 
 double Lineage::count_pinned_bytes() const {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <unordered_set>
 #include <vector>
 
 #include "ext/pararuby/cluster/ledger.h"
@@ -29,6 +30,7 @@ struct Lineage {
   [[nodiscard]] Pass revived() const;
   // The size of the anchors that only lineages keep alive. It walks the whole history.
   [[nodiscard]] double count_pinned_bytes() const;
+  [[nodiscard]] bool reads_any(const std::unordered_set<const Chunk*>& chunks) const;
 
   Pass pass;  // with ghosts for columns
   std::vector<Task> tasks;
@@ -36,6 +38,8 @@ struct Lineage {
   // Of the longest chain of passes back to an anchor.
   std::size_t depth = 1;
   double seconds;
+  // Whether it, or a pass before it, could give other last digits on other workers.
+  bool may_vary = false;
   double own_anchor_bytes = 0;  // among its own inputs
   double pinned_bytes = 0;      // a quick estimate, which may count an anchor many times
 };

@@ -71,7 +71,7 @@ Outcome outcome_of(const Pass& pass, Ledger& ledger, Clock::time_point start, co
 
 Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& job,
             bool will_fetch) {
-  if (job.caller.may_wait && job.context.crew->has_changed()) mend_checkpoints(job);
+  if (job.caller.may_wait) mend_checkpoints(job);
   const v1::Stage& stage = pass.stage->message();
   const Feedback::Step step(job, stage.has_scan() ? end : end - begin);
   const auto start = Clock::now();

@@ -25,10 +25,10 @@ constexpr std::size_t kMostSetbacks = 8;
     if (worker && is_remote(*worker)) holders += " (" + worker->address() + ")";
   }
   throw Error(ErrorKind::kDataLost,
-              "an array's data was only on workers that are closed or have lost it" + holders +
-                  ", or on a GPU that has failed or that this forked process cannot use. It cannot "
+              "an array's data was only on workers that have failed or lost it" + holders +
+                  ", or on a GPU that has failed, or this forked process cannot use it. It cannot "
                   "be made again, because it comes from a CudaKernel or its history was too long "
-                  "to keep. Return an array from the block of `connect` to bring it home");
+                  "to keep");
 }
 
 class Changed : public Error {
@@ -235,7 +235,7 @@ void Setbacks::overcome(const Error& error, const std::vector<Need>& needs) {
   Caller caller = job_.caller;
   caller.elements_done = nullptr;
   const Job again{job_.context, caller, job_.time_limit};
-  if (crew.has_changed()) mend_checkpoints(again);
+  mend_checkpoints(again);
   restore_on_any_device(needs, again);
 }
 
@@ -243,7 +243,10 @@ void Probe::check(const Chunk& chunk, bool even_out_of_reach) {
   for (const Copy& copy : chunk.copies()) {
     const auto worker =
         even_out_of_reach ? copy.holding->worker() : copy.holding->worker_in_reach();
-    if (!worker || !asked_.insert(copy.holding).second) continue;
+    if (!worker) continue;
+    // One that has just failed to answer may only have had a stale connection.
+    auto& asked = worker->is_in_reach() ? asked_ : asked_out_of_reach_;
+    if (!asked.insert(copy.holding).second) continue;
     try {
       worker->fetch(copy.holding->id(), 0, 0, caller_);
     } catch (const Error& error) {

@@ -41,7 +41,7 @@ class Setbacks {
 };
 
 // Asks workers whether they still have their copies of chunks, and marks those that are gone. It
-// asks about each holding only once.
+// asks about each holding only once, and once more if its worker is then out of reach.
 class Probe {
  public:
   explicit Probe(const Caller& caller) : caller_(caller) {}
@@ -51,6 +51,7 @@ class Probe {
  private:
   const Caller& caller_;
   std::unordered_set<std::shared_ptr<Holding>> asked_;
+  std::unordered_set<std::shared_ptr<Holding>> asked_out_of_reach_;
 };
 
 }  // namespace pararuby::cluster

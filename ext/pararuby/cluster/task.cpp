@@ -10,7 +10,7 @@
 namespace pararuby::cluster {
 namespace {
 
-// A select takes room for every element until it knows how many it keeps.
+// A select takes addresses for every element until it knows how many it keeps.
 constexpr std::int64_t kLongestSelect = std::int64_t{1} << 27;
 // Of a window's entries. An input is read one chunk at a time.
 constexpr std::int64_t kLongestFromOrigin = std::int64_t{1} << 22;

@@ -25,7 +25,7 @@ void note_transfer(const Worker& worker, std::size_t bytes, Recorder::Clock::tim
   for (const auto& recorder : job.context.recorders) recorder->add_transfer(worker, bytes, start);
 }
 
-std::size_t size_of(Segments segments) {
+std::size_t bytes_in(Segments segments) {
   std::size_t size = 0;
   for (const Segment& segment : segments) size += segment.copy.size();
   return size;
@@ -95,7 +95,7 @@ std::shared_ptr<Holding> gather(Segments segments, const std::shared_ptr<Worker>
   const auto start = Recorder::Clock::now();
   const ChunkId id = worker->gather(slices, job.caller);
   if (id == 0) return nullptr;
-  auto holding = std::make_shared<Holding>(worker, id, size_of(segments));
+  auto holding = std::make_shared<Holding>(worker, id, bytes_in(segments));
   if (from_peers > 0) note_transfer(*worker, from_peers, start, job);
   return holding;
 }
@@ -117,14 +117,14 @@ std::shared_ptr<Holding> assemble(std::vector<Segment> segments,
     for (const Segment& segment : segments) ids.push_back(segment.copy.holding->id());
     const auto join = [&](const Caller& caller) { return worker->join(ids, caller); };
     return std::make_shared<Holding>(worker, recording_gpu_copies(*worker, job, join),
-                                     size_of(segments));
+                                     bytes_in(segments));
   }
   if (!is_remote(*worker)) return upload(download(segments, job), worker, job);
 
   job.caller.before_waiting();
   const bool takes_no_room = segments.size() == 1 && segments.front().copy.holding;
   if (std::all_of(segments.begin(), segments.end(), is_here) &&
-      (takes_no_room || size_of(segments) <= kPassingBytes)) {
+      (takes_no_room || bytes_in(segments) <= kPassingBytes)) {
     return upload(download(segments, job), worker, job);
   }
   if (auto holding = gather(segments, worker, false, job)) return holding;
@@ -142,7 +142,7 @@ bool is_plentiful(const Column& column, const Job& job) {
 }  // namespace
 
 Bytes download(Segments segments, const Job& job) {
-  const std::size_t size = size_of(segments);
+  const std::size_t size = bytes_in(segments);
   if (segments.size() == 1) return read(segments.front(), 0, size, job);
   if (size > kLongCopyBytes) job.caller.before_waiting();
   Bytes all = allocate_bytes(size);
@@ -165,7 +165,7 @@ Copy place(const Column& column, std::int64_t begin, std::int64_t end,
   if (first.end == end && is_on(first, worker)) return std::move(first.copy);
 
   const std::vector<Segment> segments = column.segments(begin, end, worker.get());
-  const std::size_t size = size_of(segments);
+  const std::size_t size = bytes_in(segments);
   Copy copy{first.copy.begin, first.copy.begin + size, assemble(segments, worker, job)};
   const bool is_one_part = end <= column.part_at(begin)->end;
   if (is_one_part && (!first.chunk->has_origin() || is_plentiful(column, job))) {

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <exception>
 #include <functional>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/evacuation.h"
+#include "ext/pararuby/cluster/parallel.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/transfer.h"
 #include "proto/dtypes.h"
@@ -47,52 +51,162 @@ void offer_workers(const FilePlace& place, const Job& job, bool one_is_enough,
                                         " in this cluster was started with --data-dir");
 }
 
-struct SharedFile {
-  std::string path;
+// A worker, and the file that it has under some path.
+struct FileReader {
+  std::weak_ptr<Worker> worker;
+  std::string address;
   WorkerFiles::File file;
-  std::vector<std::weak_ptr<Worker>> readers;
-  std::string addresses;
+};
+
+// Workers that share a file system have one stamp. Any others must read their files to compare
+// them.
+void require_same_file(std::vector<FileReader>& readers, const std::string& path,
+                       const Caller& caller) {
+  const auto first_with_other = [&](std::string WorkerFiles::File::*part) {
+    return std::ranges::find_if(readers, [&](const FileReader& reader) {
+      return reader.file.*part != readers.front().file.*part;
+    });
+  };
+  if (first_with_other(&WorkerFiles::File::stamp) == readers.end()) return;
+  auto other = first_with_other(&WorkerFiles::File::header);
+  if (other == readers.end()) {
+    in_parallel(readers.size(), [&](std::size_t i) {
+      const std::shared_ptr<Worker> worker = readers[i].worker.lock();
+      try {
+        if (auto file = worker ? files_of(*worker).open_file(path, true, caller) : std::nullopt) {
+          readers[i].file = std::move(*file);
+        }
+      } catch (const Error& error) {
+        if (!is_absence(error)) throw;
+      }
+    });
+    std::erase_if(readers, [](const FileReader& reader) { return reader.file.digest.empty(); });
+    if (readers.empty()) throw Error(ErrorKind::kConnection, "lost every worker that has " + path);
+    other = first_with_other(&WorkerFiles::File::digest);
+  }
+  if (other == readers.end()) return;
+  throw Error(ErrorKind::kFormat, "the workers at " + readers.front().address + " and " +
+                                      other->address + " have different files named " + path +
+                                      "; make them the same, or choose one with worker: ADDRESS");
+}
+
+// One file, and the workers that have it. Any thread may call it.
+class SharedFile {
+ public:
+  SharedFile(std::string path, std::vector<FileReader> readers, const std::shared_ptr<Crew>& crew)
+      : path_(std::move(path)), crew_(crew), readers_(std::move(readers)) {}
+
+  [[nodiscard]] std::vector<FileReader> readers() const {
+    const std::lock_guard lock(mutex_);
+    return readers_;
+  }
+
+  // Asks each worker once.
+  void find_readers(const Caller& caller) {
+    const std::shared_ptr<Crew> crew = crew_.lock();
+    for (const auto& member : crew ? crew->in_reach() : Members{}) {
+      if (is_known(member->worker)) continue;
+      try {
+        invite(member->worker, caller);
+      } catch (const npy::FileError&) {
+        // It has no such file.
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::kCancelled) throw;
+        if (is_absence(error)) continue;
+      }
+      const std::lock_guard lock(mutex_);
+      asked_.insert(member->worker);
+    }
+  }
+
+  std::shared_ptr<Holding> load(std::size_t column, Stretch entries, std::size_t bytes,
+                                const Worker* preferred, const Caller& caller) {
+    std::shared_ptr<Worker> chosen;
+    std::string stamp;
+    const auto choose = [&] {
+      for (const FileReader& reader : readers()) {
+        std::shared_ptr<Worker> worker = reader.worker.lock();
+        if (!worker || !worker->is_in_reach() || (chosen && worker.get() != preferred)) continue;
+        chosen = std::move(worker);
+        stamp = reader.file.stamp;
+      }
+      return chosen != nullptr;
+    };
+    if (!choose()) find_readers(caller);
+    if (!chosen && !choose()) throw_lost();
+    const ChunkId id =
+        files_of(*chosen).read_file(path_, stamp, column, entries.begin, entries.end, caller);
+    return std::make_shared<Holding>(chosen, id, bytes);
+  }
+
+  [[noreturn]] void throw_lost() const {
+    std::string message = path_ + " is only on workers that are closed or out of reach:";
+    for (const FileReader& reader : readers()) message += " " + reader.address;
+    throw Error(ErrorKind::kDataLost, message);
+  }
+
+ private:
+  [[nodiscard]] bool is_known(const std::shared_ptr<Worker>& worker) const {
+    const auto is_it = [&](const FileReader& reader) { return reader.worker.lock() == worker; };
+    if (std::ranges::any_of(readers(), is_it)) return true;
+    const std::lock_guard lock(mutex_);
+    return asked_.contains(worker);
+  }
+
+  void invite(const std::shared_ptr<Worker>& worker, const Caller& caller) {
+    const WorkerFiles::File known = readers().front().file;
+    std::optional<WorkerFiles::File> file = files_of(*worker).open_file(path_, false, caller);
+    if (file && file->stamp != known.stamp) {
+      if (known.digest.empty()) return;
+      file = files_of(*worker).open_file(path_, true, caller);
+      if (file && file->digest != known.digest) return;
+    }
+    const std::lock_guard lock(mutex_);
+    if (file) readers_.push_back({worker, worker->address(), std::move(*file)});
+  }
+
+  std::string path_;
+  std::weak_ptr<Crew> crew_;
+  mutable ForkSafeMutex mutex_;
+  std::vector<FileReader> readers_;
+  std::set<std::weak_ptr<Worker>, std::owner_less<>> asked_;
 };
 
 class FileColumn final : public Origin {
  public:
-  FileColumn(std::shared_ptr<const SharedFile> file, std::size_t column, std::size_t element_bytes)
+  FileColumn(std::shared_ptr<SharedFile> file, std::size_t column, std::size_t element_bytes)
       : file_(std::move(file)), column_(column), element_bytes_(element_bytes) {}
 
   [[nodiscard]] Bytes read(std::size_t offset, std::size_t size,
                            const Caller& caller) const override {
     const std::shared_ptr<Holding> holding = load(offset, size, nullptr, caller);
     const std::shared_ptr<Worker> worker = holding->worker();
-    if (!worker) throw_lost();
+    if (!worker) file_->throw_lost();
     return worker->fetch(holding->id(), 0, size, caller);
   }
 
   [[nodiscard]] std::shared_ptr<Holding> load(std::size_t offset, std::size_t size,
                                               const Worker* preferred,
                                               const Caller& caller) const override {
-    std::shared_ptr<Worker> chosen;
-    for (const auto& reader : file_->readers) {
-      const std::shared_ptr<Worker> worker = reader.lock();
-      if (worker && worker->is_in_reach() && (!chosen || worker.get() == preferred))
-        chosen = worker;
-    }
-    if (!chosen) throw_lost();
     const auto position = [&](std::size_t bytes) {
       return static_cast<std::int64_t>(bytes / element_bytes_);
     };
-    const ChunkId id = files_of(*chosen).read_file(
-        file_->path, file_->file.stamp, column_, position(offset), position(offset + size), caller);
-    return std::make_shared<Holding>(chosen, id, size);
+    return file_->load(column_, {position(offset), position(offset + size)}, size, preferred,
+                       caller);
   }
+
+  [[nodiscard]] std::vector<std::shared_ptr<Worker>> readers() const override {
+    std::vector<std::shared_ptr<Worker>> workers;
+    for (const FileReader& reader : file_->readers()) {
+      if (auto worker = reader.worker.lock()) workers.push_back(std::move(worker));
+    }
+    return workers;
+  }
+
+  void find_readers(const Caller& caller) const override { file_->find_readers(caller); }
 
  private:
-  [[noreturn]] void throw_lost() const {
-    throw Error(
-        ErrorKind::kDataLost,
-        file_->path + " is only on workers that are closed or out of reach:" + file_->addresses);
-  }
-
-  std::shared_ptr<const SharedFile> file_;
+  std::shared_ptr<SharedFile> file_;
   std::size_t column_;
   std::size_t element_bytes_;
 };
@@ -100,30 +214,29 @@ class FileColumn final : public Origin {
 }  // namespace
 
 LoadedFile load_from_workers(const FilePlace& place, const Job& job) {
-  const auto shared = std::make_shared<SharedFile>();
-  shared->path = place.path;
+  std::vector<FileReader> readers;
   offer_workers(place, job, false, [&](const std::shared_ptr<Worker>& worker) {
-    const std::optional<WorkerFiles::File> file =
-        files_of(*worker).open_file(place.path, job.caller);
-    if (file && shared->readers.empty()) shared->file = *file;
-    if (!file || file->stamp != shared->file.stamp || file->header != shared->file.header)
-      return false;
-    shared->readers.push_back(worker);
-    shared->addresses += " " + worker->address();
-    return true;
+    const auto file = files_of(*worker).open_file(place.path, false, job.caller);
+    if (file) readers.push_back({worker, worker->address(), *file});
+    return file.has_value();
   });
+  require_same_file(readers, place.path, job.caller);
+  const WorkerFiles::File file = readers.front().file;
+  const auto shared =
+      std::make_shared<SharedFile>(place.path, std::move(readers), job.context.crew);
 
-  LoadedFile loaded{npy::parse_header(shared->file.header), {}};
+  LoadedFile loaded{npy::parse_header(file.header), {}};
   const std::size_t size = loaded.header.size;
-  const std::size_t step = std::max<std::int64_t>(shared->file.chunk_size, 1);
+  const std::size_t step = std::max<std::int64_t>(file.chunk_size, 1);
   for (const npy::Field& field : loaded.header.element.columns()) {
     const std::size_t bytes = traits_of(field.dtype).bytes;
     const auto origin = std::make_shared<const FileColumn>(shared, loaded.columns.size(), bytes);
-    std::vector<std::shared_ptr<Chunk>> chunks;
+    Chunks chunks;
     for (std::size_t begin = 0; begin < size; begin += step) {
       chunks.push_back(
           std::make_shared<Chunk>(origin, begin * bytes, std::min(step, size - begin) * bytes));
     }
+    track(chunks, job);
     loaded.columns.push_back(std::make_shared<Column>(field.dtype, std::move(chunks)));
   }
   return loaded;

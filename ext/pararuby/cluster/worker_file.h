@@ -20,8 +20,8 @@ struct LoadedFile {
   Columns columns;
 };
 
-// Reads only the header. Each worker that has the same file reads its own share when that is
-// needed.
+// Each worker that has the file reads its own share when that is needed. Throws kFormat if two have
+// different files.
 LoadedFile load_from_workers(const FilePlace& place, const Job& job);
 
 // A file that one worker writes. Unless it gets all its elements, any old one stays.

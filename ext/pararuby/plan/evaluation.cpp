@@ -44,12 +44,23 @@ bool keep_if_it_fits(const NodePtr& node, double share, const Job& job,
   }
 }
 
+// An iteration cannot go on unless its steps are kept, and its earlier ones may be garbage that
+// takes up their room.
+bool step_fits(const Node& node, const Job& job) {
+  if (fits(node, kHeavyShare, job)) return true;
+  if (job.context.may_collect && job.time_limit == nullptr &&
+      node.bytes() <= static_cast<double>(cluster::bytes_held())) {
+    throw cluster::WantsCollection();
+  }
+  return false;
+}
+
 // Computes the steps beneath `root` in order, as far as they fit, and keeps the latest. It gives
 // the node to fuse: `root`, or a copy that alone holds the latest step, if nothing else will need
 // that.
 NodePtr keep_steps(const NodePtr& root, bool root_is_kept, const Job& job) {
   const std::vector<NodePtr> latest = latest_steps(root);
-  if (latest.empty() || !fits(*latest.back(), kHeavyShare, job)) return root;
+  if (latest.empty() || !step_fits(*latest.back(), job)) return root;
   StepCopies copies = copy_steps(root);
   const bool has_earlier_steps = copies.steps.size() > latest.size();
   // Starting over would lose them.
@@ -267,7 +278,9 @@ void bring_home(const NodePtr& node, const Job& job) {
   for (const auto& column : stored->columns) cluster::bring_home(*column, job);
 }
 
-void lighten(const NodePtr& node, const Job& job) { keep_if_it_fits(node, kHeavyShare, job); }
+void lighten(const NodePtr& node, const Job& job) {
+  if (step_fits(*node, job)) keep_if_it_fits(node, kHeavyShare, job);
+}
 
 Elements read(const NodePtr& node, Stretch stretch, const Job& job) {
   if (stretch.begin < 0 || stretch.begin > stretch.end || stretch.end > node->size()) {

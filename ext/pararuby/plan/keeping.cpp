@@ -187,10 +187,15 @@ cluster::Columns shared_columns(const Node& node) {
 
 bool fits(const Node& node, double share, const cluster::Job& job) {
   if (node.bytes() <= kTrivialBytes) return true;
-  const v1::Description worker = job.context.crew->memory(job.caller);
-  const double left =
-      static_cast<double>(worker.memory_limit()) - static_cast<double>(worker.memory_used());
-  return node.bytes() <= share * left;
+  const auto room_in = [&](const v1::Description& memory) {
+    return share *
+           (static_cast<double>(memory.memory_limit()) - static_cast<double>(memory.memory_used()));
+  };
+  const v1::Description recent = job.context.crew->memory(job.caller);
+  if (node.bytes() <= room_in(recent)) return true;
+  // Garbage may have been collected since.
+  return node.bytes() <= share * static_cast<double>(recent.memory_limit()) &&
+         node.bytes() <= room_in(job.context.crew->memory(job.caller, {}));
 }
 
 }  // namespace pararuby::plan

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ext/pararuby/cluster/evacuation.h"
 #include "ext/pararuby/cluster/layout.h"
 #include "ext/pararuby/cluster/parallel.h"
 #include "ext/pararuby/cluster/recorder.h"
@@ -49,6 +50,7 @@ struct Part {
   std::string compile_log;
   std::vector<std::shared_ptr<cluster::Chunk>> chunks{};
   std::vector<std::uint32_t> changed{};
+  std::shared_ptr<cluster::Column> in_use{};  // the chunks are wanted, though no array has them yet
 };
 
 Part run_part(const v1::RawTask& task, const cluster::Columns& columns, const WorkerPtr& worker,
@@ -71,6 +73,8 @@ Part run_part(const v1::RawTask& task, const cluster::Columns& columns, const Wo
     part.chunks.push_back(std::make_shared<cluster::Chunk>(
         std::make_shared<cluster::Holding>(worker, ids[i], bytes)));
   }
+  part.in_use = std::make_shared<cluster::Column>(v1::DTYPE_UINT8, part.chunks);
+  cluster::track(part.chunks, job);
   return part;
 }
 

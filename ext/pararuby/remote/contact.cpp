@@ -22,6 +22,15 @@ Contact::Session Contact::session() const {
   return session_;
 }
 
+bool Contact::is_draining() const { return Clock::now() < expected_until_.load(); }
+
+// Only a new session ends a drain, since an earlier answer may arrive after a later one.
+void Contact::regain(bool is_draining) {
+  constexpr std::chrono::seconds kLongestRestart{30};
+  if (is_draining) expected_until_ = Clock::now() + kLongestRestart;
+  lost_in_ = 0;
+}
+
 void Contact::lose() {
   if (lost_in_.exchange(getpid()) != getpid()) interrupt();
 }
@@ -31,7 +40,10 @@ void Contact::begin_session(Session session) {
   const bool is_new = session_.ticket != session.ticket;
   session_ = std::move(session);
   lock.unlock();
-  if (is_new) interrupt();
+  if (!is_new) return;
+  expected_until_ = Clock::time_point();
+  dismissed_ = false;
+  interrupt();
 }
 
 void Contact::interrupt() {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <stop_token>
 #include <string>
 
@@ -22,16 +23,24 @@ class Contact {
   // See Worker::contact.
   [[nodiscard]] std::stop_token token() const;
   [[nodiscard]] Session session() const;
+  // See Worker::is_draining.
+  [[nodiscard]] bool is_draining() const;
+  [[nodiscard]] bool is_dismissed() const { return dismissed_; }
 
   void lose();
-  void regain() { lost_in_ = 0; }
+  void regain(bool is_draining);
+  void dismiss() { dismissed_ = true; }
   void begin_session(Session session);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void interrupt();
 
   // A forked child has no keeper that would find the daemon again, so it starts afresh.
   std::atomic<pid_t> lost_in_ = 0;
+  std::atomic<Clock::time_point> expected_until_{};
+  std::atomic<bool> dismissed_ = false;
   mutable ForkSafeMutex mutex_;
   std::stop_source source_;
   Session session_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ext/pararuby/remote/diagnosis.h"
+#include "pararuby/version.h"
 
 namespace pararuby::remote {
 namespace {
@@ -23,6 +24,8 @@ constexpr std::chrono::seconds kShortCallLimit = 15s;
 constexpr std::chrono::seconds kPromptFailure = 3s;
 // Longer than a healthy daemon goes between answers, and shorter than pings take to give up.
 constexpr std::chrono::seconds kSilence = 4s;
+// Pings would have ended a longer one, so it means that this process was stopped.
+constexpr std::chrono::seconds kLongestSilence = 12s;
 
 void limit_time(grpc::ClientContext& context) {
   context.set_deadline(std::chrono::system_clock::now() + kShortCallLimit);
@@ -47,8 +50,8 @@ grpc::Status send_close(const Attempt& attempt) {
 }  // namespace
 
 struct Link::Connection {
-  explicit Connection(const Target& target)
-      : channel(wire::open_channel(target.address, target.key)), stub(channel) {}
+  Connection(const Target& target, const Caller& caller)
+      : channel(wire::open_channel(target.address, target.key, caller.stop)), stub(channel) {}
 
   std::shared_ptr<grpc::Channel> channel;
   v1::Worker::Stub stub;
@@ -58,6 +61,7 @@ struct Link::Connection {
 struct Link::Outcome {
   grpc::Status status;
   std::optional<v1::Failure> failure;  // set if the worker itself failed the call
+  bool was_resolved = true;
   bool was_connected = false;
   bool was_prompt = false;
   bool followed_silence = false;
@@ -96,8 +100,7 @@ Link::Outcome Link::attempt_with_session(const Caller& caller, const Request& re
 
 Link::Outcome Link::open_session(const Caller& caller) {
   v1::OpenRequest request;
-  request.set_oldest_version(wire::kProtocolVersion);
-  request.set_newest_version(wire::kProtocolVersion);
+  request.set_version(kParaRubyVersion);
   v1::OpenReply reply;
   Outcome outcome = attempt(caller, [&](const Attempt& attempt) {
     limit_time(attempt.context);
@@ -110,17 +113,47 @@ Link::Outcome Link::open_session(const Caller& caller) {
     const std::chrono::milliseconds lease(reply.lease_milliseconds());
     renewal_interval_ = std::clamp(lease / 5, kReleaseDelay, kRenewalInterval);
     changed_.notify_all();
+  } else if (outcome.failure == v1::FAILURE_CONNECTION) {
+    const std::string mismatch = find_mismatch(caller);
+    if (!mismatch.empty()) outcome.status = {outcome.status.error_code(), mismatch};
   }
   return outcome;
 }
 
+// A daemon of another version may not be able to say why it refuses this client.
+std::string Link::find_mismatch(const Caller& caller) {
+  v1::InspectReply reply;
+  const Outcome outcome = attempt(caller, [&](const Attempt& attempt) {
+    limit_time(attempt.context);
+    return attempt.stub.Inspect(&attempt.context, {}, &reply);
+  });
+  return outcome.status.ok() ? wire::version_mismatch(reply.version(), kParaRubyVersion) : "";
+}
+
+// The lock is not held during the lookup, since the garbage collector takes it.
+std::shared_ptr<Link::Connection> Link::connect(const Caller& caller) {
+  std::unique_lock lock(mutex_);
+  if (connection_) return connection_;
+  lock.unlock();
+  auto connection = std::make_shared<Connection>(*target_, caller);
+  lock.lock();
+  // It is kept from the start, so that `suspend` finds one whose first call was cancelled.
+  if (!finished_ && !connection_) connection_ = connection;
+  return connection_ ? connection_ : connection;
+}
+
 Link::Outcome Link::attempt(const Caller& caller, const Request& request) {
+  std::shared_ptr<Connection> connection;
+  try {
+    connection = connect(caller);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    last_attempt_ = Clock::now();
+    return {.status = {grpc::UNAVAILABLE, error.what()}, .failure = {}, .was_resolved = false};
+  }
   v1::Client client;
   client.set_token(token_);
   std::unique_lock lock(mutex_);
-  // It is kept from the start, so that `suspend` finds one whose first call was cancelled.
-  const auto connection = connection_ ? connection_ : std::make_shared<Connection>(*target_);
-  if (!finished_) connection_ = connection;
   const std::size_t carried = std::min(releases_.size(), kMostReleasesPerCall);
   client.mutable_released()->Add(releases_.begin(),
                                  releases_.begin() + static_cast<std::ptrdiff_t>(carried));
@@ -140,11 +173,12 @@ Link::Outcome Link::attempt(const Caller& caller, const Request& request) {
 
   lock.lock();
   if (!caller.stop.stop_requested()) last_attempt_ = std::max(last_attempt_, start);
-  outcome.followed_silence = Clock::now() - last_answer_ > kSilence;
+  const auto silence = Clock::now() - last_answer_;
+  outcome.followed_silence = silence > kSilence && silence < kLongestSilence;
   if (outcome.status.ok() || outcome.failure) {
     connection->has_answered = true;
     last_answer_ = Clock::now();
-    target_->contact->regain();
+    target_->contact->regain(wire::announces_drain(context));
     for (; releases_answered_ < releases_sent; ++releases_answered_) releases_.pop_front();
   } else if (outcome.is_broken() && !caller.stop.stop_requested() && connection_ == connection) {
     connection_.reset();
@@ -164,10 +198,12 @@ void Link::throw_for(const Outcome& outcome, const Caller& caller) {
   }
   if (outcome.failure) {
     const ErrorKind kind = wire::error_kind_for(*outcome.failure);
-    const char* hint = kind != ErrorKind::kDataLost
-                           ? ""
-                           : " (a worker drops a client's arrays when it restarts or does not hear "
-                             "from the client for a minute, and a forked child starts with none)";
+    const char* hint =
+        kind != ErrorKind::kDataLost
+            ? ""
+            : " (a worker drops a client's arrays when it restarts, or when it needs "
+              "their memory and has not heard from the client for a minute; a "
+              "forked child starts with none)";
     throw Error(kind, worker + ": " + cause + hint);
   }
   if (outcome.is_too_large()) {
@@ -178,11 +214,11 @@ void Link::throw_for(const Outcome& outcome, const Caller& caller) {
                 "the gRPC server at " + target_->address + " is not a ParaRuby worker");
   }
   if (outcome.was_connected) throw Error(ErrorKind::kConnection, "lost " + worker + ": " + cause);
-  if (!outcome.was_prompt) {
+  if (outcome.was_resolved && !outcome.was_prompt) {
     throw Error(ErrorKind::kConnection, worker + " does not answer: " + cause);
   }
   // Asking the system's resolver again would add nothing, and cannot be interrupted.
-  if (cause.find("DNS") == std::string::npos) diagnose(*target_, caller);
+  if (outcome.was_resolved) diagnose(*target_, caller);
   caller.throw_if_stopped();
   throw Error(ErrorKind::kConnection, "cannot reach " + worker + ": " + cause);
 }

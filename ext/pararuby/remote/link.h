@@ -49,9 +49,11 @@ class Link {
   struct Connection;
   struct Outcome;
 
+  std::shared_ptr<Connection> connect(const Caller& caller);
   Outcome attempt(const Caller& caller, const Request& request);
   Outcome attempt_with_session(const Caller& caller, const Request& request);
   Outcome open_session(const Caller& caller);
+  std::string find_mismatch(const Caller& caller);
   [[noreturn]] void throw_for(const Outcome& outcome, const Caller& caller);
   void keep(const std::stop_token& stop);
   void renew(const Caller& caller);

@@ -19,7 +19,7 @@ struct Endpoint {
 // What a daemon says of itself to an operator.
 struct Inspection {
   std::string version;
-  std::uint32_t protocol = 0;
+  std::string mismatch;  // why this client cannot use it; empty if it is the same version
   v1::Description description;
   std::int64_t clients = 0;
   std::int64_t running_tasks = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ext/pararuby/remote/links.h"
+#include "pararuby/version.h"
 #include "proto/stage.h"
 #include "worker/npy/descriptor.h"
 #include "worker/worker_files.h"
@@ -76,6 +77,25 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     return !closed_ && target_->contact->is_in_reach();
   }
   [[nodiscard]] std::stop_token contact() const override { return target_->contact->token(); }
+
+  [[nodiscard]] bool is_draining() const override {
+    return !closed_ && target_->contact->is_draining();
+  }
+  [[nodiscard]] bool awaits_dismissal() const override {
+    return is_draining() && is_in_reach() && !target_->contact->is_dismissed();
+  }
+
+  // If the daemon has restarted meanwhile, the new one is not dismissed.
+  void dismiss(const Caller& caller) override {
+    v1::RenewRequest request;
+    v1::RenewReply reply;
+    call(caller, [&](const Attempt& attempt) {
+      *request.mutable_client() = attempt.client;
+      request.set_dismiss(is_draining());
+      return attempt.stub.Renew(&attempt.context, request, &reply);
+    });
+    if (request.dismiss()) target_->contact->dismiss();
+  }
 
   v1::InspectReply inspect(const Caller& caller) {
     v1::InspectReply reply;
@@ -191,18 +211,13 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     *request.mutable_task() = task;
     const std::size_t most = task.has_launch() ? task.arguments_size() : 1;
     v1::RawResult reply;
-    bool is_known = true;
     call_making(most, caller, [&](const Attempt& attempt, ChunkId first) {
       *request.mutable_client() = attempt.client;
       request.clear_new_chunks();
       for (std::size_t i = 0; i < most; ++i) request.add_new_chunks(first + i);
-      const Status status = attempt.stub.RunRaw(&attempt.context, request, &reply);
-      is_known = status.error_code() != grpc::UNIMPLEMENTED;
-      return is_known ? status : Status::OK;
+      return attempt.stub.RunRaw(&attempt.context, request, &reply);
     });
-    if (is_known) return reply;
-    throw Error(ErrorKind::kDevice,
-                "the worker at " + address() + " is too old to run a CudaKernel; upgrade it");
+    return reply;
   }
 
   std::string explain(const SealedStage& stage, v1::DeviceKind device,
@@ -218,8 +233,10 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     return reply.source();
   }
 
-  std::optional<File> open_file(const std::string& path, const Caller& caller) override {
+  std::optional<File> open_file(const std::string& path, bool with_digest,
+                                const Caller& caller) override {
     v1::OpenFileRequest request;
+    request.set_with_digest(with_digest);
     request.set_path(path);
     v1::OpenFileReply reply;
     call(caller, [&](const Attempt& attempt) {
@@ -228,7 +245,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     });
     if (reply.outcome().has_no_folder()) return std::nullopt;
     check(reply.outcome(), path);
-    return File{reply.header(), reply.stamp(), reply.chunk_size()};
+    return File{reply.header(), reply.stamp(), reply.digest(), reply.chunk_size()};
   }
 
   ChunkId read_file(const std::string& path, const std::string& stamp, std::size_t column,
@@ -291,7 +308,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     try {
       Links::of_this_process().close(link_);
     } catch (const std::exception&) {
-      // With no memory to note it in, the session ends with its lease.
+      // With no memory to note it in, the session stays until its memory is needed.
     }
   }
 
@@ -384,8 +401,10 @@ std::shared_ptr<Worker> make_remote_worker(Target target) {
 
 Inspection inspect_daemon(Target target, const Caller& caller) {
   const v1::InspectReply reply = RemoteWorker(std::move(target)).inspect(caller);
-  return {reply.version(),       reply.newest_version(), reply.description(), reply.sessions(),
-          reply.running_tasks(), reply.finished_tasks(), reply.draining()};
+  return {reply.version(),       wire::version_mismatch(reply.version(), kParaRubyVersion),
+          reply.description(),   reply.sessions(),
+          reply.running_tasks(), reply.finished_tasks(),
+          reply.draining()};
 }
 
 }  // namespace pararuby::remote

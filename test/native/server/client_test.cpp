@@ -139,6 +139,20 @@ TEST_F(Client, ADrainEndsWithTheLastClient) {
   EXPECT_TRUE(server_->drain(std::chrono::minutes(1)));
 }
 
+TEST_F(Client, ADrainWaitsForAnIdleClientThatHasChunksUntilItIsDismissed) {
+  worker_->store(patterned(8), {});
+  EXPECT_FALSE(server_->drain(std::chrono::milliseconds(1200)));
+  worker_->describe({});
+  EXPECT_TRUE(worker_->awaits_dismissal());
+  worker_->dismiss({});
+  EXPECT_FALSE(worker_->awaits_dismissal());
+  EXPECT_TRUE(server_->drain(std::chrono::minutes(1)));
+
+  server_.emplace(engine_, options_);
+  worker_->describe({});
+  EXPECT_FALSE(worker_->is_draining());
+}
+
 TEST_F(Client, ReleasesArriveWithNoFurtherCall) {
   std::vector<ChunkId> chunks(200);
   for (ChunkId& chunk : chunks) chunk = worker_->store(patterned(8), {});

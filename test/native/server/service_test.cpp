@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "ext/pararuby/remote/module.h"
+#include "pararuby/version.h"
 #include "test/native/server/support.h"
 #include "worker/server/peers.h"
 #include "worker/server/wire.h"
@@ -21,10 +23,9 @@ class RawClient {
     client.set_token(std::string(wire::kTokenSize, letter));
   }
 
-  std::string open(std::uint32_t version = 1) {
+  std::string open(const std::string& version = kParaRubyVersion) {
     v1::OpenRequest request;
-    request.set_oldest_version(version);
-    request.set_newest_version(version);
+    request.set_version(version);
     v1::OpenReply reply;
     std::string result = call(&Stub::Open, request, reply);
     ticket = reply.ticket();
@@ -212,8 +213,8 @@ TEST_F(Service, ReleasesComeBeforeTheCallThatCarriesThem) {
 TEST_F(Service, RefusesBadOpenings) {
   RawClient bob(server_, 'b');
   EXPECT_EQ(bob.renew(), "FAILURE_NO_SESSION");
-  EXPECT_EQ(bob.open(0), "FAILURE_CONNECTION");
-  EXPECT_EQ(bob.open(wire::kProtocolVersion + 1), "FAILURE_CONNECTION");
+  EXPECT_EQ(bob.open(""), "FAILURE_CONNECTION");
+  EXPECT_EQ(bob.open("0.0.1"), "FAILURE_CONNECTION");
   bob.client.set_token("short");
   EXPECT_EQ(bob.open(), "FAILURE_INVALID_REQUEST");
   EXPECT_EQ(engine_->workers_opened, 1);
@@ -313,6 +314,68 @@ TEST(Lease, ASilentClientsWorkIsStoppedAndItsWorkerClosed) {
   EXPECT_TRUE(eventually([&] { return stopped && engine->workers_closed == 1; }));
   EXPECT_EQ(alice.renew(), "FAILURE_NO_SESSION");
 }
+
+// A server with little memory, and a client that has stored most of it and fallen silent.
+class LapsedLease : public testing::Test {
+ protected:
+  static constexpr std::size_t kSize = 1000;
+
+  LapsedLease() { set_memory_limit(memory_used() + 3 * kSize); }
+  ~LapsedLease() override { set_memory_limit(0); }
+
+  void SetUp() override {
+    // On a busy host the lease can lapse before the client has anything to keep.
+    ASSERT_TRUE(eventually([&] {
+      return alice_.open() == "OK" && alice_.store(++name_, data_.size(), {data_}) == "OK";
+    }));
+    ASSERT_TRUE(eventually([&] { return server_.activity()->sessions == 0; }));
+  }
+
+  static ServerOptions with_short_lease() {
+    ServerOptions options = on_loopback();
+    options.lease = 200ms;
+    return options;
+  }
+
+  [[nodiscard]] std::shared_ptr<Worker> connect() const {
+    return remote::module().connect({"127.0.0.1", server_.port(), "", true}, {});
+  }
+
+  // The bytes are not counted as the client's, which shares this process's limit.
+  static Bytes uncounted(std::size_t size) {
+    const auto bytes = std::make_shared<std::vector<std::byte>>(size);
+    return {{bytes, bytes->data()}, size};
+  }
+
+  const std::string data_ = std::string(2 * kSize, 'a');
+  ChunkId name_ = 0;
+  Server server_{Engine::create({}), with_short_lease()};
+  RawClient alice_{server_, 'a'};
+};
+
+TEST_F(LapsedLease, TheChunksStayWhileOthersHaveRoomOrCouldNotBeGivenIt) {
+  const std::shared_ptr<Worker> bob = connect();
+  const v1::Description memory = bob->describe({});
+  EXPECT_EQ(memory.memory_limit() - memory.memory_used(), 3 * kSize);
+  bob->store(uncounted(kSize), {});
+  EXPECT_TRUE(
+      throws(ErrorKind::kOutOfMemory, "limit", [&] { bob->store(uncounted(4 * kSize), {}); }));
+  EXPECT_EQ(alice_.fetch(name_, 0, data_.size()), data_);
+}
+
+TEST_F(LapsedLease, TheChunksGiveWayToAStore) {
+  connect()->store(uncounted(2 * kSize), {});
+  EXPECT_EQ(alice_.renew(), "FAILURE_NO_SESSION");
+}
+
+TEST_F(LapsedLease, TheChunksGiveWayToATask) {
+  const std::shared_ptr<Worker> bob = connect();
+  const ChunkId chunk = bob->store(uncounted(kSize), {});
+  EXPECT_EQ(bob->run(SealedStage(copy_stage()), task_over(chunk, kSize), {}).chunks_size(), 1);
+  EXPECT_EQ(alice_.renew(), "FAILURE_NO_SESSION");
+}
+
+TEST_F(LapsedLease, ADrainDoesNotWaitForTheClient) { EXPECT_TRUE(server_.drain(0ms)); }
 
 // Our own client would stop at the daemon's certificate. These trust it, and so test the daemon.
 TEST(MutualTls, TheDaemonServesOnlyHoldersOfItsKey) {

@@ -47,8 +47,25 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size,
 
 struct Output {
   std::size_t entry_bytes;
-  ByteBuffer buffer;  // with room for every element of the stretch
+  ByteBuffer buffer;  // with addresses for every element of the stretch
 };
+
+// A leg needs room for all of its elements, though it may keep few. So it is cut short when that
+// would take more than half of the free memory.
+Stretch reserve_leg(Stretch rest, std::int64_t tile_size, std::int64_t kept,
+                    std::vector<Output>& outputs) {
+  std::size_t tile_bytes = 0;
+  for (Output& output : outputs) {
+    output.buffer.reserve(kept * output.entry_bytes);
+    tile_bytes += tile_size * output.entry_bytes;
+  }
+  const std::size_t spare = (memory_limit() - std::min(memory_limit(), memory_used())) / 2;
+  const auto tiles = static_cast<std::int64_t>(spare / std::max<std::size_t>(tile_bytes, 1));
+  Stretch leg = Relay::first_leg(rest, tile_size);
+  leg.end = leg.begin + std::min(leg.size(), std::max<std::int64_t>(tiles, 1) * tile_size);
+  for (Output& output : outputs) output.buffer.reserve((kept + leg.size()) * output.entry_bytes);
+  return leg;
+}
 
 class Selector final : public Relay::Member {
  public:
@@ -142,14 +159,14 @@ void run_select(const Work& work) {
     const std::size_t bytes = traits_of(static_cast<v1::Dtype>(dtype)).bytes;
     std::size_t room = 0;
     if (__builtin_mul_overflow(work.stretch.size(), bytes, &room)) room = SIZE_MAX;
-    outputs.push_back({bytes, ByteBuffer(room)});
+    outputs.push_back({bytes, ByteBuffer(std::min(room, memory_limit()))});
   }
   const std::int64_t tile_size =
       Relay::tile_size(work, std::ssize(outputs) * 2 * std::int64_t{sizeof(std::int64_t)});
 
   std::int64_t kept = 0;
   for (Stretch rest = work.stretch; !rest.empty();) {
-    const Stretch leg = Relay::first_leg(rest, tile_size);
+    const Stretch leg = reserve_leg(rest, tile_size, kept, outputs);
     Relay relay(work, leg, tile_size, 1);
     std::optional<std::int64_t> after;
     work.on_threads([&] {

@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # Calls a block again and again in a thread of its own. After one of the library's errors, the next call tries again.
+  class Periodic
+    @running = {}.compare_by_identity
+
+    class << self
+      attr_reader :running
+
+      # A forked child has only the thread that forked.
+      def restart_all = running.dup.each_key(&:start)
+    end
+
+    def initialize(seconds, &work)
+      @seconds = seconds
+      @work = work
+      start
+    end
+
+    def start
+      thread = Thread.new { Thread.handle_interrupt(Object => :immediate) { loop { take_turn } } }
+      thread.name = "pararuby"
+      Periodic.running[self] = thread
+    end
+
+    # The block may call this too.
+    def stop = Periodic.running.delete(self)&.kill
+
+    private
+
+    def take_turn
+      sleep @seconds
+      @work.call
+    rescue Error
+      nil
+    end
+  end
+  private_constant :Periodic
+end
