@@ -4,5 +4,5 @@ target :lib do
   check "lib"
   signature "sig"
   library "etc", "fileutils", "ipaddr", "json", "monitor", "objspace", "openssl", "optparse", "timeout",
-          "open3", "shellwords", "tempfile", "zlib"
+          "open3", "shellwords", "tempfile", "tmpdir", "zlib"
 end

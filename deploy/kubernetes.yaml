@@ -37,9 +37,9 @@ spec:
         fsGroup: 7117
       containers:
         - name: worker
-          image: pararuby-worker # built from deploy/Dockerfile
-          # The rest of the container's memory is for compilers.
-          args: [--listen, "0.0.0.0:7117", --metrics, "0.0.0.0:9117", --memory, "80%"]
+          # Built from deploy/Dockerfile, and tagged with the version of ParaRuby that the clients have.
+          image: pararuby-worker:0.1.0
+          imagePullPolicy: IfNotPresent
           ports:
             - {name: grpc, containerPort: 7117}
             - {name: metrics, containerPort: 9117}
@@ -62,6 +62,7 @@ spec:
             - {name: kernels, mountPath: /tmp}
       volumes:
         - name: key
+          # A key that every user may read, as by the default mode, is refused.
           secret: {secretName: pararuby-key, defaultMode: 0440}
         - name: kernels
           emptyDir: {}

@@ -1,19 +1,15 @@
 # frozen_string_literal: true
 
+require_relative "pararuby/aside"
 require_relative "pararuby/errors"
-require_relative "pararuby/user_backtrace"
 require_relative "pararuby/version"
 
 # Runs ordinary Ruby blocks over large arrays as native kernels. Requiring it is cheap: everything
 # else, native code included, loads on first use.
 module ParaRuby
-  autoload :Cluster, "#{__dir__}/pararuby/cluster"
-  autoload :CudaKernel, "#{__dir__}/pararuby/cuda_kernel"
-  autoload :DifferenceArray, "#{__dir__}/pararuby/difference_array"
-  autoload :NDArray, "#{__dir__}/pararuby/ndarray"
-  autoload :RNG, "#{__dir__}/pararuby/rng"
+  %i[Cluster CudaKernel DifferenceArray NDArray RNG].each { |name| autoload name, "#{__dir__}/pararuby/library" }
 
-  %i[
+  PARTS = %i[
     Arguments
     Axis
     Best
@@ -53,7 +49,9 @@ module ParaRuby
     Site
     Solver
     Sorted
-  ].each do |name|
+  ].freeze
+  private_constant :PARTS
+  PARTS.each do |name|
     autoload name, "#{__dir__}/pararuby/#{name.downcase}"
     private_constant name
   end
@@ -132,4 +130,16 @@ module ParaRuby
     # A report on the work that this fiber does in the block.
     def profile(&) = Profile.record(&)
   end
+
+  # Stands before those methods until the library has loaded, since the first call may come from a trap handler.
+  module FirstUse
+    ParaRuby.singleton_methods(false).each do |name|
+      define_method(name) do |*arguments, **options, &block|
+        Aside.call { NDArray }
+        ParaRuby.public_send(name, *arguments, **options, &block)
+      end
+    end
+  end
+  private_constant :FirstUse
+  singleton_class.prepend(FirstUse)
 end

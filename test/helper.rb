@@ -29,8 +29,18 @@ class ParaRubyTest < Minitest::Test
     busy.group_by(&:worker).transform_values { _1.sum(&:elements) }
   end
 
+  # How long `inspect` works before it says "pending". On a busy machine the library's own limit would cut real work
+  # short, so each test starts with a long one.
+  def inspect_within(seconds)
+    [internal(:Inspection), internal(:Deferred)].each do |owner|
+      owner.send(:remove_const, :PATIENCE)
+      owner.const_set(:PATIENCE, seconds.to_f)
+    end
+  end
+
   def before_setup
     super
+    inspect_within(60)
     case ENV.fetch("TEST_GC", nil)
     when "stress" then GC.stress = 0x01 # minor collections only, or no test would finish
     when "compact" then GC.verify_compaction_references(toward: :empty)

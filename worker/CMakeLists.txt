@@ -1,4 +1,4 @@
-find_package(TBB REQUIRED)
+find_package(TBB 2021.6 REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy-contrib)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.h")

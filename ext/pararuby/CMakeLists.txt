@@ -32,6 +32,14 @@ foreach(ruby IN LISTS PARARUBY_RUBIES)
     PREFIX ""
     OUTPUT_NAME pararuby
     LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}/${major}.${minor}")
+  add_library(${target}_loader MODULE loader.cpp)
+  target_include_directories(${target}_loader SYSTEM PRIVATE ${config})
+  target_link_libraries(${target}_loader PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${target}_loader PROPERTIES
+    PREFIX ""
+    OUTPUT_NAME loader
+    LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}/${major}.${minor}")
+  add_dependencies(${target} ${target}_loader)
   add_dependencies(pararuby_extensions ${target})
 endforeach()
 

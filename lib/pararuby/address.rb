@@ -41,7 +41,7 @@ module ParaRuby
       def host?(text)
         return text.match?(/\D/) unless text.include?(":")
 
-        require "ipaddr"
+        Aside.call { require "ipaddr" }
         IPAddr.new(text.sub(/%.*/, "")).ipv6?
       rescue ArgumentError
         false
@@ -63,7 +63,7 @@ module ParaRuby
 
     # The name's numeric addresses. IPv6 counts only if there is no IPv4, since a host often has both.
     def numbers
-      require "socket"
+      Aside.call { require "socket" }
       found = Addrinfo.getaddrinfo(host, port, nil, :STREAM)
       found = found.select(&:ipv4?) if found.any?(&:ipv4?)
       found.map(&:ip_address).uniq.sort.map { |number| Address.new(number, port) }

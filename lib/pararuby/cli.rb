@@ -31,7 +31,9 @@ module ParaRuby
     MISUSED = 2
 
     # Gives the exit status, unless the daemon takes over the process.
-    def run(arguments)
+    def run(words)
+      # A script that was saved on Windows ends each line with a carriage return.
+      arguments = (words - ["\r"]).map { |word| word.delete_suffix("\r") }
       command = arguments.first
       rest = arguments.drop(1)
       case command

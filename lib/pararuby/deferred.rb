@@ -103,7 +103,7 @@ module ParaRuby
     def hand_over = (@result.free unless @shared)
 
     def finishes_soon?
-      Timeout.timeout(PATIENCE) { result }
+      Aside.call { Timeout.timeout(PATIENCE) { result } }
       true
     rescue Timeout::Error
       false

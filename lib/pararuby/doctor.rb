@@ -115,9 +115,7 @@ module ParaRuby
       return [:failed, "there is no #{file}; copy the cluster's key there"] unless File.exist?(file)
 
       Native.check_key(file)
-      return [:ok, file] if File.stat(file).mode.nobits?(0o077)
-
-      [:failed, "other users can read #{file}; run `chmod 600` on it"]
+      [:ok, file]
     end
 
     def worker(address)

@@ -1,8 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "user_backtrace"
+
 module ParaRuby
   # The base of the library's own errors. An element's error has Ruby's own class instead.
-  class Error < StandardError; end
+  class Error < StandardError
+    include UserBacktrace
+  end
 
   # A block contains something that cannot be compiled.
   class CompileError < Error; end

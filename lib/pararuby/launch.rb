@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
+require "fileutils"
 require "open3"
 require "shellwords"
+require "tmpdir"
 require_relative "address"
 require_relative "connector"
 require_relative "daemon"
@@ -13,13 +15,14 @@ module ParaRuby
     WORKER_OPTIONS = %i[threads memory gpus gpu_memory data_dir allow_raw_kernels listen metrics].freeze
     STOP_SECONDS = 5
 
-    # The key file's path, or nil for insecure workers.
+    # The key file's path, or nil for insecure workers. Unless the user names one, it is new and lasts until `stop`.
     attr_reader :key
 
     def initialize(key: nil, insecure: false, timeout: 60, **worker_options)
       check(worker_options, timeout)
-      Connector.new(key:, insecure:)
-      @key = (key_file(key) unless insecure)
+      @key = Connector.new(key:, insecure:).key
+      @key&.then { |path| Native.check_key(path) }
+      @insecure = insecure
       @timeout = timeout
       @worker_options = worker_options.compact
       @children = []
@@ -29,6 +32,7 @@ module ParaRuby
     # The workers' addresses, once all are ready. If any fails, none is left.
     def start
       at_exit { stop }
+      @key ||= new_key unless @insecure
       @deadline = @timeout&.then { |seconds| Child.now + seconds }
       addresses = start_workers
     ensure
@@ -39,6 +43,7 @@ module ParaRuby
     def stop
       return unless Process.pid == @owner
 
+      @key_folder&.then { |folder| FileUtils.rm_rf(folder) }
       children = @children.shift(@children.size)
       children.each(&:release)
       %i[TERM KILL].each do |signal|
@@ -66,20 +71,16 @@ module ParaRuby
 
     def words(command) = command.is_a?(String) ? command.shellsplit : command.map(&:to_s)
 
-    def key_file(key)
-      return File.expand_path(key).tap { |path| check_readable(path) } if key
-
-      path, complaint, status = Open3.capture3([DAEMON, "pararuby-worker"], "keyfile")
+    # Whoever runs a host can read what its worker is given, and that must open no other worker.
+    def new_key
+      path = File.join(@key_folder = Dir.mktmpdir("pararuby-launch"), "cluster.pem")
+      _, complaint, status = Open3.capture3([DAEMON, "pararuby-worker"], "keygen", path)
       status.success? ? path : raise(AuthenticationError, complaint.chomp)
     end
 
-    def check_readable(path)
-      raise AuthenticationError, "cannot read the key #{path}" unless File.file?(path) && File.readable?(path)
-    end
-
     # A worker's command line. `defaults` give way to the user's options.
-    def worker_flags(key: @key, **defaults)
-      ["--tethered", *(key ? ["--key", key] : ["--insecure"]), *flags(defaults.merge(@worker_options))]
+    def worker_flags(**defaults)
+      ["--tethered", @key ? "--key=-" : "--insecure", *flags(defaults.merge(@worker_options))]
     end
 
     def flags(options)
@@ -92,7 +93,13 @@ module ParaRuby
       end
     end
 
-    def spawn_child(name, command) = Child.new(name, command).tap { |child| @children << child }
+    # The key goes through the command's standard input, so no host needs a copy of it.
+    def spawn_child(name, command, environment = {})
+      child = Child.new(name, command, environment)
+      @children << child
+      @key&.then { |path| child.write("#{File.binread(path)}\0") }
+      child
+    end
 
     # The next line of the child's output that matches.
     def await(child, pattern)

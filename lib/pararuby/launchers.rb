@@ -6,15 +6,17 @@ module ParaRuby
   class Cluster
     class << self
       # Starts `count` workers on this host.
-      def local(count = 2, **options, &) = launch(Launch::Local.new(count, **options), &)
+      def local(count = 2, **options, &) = launch(launcher(:Local).new(count, **options), &)
 
       # Starts a worker on each host.
-      def ssh(*hosts, **options, &) = launch(Launch::Ssh.new(hosts, **options), &)
+      def ssh(*hosts, **options, &) = launch(launcher(:Ssh).new(hosts, **options), &)
 
       # Starts a worker on each of `nodes:` Slurm nodes. Options that are not a worker's go to Slurm.
-      def slurm(**options, &) = launch(Launch::Slurm.new(**options), &)
+      def slurm(**options, &) = launch(launcher(:Slurm).new(**options), &)
 
       private
+
+      def launcher(name) = Aside.call { Launch }.const_get(name)
 
       def launch(workers, &)
         connect(workers.start, key: workers.key, insecure: workers.key.nil?, on_release: -> { workers.stop }, &)

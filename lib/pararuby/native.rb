@@ -5,7 +5,7 @@ require_relative "periodic"
 module ParaRuby
   # The extension. It has one build per Ruby version, because another version's would load and then misbehave.
   module Native
-    extension = File.join(File.dirname(__FILE__), "native", RUBY_VERSION[/\d+\.\d+/].to_s, "pararuby.so")
+    extension = File.join(File.dirname(__FILE__), "native", RUBY_VERSION[/\d+\.\d+/].to_s, "loader.so")
     unless File.exist?(extension)
       raise LoadError, "ParaRuby is not built for Ruby #{RUBY_VERSION}: #{extension} is missing. " \
                        "Reinstall the gem, or run bin/setup in a checkout."

@@ -47,7 +47,7 @@ module ParaRuby
 
     # Writes a trace that ui.perfetto.dev opens: a process per worker, and a thread per device or other activity.
     def save(path)
-      require "json"
+      Aside.call { require "json" }
       trace = Trace.new(timelines, @events.reject { |event| event.kind == :kernel })
       File.write(File.path(path), JSON.generate({ traceEvents: trace.events }))
       self

@@ -92,7 +92,7 @@ module ParaRuby
       def connect_from_environment
         return if @defaults.key?(:worker) || ENV.fetch("PARARUBY_WORKERS", "").strip.empty?
 
-        Cluster.__send__(:connect_from_environment)
+        Aside.call { Cluster.__send__(:connect_from_environment) }
       end
     end
   end

@@ -35,14 +35,13 @@ module ParaRuby
 
     @sites = []
     @ids = {}
-    @lock = Mutex.new
     @faults = ObjectSpace::WeakMap.new
 
     class << self
       # The same place always has the same number, so the list grows no faster than the program.
       def id(path, line, name, raises = nil)
-        key = [path, line, name, raises]
-        @ids[key] || @lock.synchronize { @ids[key] ||= @sites.push(new(path, line, name, raises)).size - 1 }
+        # A trap handler could not take a lock. Threads that race only give one place two numbers.
+        @ids[[path, line, name, raises]] ||= new(path, line, name, raises).then { @sites.push(_1).rindex(_1).to_i }
       end
 
       def fetch(id) = @sites.fetch(id)
@@ -50,7 +49,10 @@ module ParaRuby
       # Whether an exception is an element's.
       def fault?(error) = @faults.key?(error)
 
-      def note_fault(error) = error.tap { @faults[error] = true }
+      def note_fault(error)
+        @faults[error] = true
+        error.frozen? ? error : error.extend(UserBacktrace)
+      end
 
       # The number of the place where the user's code called the library.
       def of_caller(name, raises = nil)

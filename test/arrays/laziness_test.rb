@@ -160,6 +160,8 @@ class LazinessTest < ParaRubyTest
     end
 
     assert_includes reciprocals(ParaRuby.range(3)).inspect, "raises ZeroDivisionError"
+    inspect_within(0.05)
+
     assert_includes endless.inspect, "pending"
   end
 

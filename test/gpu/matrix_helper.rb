@@ -7,7 +7,7 @@ require_relative "workloads"
 class MatrixTest < GpuTest
   MEMORY = 2**18
   WORKLOADS = File.expand_path("workloads", __dir__)
-  # Speeds are remembered for each limit on threads, so with a new one an estimator has to try every device.
+  # Speeds are remembered for each limit on threads, so with a new one an estimator starts afresh.
   SETTINGS = [{ split: 0 }, { split: 0.3 }, { split: 1 }, { device: :gpu }, { split: :sampled, threads: 101 },
               { split: :adaptive, threads: 102 }].freeze
 
@@ -34,10 +34,11 @@ class MatrixTest < GpuTest
   end
 
   # reduce_by gathers from all the values, which is a pass that only the CPU has room for, and a CPU factors the
-  # panels of every solve. Some have too few results or rows for an estimator to try a GPU every time.
+  # panels of every solve. An estimator goes by speeds, so its choices are tested in virtual time, in native/policy.
   def kinds(name, settings, gpus)
     return " cpu" if settings == { split: 0 }
-    return "( cpu)?( gpu)*" if %i[axis product solve].include?(name) && !settings[:split].is_a?(Numeric)
+    return "( cpu)?( gpu)*" if settings[:split].is_a?(Symbol)
+    return "( cpu)?( gpu)*" if %i[axis product solve].include?(name) && settings == { device: :gpu }
 
     has_cpu = %i[by_key solve].include?(name) || ![{ split: 1 }, { device: :gpu }].include?(settings)
     "#{" cpu" if has_cpu}#{" gpu" * gpus}"

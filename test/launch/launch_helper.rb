@@ -4,7 +4,7 @@ require "helper"
 require "timeout"
 require "tmpdir"
 
-# The base of the launchers' tests. Each has a key of its own, whose path tells its workers from all others.
+# The base of the launchers' tests. Each has a PARARUBY_KEY of its own, which tells its workers from all others.
 class LaunchTest < ParaRubyTest
   SQUARES = (0...100_000).sum { _1 * _1 }
 
@@ -22,10 +22,12 @@ class LaunchTest < ParaRubyTest
 
   def squares = ParaRuby.range(100_000).map { _1 * _1 }.sum
 
-  # The ids of the live processes whose command line has the text.
-  def processes(text = @folder)
-    Dir["/proc/[0-9]*/cmdline"].filter_map do |file|
-      file[/\d+/].to_i if File.binread(file).include?(text)
+  # The ids of the live processes that have the first text in their command line and the second in their environment.
+  def processes(command = "--tethered", environment = @folder)
+    Dir["/proc/[0-9]*"].filter_map do |process|
+      next unless File.binread("#{process}/cmdline").include?(command)
+
+      process[/\d+/].to_i if File.binread("#{process}/environ").include?(environment)
     rescue SystemCallError
       nil
     end

@@ -48,6 +48,14 @@ class LocalLaunchTest < LaunchTest
     assert_equal ["6\n", []], [run_ruby(script), processes]
   end
 
+  def test_they_share_out_the_default_memory_which_leaves_room
+    whole = File.read("/proc/meminfo")[/MemTotal:\s*(\d+)/, 1].to_i * 1024
+    default = ParaRuby.devices.first.memory
+
+    assert_operator default, :<=, whole - (whole / 8)
+    assert_equal [default / 2] * 2, local(2, gpus: []) { ParaRuby.devices.map(&:memory) }
+  end
+
   def test_a_worker_that_cannot_start_says_why
     assert_error(ParaRuby::ConnectionError, /worker 1 of 2/, /"lots" is not a size/) { local(2, memory: "lots") }
     assert_empty processes

@@ -106,10 +106,11 @@ module Site
       MpiDefault=none
       MailProg=/bin/true
       SelectType=select/cons_tres
-      SelectTypeParameters=CR_CPU
+      SelectTypeParameters=CR_CPU_Memory
+      DefMemPerCPU=500
       SchedulerParameters=sched_interval=1,batch_sched_delay=0
       ReturnToService=2
-      #{NODES.each_with_index.map { |(name, address), i| "NodeName=#{name} NodeHostname=#{name} NodeAddr=#{address} Port=#{7000 + i} CPUs=2" }.join("\n")}
+      #{NODES.each_with_index.map { |(name, address), i| "NodeName=#{name} NodeHostname=#{name} NodeAddr=#{address} Port=#{7000 + i} CPUs=2 RealMemory=4000" }.join("\n")}
       PartitionName=main Nodes=ALL Default=YES State=UP
     TEXT
   end

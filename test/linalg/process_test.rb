@@ -53,29 +53,30 @@ class LinalgProcessTest < ParaRubyTest
   # The whole job is 64 times a small one, so the measure is work, and holds on any machine.
   def test_interrupts_stop_a_product_and_a_solve_early
     assert_equal %w[true] * 3, lines_of(<<~RUBY)
-      def cost = Process.times.then { |before| yield.then { Process.times.utime - before.utime } }
+      def used = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+      def cost = used.then { |before| yield.then { used - before } }
 
+      # The block interrupts the large job, once that has used as much processor time as the small one.
       def stops_early?(dtype, job)
         small, large = square(1536, dtype), square(6144, dtype)
-        whole = 64 * cost { job.call(small) }
-        cost { yield -> { job.call(large) } } < whole / 3
+        job.call(square(64, dtype))
+        unit = cost { job.call(small) }
+        start = used
+        Thread.new do
+          sleep 0.001 until used > start + unit
+          yield
+        end
+        job.call(large)
+        abort "it finished"
+      rescue Interrupt, Timeout::Error
+        used - start < 64 * unit / 3
       end
       ParaRuby.configure(threads: 1)
       trap(:INT, "DEFAULT")
       right?
-      p(stops_early?(:float32, ->(a) { a.matmul(a).compute }) do |job|
-        Thread.new { sleep(0.05).then { Process.kill(:INT, Process.pid) } }
-        job.call
-        abort "it finished"
-      rescue Interrupt
-        nil
-      end)
-      p(stops_early?(:float64, ->(a) { ParaRuby.solve(a, a[0].compute, precision: :double).compute }) do |job|
-        Timeout.timeout(0.2) { job.call }
-        abort "it finished"
-      rescue Timeout::Error
-        nil
-      end)
+      p stops_early?(:float32, ->(a) { a.matmul(a).compute }) { Process.kill(:INT, Process.pid) }
+      solve = ->(a) { ParaRuby.solve(a, a[0].compute, precision: :double).compute }
+      p stops_early?(:float64, solve) { Thread.main.raise(Timeout::Error) }
       p right?
     RUBY
   end

@@ -38,7 +38,9 @@ class IsolationTest < RawTestCase
   on_both_workers :a_timeout_ends_a_kernel_that_never_would do |worker|
     SPIN.launch(ParaRuby.array([0]), grid: 1, block: 1)
     before = helpers_of(worker)
-    assert_raises(Timeout::Error) { Timeout.timeout(0.5) { SPIN.launch(ParaRuby.array([1]), grid: 1, block: 1) } }
+    timer = Thread.new(Thread.current) { |script| wait_until_busy(*before).then { script.raise(Timeout::Error) } }
+    assert_raises(Timeout::Error) { SPIN.launch(ParaRuby.array([1]), grid: 1, block: 1) }
+    timer.join
 
     assert_saxpy_works
     assert_equal 1, (before - helpers_of(worker)).size
@@ -165,11 +167,11 @@ class IsolationTest < RawTestCase
   end
 
   # A helper that waits for a real card may use no processor time, so this gives up after a while.
-  def wait_until_busy(pid)
-    ticks = -> { helper_status(pid).values_at(11, 12).sum(&:to_i) }
+  def wait_until_busy(*pids)
+    ticks = -> { pids.sum { helper_status(_1).to_a.values_at(11, 12).sum(&:to_i) } }
     start = ticks.call
-    300.times { ticks.call > start + 10 ? break : sleep(0.01) }
-    pid
+    (ENV["TEST_GPU"] == "real" ? 300 : 6000).times { ticks.call > start + 10 ? break : sleep(0.01) }
+    pids.first
   end
 
   def assert_ends(pid)

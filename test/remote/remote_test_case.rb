@@ -72,6 +72,7 @@ class RemoteTestCase < ParaRubyTest
   # For a script of `run_ruby`: code that starts a thread `busy`, and waits until the daemon runs its endless task.
   def code_to_keep_busy(daemon)
     <<~RUBY
+      ParaRuby::NDArray # loads the library, which a private constant must not race to do
       busy = Thread.new { #{ENDLESS_SUM} }
       endpoint = #{[daemon.host, daemon.port, daemon.key, false]}
       sleep 0.02 until ParaRuby.const_get(:Native).inspect_daemon(*endpoint)[:running_tasks] == 1

@@ -2,14 +2,10 @@
 
 require "helper"
 
-# A mistake points at the user's line.
+# An element's error, and each of the library's own, points at the user's line.
 class BacktraceTest < ParaRubyTest
   MISTAKES = {
-    ArgumentError => -> { ParaRuby.zeros(3, dtype: :float) },
-    IndexError => -> { ParaRuby.range(3)[7] },
-    TypeError => -> { ParaRuby.array([1, "a"]) },
     ZeroDivisionError => -> { ParaRuby.range(3).map { |i| 1 / i }.sum },
-    Errno::ENOENT => -> { ParaRuby.load_npy("#{__dir__}/absent.npy") },
     ParaRuby::CompileError => -> { ParaRuby.range(3).map { |i| puts i } },
     ParaRuby::ShapeError => -> { ParaRuby.range(3) + ParaRuby.range(4) },
     ParaRuby::NotAssociative => -> { ParaRuby.range(30).reduce { |a, b| a - b } },
@@ -34,13 +30,17 @@ class BacktraceTest < ParaRubyTest
     refute_kind_of internal(:UserBacktrace), error
   end
 
+  def test_nothing_traces_the_process
+    assert_equal "0\n", run_ruby("ParaRuby.range(3).sum; p ObjectSpace.each_object(TracePoint).count(&:enabled?)")
+  end
+
   def test_ruby_prints_it_so_unless_it_is_debugging
-    script = "ParaRuby.range(3); $DEBUG = ARGV.any?; ParaRuby.range(3)[7]"
+    script = "ParaRuby.range(3); $DEBUG = ARGV.any?; ParaRuby.range(3).sum { 1 / _1 }"
     usual, debugging = [[], ["debug"]].map do |arguments|
       Open3.capture2e(RbConfig.ruby, "-I", LIB, "-rpararuby", "-e", script, *arguments).first
     end
 
-    assert_match(/\A-e:1:in .<main>.: index 7 is out of range.*\(IndexError\)\n\z/, usual)
-    assert_match(%r{^\S+/lib/pararuby/.*: index 7 is out of range}, debugging)
+    assert_match(/\A-e:1:in .<main>.: divided by 0.*\(ZeroDivisionError\)\n\z/, usual)
+    assert_match(%r{^\S+/lib/pararuby/.*: divided by 0}, debugging)
   end
 end

@@ -94,6 +94,7 @@ class CollectorTest < ParaRubyTest
   def step_host(_)
     refute_includes [NATIVE.compiler_path, NATIVE.instruction_sets.flatten, NATIVE.default_key_file].map(&:size), 0
     assert_kind_of String, NATIVE.cache_folder
+    assert_operator NATIVE.host_limits.min, :>=, 1
     assert_includes [true, false], NATIVE.gpu_driver?
     assert_nil NATIVE.check_key(@daemon.key)
   end

@@ -1,5 +1,6 @@
 #include "worker/cpu/settings.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,6 +11,7 @@
 #endif
 
 #include "worker/error.h"
+#include "worker/user_text.h"
 
 namespace pararuby::cpu {
 namespace {
@@ -72,7 +74,9 @@ std::string processor_name() { return "CPU"; }
 
 Settings Settings::from_environment() {
   Settings settings{{}, instruction_sets()};
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+  // The program may have its own copy of `environ`, which RTLD_DEEPBIND would pass over.
+  char** const entries = *static_cast<char***>(dlsym(dlopen(nullptr, RTLD_NOW), "environ"));
+  for (char** entry = entries; entry != nullptr && *entry != nullptr; ++entry) {
     settings.environment.emplace_back(*entry);
   }
   return settings;
@@ -80,13 +84,13 @@ Settings Settings::from_environment() {
 
 std::string Settings::variable(const std::string& name) const {
   for (const std::string& entry : environment) {
-    if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
+    if (entry.starts_with(name + "=")) return std::string(trimmed(entry.substr(name.size() + 1)));
   }
   return "";
 }
 
 const InstructionSet& Settings::instruction_set() const {
-  const std::string wanted = variable("PARARUBY_SIMD");
+  const std::string wanted = lower_case(variable("PARARUBY_SIMD"));
   std::string usable;
   bool known = false;
   for (const InstructionSet& choice : choices) {
@@ -103,7 +107,9 @@ fs::path Settings::find_compiler() const {
   const std::string listed = variable("PATH");
   const std::string search_path = listed.empty() ? "/usr/bin:/bin" : listed;
   if (const std::string chosen = variable("PARARUBY_CXX"); !chosen.empty()) {
-    if (fs::path found = find_program(chosen, search_path); !found.empty()) return found;
+    if (fs::path found = find_program(with_home(chosen, variable("HOME")), search_path);
+        !found.empty())
+      return found;
     throw Error(ErrorKind::kDevice,
                 "cannot find the C++ compiler \"" + chosen +
                     "\" that PARARUBY_CXX names: set it to a g++ or clang++, or unset it");
@@ -119,7 +125,7 @@ fs::path Settings::find_compiler() const {
 fs::path Settings::cache_folder() const {
   if (const std::string chosen = variable("PARARUBY_CACHE_DIR"); !chosen.empty()) {
     std::error_code ignored;
-    return fs::absolute(chosen, ignored);
+    return fs::absolute(with_home(chosen, variable("HOME")), ignored);
   }
   if (const fs::path caches = variable("XDG_CACHE_HOME"); caches.is_absolute())
     return caches / "pararuby";

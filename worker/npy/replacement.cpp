@@ -7,9 +7,9 @@
 #include <atomic>
 #include <climits>
 #include <cstdio>
-#include <tuple>
 #include <utility>
 
+#include "worker/npy/permissions.h"
 #include "worker/npy/snapshot.h"
 
 namespace pararuby::npy {
@@ -18,7 +18,6 @@ namespace {
 constexpr int kMostLinks = 40;
 constexpr unsigned kAnyoneMayWrite = 0666;  // the umask then applies
 constexpr unsigned kOnlyOwner = 0600;
-constexpr unsigned kModeBits = 07777;
 
 // With its slash, or empty if the path has none.
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
@@ -40,11 +39,11 @@ Replacement::Replacement(std::string path) : path_(std::move(path)) {
   // A rename would not ask.
   if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) throw FileError(path_);
   create_temporary(kOnlyOwner);
-  // Only root may give a file away, and some file systems have neither owners nor modes.
-  if (fchown(temporary_.number(), old.st_uid, old.st_gid) != 0) {
-    std::ignore = fchown(temporary_.number(), -1, old.st_gid);
+  if (!copy_permissions(target_, old, temporary_.number())) {
+    const int error = errno;
+    unlinkat(folder_.number(), temporary_name_.c_str(), 0);
+    throw FileError(path_, error);
   }
-  fchmod(temporary_.number(), old.st_mode & kModeBits);
 }
 
 Replacement::~Replacement() {

@@ -9,8 +9,8 @@
 
 namespace pararuby::npy {
 
-// New contents for a file, which take its place all at once or not at all. They keep its mode, and
-// a symbolic link to it stays a link. Each step throws FileError.
+// New contents for a file, which take its place all at once or not at all. They keep its
+// permissions, and a symbolic link to it stays a link. Each step throws FileError.
 class Replacement {
  public:
   explicit Replacement(std::string path);

@@ -16,6 +16,7 @@
 
 #include "worker/error.h"
 #include "worker/security/openssl.h"
+#include "worker/user_text.h"
 
 namespace pararuby::security {
 namespace {
@@ -44,7 +45,7 @@ using File = Owned<std::FILE, std::fclose>;
 
 fs::path from_environment(const char* name) {
   const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+  return trimmed(value == nullptr ? "" : value);
 }
 
 fs::path home_folder() {
@@ -129,13 +130,28 @@ std::string read_text(const fs::path& file) {
   return text;
 }
 
+// Kubernetes and systemd hand a secret over as root's file, which the service reads through the
+// group's bits. So those are refused only on a user's own file, which is where a umask leaves them.
+void check_private(const fs::path& file) {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) fail_to("read", file, errno);
+  const bool is_own = status.st_uid != 0 && status.st_uid == geteuid();
+  if ((status.st_mode & (is_own ? S_IRWXG | S_IRWXO : S_IRWXO)) == 0) return;
+  fail("other users have access to the key file " + file.string() + "; run `chmod 600 " +
+       file.string() + "`, or mount a container's secret with mode 0440");
+}
+
 // Without this, OpenSSL would ask at the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
 }  // namespace
 
+fs::path expand_home(const fs::path& path) {
+  return with_home(path.native(), from_environment("HOME"));
+}
+
 fs::path default_key_file() {
-  if (fs::path file = from_environment("PARARUBY_KEY"); !file.empty()) return file;
+  if (fs::path file = from_environment("PARARUBY_KEY"); !file.empty()) return expand_home(file);
   const fs::path folder = from_environment("XDG_CONFIG_HOME");
   return (folder.is_absolute() ? folder : home_folder() / ".config") / "pararuby" / "cluster.pem";
 }
@@ -156,7 +172,11 @@ bool create_key_file(const fs::path& file) {
   return error == 0;
 }
 
-Key read_key_file(const fs::path& file) { return parse_key(read_text(file), file); }
+Key read_key_file(const fs::path& file) {
+  Key key = parse_key(read_text(file), file);
+  check_private(file);
+  return key;
+}
 
 Key parse_key(const std::string& text, const fs::path& file) {
   const auto from_start = [&] {

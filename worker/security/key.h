@@ -16,6 +16,9 @@ struct Key {
   std::filesystem::path file;
 };
 
+// With HOME in place of a leading ~/.
+std::filesystem::path expand_home(const std::filesystem::path& path);
+
 // PARARUBY_KEY, or else pararuby/cluster.pem in the user's configuration folder.
 std::filesystem::path default_key_file();
 
@@ -23,7 +26,7 @@ std::filesystem::path default_key_file();
 // appears whole or not at all, and of two processes that race, one wins.
 bool create_key_file(const std::filesystem::path& file);
 
-// Throws kAuthentication, with the cause, if the file is missing or damaged.
+// Throws kAuthentication, with the cause, if the file is missing, damaged or open to other users.
 Key read_key_file(const std::filesystem::path& file);
 // The same for a file's text. `file` only names it in messages.
 Key parse_key(const std::string& text, const std::filesystem::path& file);

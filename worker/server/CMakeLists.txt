@@ -41,7 +41,7 @@ add_library(pararuby_server STATIC data_folder.cpp flags.cpp heap.cpp gather.cpp
             service.cpp session.cpp sessions.cpp)
 pararuby_use_service(pararuby_server)
 
-add_executable(pararuby-worker main.cpp metrics.cpp tether.cpp)
+add_executable(pararuby-worker init.cpp main.cpp metrics.cpp tether.cpp)
 target_link_libraries(pararuby-worker PRIVATE pararuby_server CLI11::CLI11 spdlog::spdlog
                       PkgConfig::prometheus)
 set_target_properties(pararuby-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}")

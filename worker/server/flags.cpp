@@ -4,16 +4,21 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 #include <string_view>
 
 #include "worker/error.h"
+#include "worker/user_text.h"
 
 namespace pararuby::server {
 namespace {
 
-bool parse_port(std::string_view text, std::uint16_t& port) {
+constexpr unsigned kMostThreads = 4096;
+
+template <class Number>
+bool parse_number(std::string_view text, Number& number) {
   const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, port);
+  const auto result = std::from_chars(text.data(), end, number);
   return result.ec == std::errc() && result.ptr == end;
 }
 
@@ -28,9 +33,8 @@ bool looks_like_host(std::string_view text) {
 }
 
 // The power of two that a unit stands for, or -1.
-int unit_exponent(std::string unit) {
-  std::erase(unit, ' ');
-  for (char& letter : unit) letter = static_cast<char>(std::tolower(letter & 0xFF));
+int unit_exponent(std::string_view text) {
+  const std::string unit = lower_case(trimmed(text));
   if (unit.empty() || unit == "b") return 0;
   const std::size_t position = std::string_view("kmgt").find(unit.front());
   const std::string rest = unit.substr(1);
@@ -47,7 +51,7 @@ ListenAddress parse_listen_address(const std::string& text, std::uint16_t port) 
   if (colon != std::string::npos && colon > 0 &&
       (text[colon - 1] == ']' || text.find(':') == colon)) {
     address.host = text.substr(0, colon);
-    is_sound = parse_port(text.substr(colon + 1), address.port);
+    is_sound = parse_number(text.substr(colon + 1), address.port);
   }
   if (address.host.starts_with('[') && address.host.ends_with(']')) {
     address.host = address.host.substr(1, address.host.size() - 2);
@@ -74,32 +78,59 @@ std::size_t parse_size(const std::string& text) {
 }
 
 std::size_t parse_memory(const std::string& text, std::size_t whole) {
-  if (!text.ends_with('%')) return parse_size(text);
+  if (!text.ends_with('%')) {
+    const std::size_t bytes = parse_size(text);
+    if (bytes <= whole) return bytes;
+    throw Error(ErrorKind::kArgument,
+                "--memory " + text + " is more than the " + std::to_string(whole >> 20) +
+                    " MiB that this host or container has; give less, or leave it out");
+  }
   double percent = 0;
-  const char* end = &text.back();
-  const auto result = std::from_chars(text.data(), end, percent);
-  if (result.ec != std::errc() || result.ptr != end || !(percent > 0 && percent <= 100)) {
+  if (!parse_number(trimmed({text.data(), text.size() - 1}), percent) ||
+      !(percent > 0 && percent <= 100)) {
     throw Error(ErrorKind::kArgument, "\"" + text + "\" is not a share above 0% and up to 100%");
   }
-  return static_cast<std::size_t>(static_cast<double>(whole) * percent / 100);
+  return std::max<std::size_t>(
+      1, static_cast<std::size_t>(static_cast<double>(whole) * percent / 100));
 }
 
-std::vector<unsigned> parse_gpus(const std::string& text) {
+std::optional<std::vector<unsigned>> parse_gpus(const std::string& text) {
+  if (lower_case(text) == "all") return std::nullopt;
   std::vector<unsigned> ordinals;
-  if (text == "none") return ordinals;
-  const char* end = text.data() + text.size();
-  for (const char* next = text.data();; ++next) {
+  if (lower_case(text) == "none") return ordinals;
+  std::istringstream list(text + ",");
+  for (std::string item; std::getline(list, item, ',');) {
     unsigned ordinal = 0;
-    const auto result = std::from_chars(next, end, ordinal);
-    next = result.ptr;
-    if (result.ec != std::errc() || (next != end && *next != ',') ||
+    if (!parse_number(trimmed(item), ordinal) ||
         std::count(ordinals.begin(), ordinals.end(), ordinal) > 0) {
-      throw Error(ErrorKind::kArgument,
-                  "\"" + text + "\" is not a list of different GPUs such as 0 or 0,2, or none");
+      throw Error(
+          ErrorKind::kArgument,
+          "\"" + text + "\" is not a list of different GPUs such as 0 or 0,2, or all or none");
     }
     ordinals.push_back(ordinal);
-    if (next == end) return ordinals;
   }
+  return ordinals;
+}
+
+unsigned parse_threads(const std::string& text) {
+  unsigned threads = 0;
+  if (parse_number(text, threads) && threads >= 1 && threads <= kMostThreads) return threads;
+  throw Error(ErrorKind::kArgument,
+              "--threads " + text + " is not a number from 1 to " + std::to_string(kMostThreads));
+}
+
+std::vector<std::string> tidy_arguments(std::span<const char* const> arguments) {
+  std::vector<std::string> tidy;
+  for (const std::string_view argument : arguments) {
+    const std::string_view word = trimmed(argument);
+    const std::size_t sign = word.starts_with("--") ? word.find('=') : std::string_view::npos;
+    if (sign != std::string_view::npos) {
+      tidy.push_back(std::string(word.substr(0, sign + 1)).append(trimmed(word.substr(sign + 1))));
+    } else if (argument != "\r") {
+      tidy.emplace_back(word);
+    }
+  }
+  return tidy;
 }
 
 }  // namespace pararuby::server

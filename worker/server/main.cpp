@@ -1,7 +1,6 @@
 // The pararuby-worker daemon. Its log goes to standard error, which leaves standard output to the
 // one line that says it is ready.
 
-#include <grpc/support/log.h>
 #include <semaphore.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -13,15 +12,18 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "worker/background.h"
 #include "worker/engine.h"
 #include "worker/security/key.h"
 #include "worker/server/flags.h"
 #include "worker/server/heap.h"
+#include "worker/server/init.h"
 #include "worker/server/metrics.h"
 #include "worker/server/server.h"
 #include "worker/server/tether.h"
+#include "worker/store/system_limits.h"
 
 namespace pararuby::server {
 namespace {
@@ -29,7 +31,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kUsageStatus = 2;
-constexpr unsigned kMostThreads = 4096;
 // Within the 30 s that Kubernetes and Slurm allow before they kill.
 constexpr std::chrono::seconds kLongestDrain{25};
 
@@ -39,7 +40,7 @@ struct Flags {
   bool insecure = false;
   bool allow_raw_kernels = false;
   bool tethered = false;
-  unsigned threads = 0;
+  std::string threads;
   std::string memory;
   std::string gpus;
   std::string gpu_memory;
@@ -68,12 +69,11 @@ void catch_stop_signals() {
 void start_log() {
   spdlog::set_default_logger(spdlog::stderr_color_mt("worker"));
   spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
-  gpr_set_log_function(
-      [](gpr_log_func_args* line) { spdlog::warn(std::string("gRPC: ") + line->message); });
 }
 
 fs::path key_file(const Flags& flags) {
-  return flags.key_file.empty() ? security::default_key_file() : fs::path(flags.key_file);
+  return flags.key_file.empty() ? security::default_key_file()
+                                : security::expand_home(flags.key_file);
 }
 
 security::Key load_key(const fs::path& file) {
@@ -81,11 +81,7 @@ security::Key load_key(const fs::path& file) {
   if (security::create_key_file(file)) {
     spdlog::info("made the key " + file.string() + "; copy it to each client");
   }
-  security::Key key = security::read_key_file(file);
-  if ((fs::status(file).permissions() & fs::perms::others_read) != fs::perms::none) {
-    spdlog::warn("every user may read the key " + file.string() + "; chmod 600 it");
-  }
-  return key;
+  return security::read_key_file(file);
 }
 
 void make_key(const fs::path& file) {
@@ -94,12 +90,6 @@ void make_key(const fs::path& file) {
                 file.string() + " already exists; remove it first if you want a new key");
   }
   std::printf("wrote %s\n", file.c_str());
-}
-
-// A launcher needs the key before any worker has started.
-void show_key_file(const fs::path& file) {
-  security::create_key_file(file);
-  std::printf("%s", fs::absolute(file).c_str());
 }
 
 // GPUs that were named must be there. Otherwise their absence is only news.
@@ -135,9 +125,10 @@ void serve(const Flags& flags) {
   std::optional<ListenAddress> metrics_address;
   if (!flags.metrics.empty()) metrics_address = parse_listen_address(flags.metrics, kMetricsPort);
   const ListenAddress address = parse_listen_address(flags.listen);
-  if (!flags.memory.empty()) set_memory_limit(parse_memory(flags.memory, memory_limit()));
+  if (!flags.memory.empty())
+    set_memory_limit(parse_memory(flags.memory, store::system_memory_limit()));
   EngineOptions engine_options;
-  engine_options.cpu_threads = {flags.threads};
+  engine_options.cpu_threads = {flags.threads.empty() ? 0 : parse_threads(flags.threads)};
   if (!flags.gpus.empty()) engine_options.gpus = parse_gpus(flags.gpus);
   if (!flags.gpu_memory.empty()) engine_options.gpu_memory = parse_size(flags.gpu_memory);
   start_log();
@@ -147,7 +138,7 @@ void serve(const Flags& flags) {
   options.host = address.host;
   options.port = address.port;
   options.log = [](const std::string& line) { spdlog::info(line); };
-  options.data_folder = flags.data_folder;
+  options.data_folder = security::expand_home(flags.data_folder);
   options.allow_raw_kernels = flags.allow_raw_kernels;
   if (flags.allow_raw_kernels) {
     spdlog::warn(
@@ -190,8 +181,9 @@ int run(int count, char** arguments) {
   app.add_flag("--insecure", flags.insecure, "Serve anyone, without encryption")->excludes(key);
   app.add_option("--threads", flags.threads, "CPU threads for kernels (default: every core)")
       ->type_name("N")
-      ->check(CLI::Range(1U, kMostThreads).description(""));
-  app.add_option("--memory", flags.memory, "The most array data to hold, such as 8GiB or 50%")
+      ->check(not_empty);
+  app.add_option("--memory", flags.memory,
+                 "The most array data to hold, such as 8GiB or 50% (default: most of it)")
       ->type_name("SIZE")
       ->check(not_empty);
   app.add_option("--gpus", flags.gpus, "The GPUs to use, such as 0,2, or none (default: all)")
@@ -210,7 +202,6 @@ int run(int count, char** arguments) {
       ->type_name("HOST:PORT")
       ->check(not_empty);
   app.add_flag("--tethered", flags.tethered, "Exit at once when standard input ends");
-  CLI::App* keyfile = app.add_subcommand("keyfile")->group("");
   CLI::App* keygen = app.add_subcommand("keygen", "Make a key file, unless it exists");
   keygen
       ->add_option("FILE", flags.key_file,
@@ -218,15 +209,15 @@ int run(int count, char** arguments) {
       ->check(not_empty);
 
   try {
-    app.parse(count, arguments);
+    const std::vector<std::string> words = tidy_arguments({arguments + 1, arguments + count});
+    app.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageStatus;
   }
   if (keygen->parsed()) {
     make_key(key_file(flags));
-  } else if (keyfile->parsed()) {
-    show_key_file(key_file(flags));
   } else {
+    act_as_init_if_first();
     serve(flags);
     wait_for_background();
   }

@@ -32,7 +32,7 @@ const Message& first_message(wire::ServerStream& stream, std::optional<Message>&
   if (message) return *message;
   grpc::ByteBuffer buffer;
   if (!stream.Read(&buffer) || !wire::decode(buffer, message.emplace())) {
-    refuse("the call does not begin with a " + Message().GetTypeName());
+    refuse("the call does not begin with a " + std::string(Message().GetTypeName()));
   }
   return *message;
 }

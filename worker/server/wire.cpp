@@ -144,8 +144,8 @@ std::optional<v1::Failure> failure_of(const grpc::ClientContext& context) {
   const auto found = trailers.find(kFailureTrailer);
   if (found == trailers.end()) return std::nullopt;
   v1::Failure failure = v1::FAILURE_INTERNAL;
-  v1::Failure_Parse(std::string(found->second.data(), found->second.size()), &failure);
-  return failure;
+  const std::string name(found->second.data(), found->second.size());
+  return v1::Failure_Parse(name, &failure) ? failure : v1::FAILURE_INTERNAL;
 }
 
 void announce_drain(grpc::ServerContext& context) {

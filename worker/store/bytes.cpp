@@ -256,7 +256,7 @@ void set_memory_limit(std::size_t bytes) {
 std::size_t memory_limit() {
   if (chosen_limit == 0) {
     std::size_t unset = 0;
-    chosen_limit.compare_exchange_strong(unset, store::system_memory_limit());
+    chosen_limit.compare_exchange_strong(unset, store::default_memory_limit());
   }
   return chosen_limit;
 }

@@ -47,6 +47,12 @@ std::size_t system_memory_limit() {
   return limit;
 }
 
+std::size_t default_memory_limit() {
+  constexpr std::size_t kLeastRoom = std::size_t{1} << 30;
+  const std::size_t whole = system_memory_limit();
+  return whole - std::max(whole / 8, std::min(kLeastRoom, whole / 2));
+}
+
 unsigned system_core_limit() {
   cpu_set_t allowed;
   double limit = sched_getaffinity(0, sizeof allowed, &allowed) == 0

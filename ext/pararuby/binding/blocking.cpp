@@ -1,8 +1,12 @@
 #include "ext/pararuby/binding/blocking.h"
 
 #include <ruby.h>
+#include <ruby/fiber/scheduler.h>
+#include <ruby/io.h>
 #include <ruby/thread.h>
 #include <semaphore.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <ctime>
@@ -56,6 +60,7 @@ class WorkThread {
     work_ = nullptr;
     request_.post();
     thread_.join();
+    if (event_ >= 0) close(event_);
   }
 
   void start(const Work& work) {
@@ -70,6 +75,7 @@ class WorkThread {
 
   // Waits until there may be news, then lets Ruby handle its interrupts.
   void wait_interruptibly() {
+    if (!NIL_P(rb_fiber_scheduler_current())) return wait_in_scheduler();
     protect([&] {
       rb_nogvl(wait_for_news, this, wake, this, RB_NOGVL_INTR_FAIL | RB_NOGVL_UBF_ASYNC_SAFE);
       rb_thread_check_ints();
@@ -90,6 +96,27 @@ class WorkThread {
   }
 
  private:
+  // Other fibers run meanwhile. If the scheduler drops this one, its stack must still outlive the
+  // work, so the fiber is kept from the garbage collector.
+  void wait_in_scheduler() {
+    const auto let_go = [](VALUE* fiber) {
+      rb_gc_unregister_address(fiber);
+      *fiber = Qnil;
+    };
+    const std::unique_ptr<VALUE, decltype(let_go)> kept(&fiber_);
+    protect([&] {
+      rb_gc_register_address(&fiber_);
+      fiber_ = rb_fiber_current();
+      if (event_ < 0) event_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+      if (event_ < 0) rb_sys_fail("eventfd");
+      eventfd_t earlier = 0;
+      eventfd_read(event_, &earlier);
+      timeval tenth{.tv_sec = 0, .tv_usec = 100'000};
+      if (!done_) rb_wait_for_single_fd(event_, RB_WAITFD_IN, &tenth);
+      return Qnil;
+    });
+  }
+
   static void* wait_for_news(void* self) {
     static_cast<WorkThread*>(self)->news_.wait_briefly();
     return self;
@@ -106,11 +133,14 @@ class WorkThread {
       }
       done_ = true;
       news_.post();
+      if (event_ >= 0) eventfd_write(event_, 1);
     }
   }
 
   Semaphore request_;
   Semaphore news_;
+  std::atomic<int> event_{-1};  // the same news, once a Fiber scheduler has waited for it
+  VALUE fiber_ = Qnil;
   const Work* work_ = nullptr;
   std::stop_source stop_;
   std::atomic<bool> done_{false};

@@ -1,4 +1,4 @@
-// Slow work, done so that other Ruby threads run and interrupts arrive.
+// Slow work, done so that other Ruby threads and fibers run, and interrupts arrive.
 #pragma once
 
 #include <functional>
@@ -11,9 +11,9 @@ namespace pararuby::binding {
 using Work = std::function<void(const Caller&)>;
 
 // Runs `work` on this thread if it does not throw WouldWait, and otherwise on one of ours while
-// this one waits without Ruby's lock. An interrupt that raises stops the work and waits for it to
-// end; any other lets it go on. If memory runs out, garbage is collected and the work is tried once
-// more. Throws what the work throws, so call it inside `guard`.
+// this one waits without Ruby's lock, or in its Fiber scheduler. An interrupt that raises stops the
+// work and waits for it to end; any other lets it go on. If memory runs out, garbage is collected
+// and the work is tried once more. Throws what the work throws, so call it inside `guard`.
 //
 // While this thread waits, it calls `on_waiting` with Ruby's lock, at once and then about ten times
 // a second.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <limits>
 #include <set>
 #include <string>
@@ -151,15 +152,16 @@ void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work
   cluster::Feedback feedback;
   cluster::Context settings = ContextHandle::get(context);
   settings.feedback = &feedback;
+  std::exception_ptr error;
   try {
     run_watched(settings, work);
   } catch (const RubyJump&) {
     throw;  // Ruby must not be called while it is on its way out
   } catch (...) {
-    give_warnings(feedback);
-    throw;
+    error = std::current_exception();  // a warning may switch fibers, which a handler must not
   }
   give_warnings(feedback);
+  if (error) std::rethrow_exception(error);
 }
 
 void define_context(VALUE native) {

@@ -6,6 +6,7 @@
 #include "ext/pararuby/binding/values.h"
 #include "worker/cpu/settings.h"
 #include "worker/cuda/gpus.h"
+#include "worker/store/system_limits.h"
 
 namespace pararuby::binding {
 namespace {
@@ -38,6 +39,14 @@ VALUE has_gpu_driver(VALUE /*self*/) {
   return guard([] { return cuda::Gpus({}, {}).might_serve() ? Qtrue : Qfalse; });
 }
 
+// [cores, bytes] that work on this host uses by default.
+VALUE host_limits(VALUE /*self*/) {
+  return guard([] {
+    return integers_to_ruby(std::vector<std::int64_t>{
+        store::system_core_limit(), static_cast<std::int64_t>(store::default_memory_limit())});
+  });
+}
+
 }  // namespace
 
 void define_host(VALUE native) {
@@ -45,6 +54,7 @@ void define_host(VALUE native) {
   rb_define_singleton_method(native, "cache_folder", cache_folder, 0);
   rb_define_singleton_method(native, "instruction_sets", instruction_sets, 0);
   rb_define_singleton_method(native, "gpu_driver?", has_gpu_driver, 0);
+  rb_define_singleton_method(native, "host_limits", host_limits, 0);
 }
 
 }  // namespace pararuby::binding

@@ -4,7 +4,7 @@
 
 namespace pararuby::binding {
 
-// What the engine would choose on this host, for `pararuby doctor`.
+// What the engine would choose on this host, for `pararuby doctor` and `Cluster.local`.
 void define_host(VALUE native);
 
 }  // namespace pararuby::binding

@@ -1,6 +1,6 @@
 # pararuby_remote is all that the extension links. It loads pararuby_grpc, and gRPC, on demand.
 add_library(pararuby_grpc MODULE client.cpp contact.cpp diagnosis.cpp link.cpp links.cpp
-            remote_worker.cpp)
+            poller.cpp remote_worker.cpp)
 pararuby_use_service(pararuby_grpc)
 
 add_library(pararuby_remote SHARED module.cpp)

@@ -1,12 +1,20 @@
 // The entry point of the module that module.cpp loads.
 
 #include <grpc/support/log.h>
+#include <grpcpp/grpcpp.h>
 #include <openssl/ssl.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
+
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include <absl/log/globals.h>
+#endif
 
 #include "ext/pararuby/remote/links.h"
 #include "ext/pararuby/remote/module.h"
+#include "ext/pararuby/remote/poller.h"
 #include "ext/pararuby/remote/remote_worker.h"
 
 namespace pararuby::remote {
@@ -35,11 +43,19 @@ void with_links(void (Links::*step)()) noexcept {
   }
 }
 
+void silence_grpc() {
+#if GRPC_CPP_VERSION_MINOR >= 65  // which logs through Abseil
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
+  gpr_set_log_function([](gpr_log_func_args*) {});
+#endif
+}
+
 class Client final : public Module {
  public:
   Client() {
     // Failures reach the caller as errors, so gRPC need not print them too.
-    if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+    if (std::getenv("GRPC_VERBOSITY") == nullptr) silence_grpc();
     // Exit handlers run last to first, and ours must stop gRPC before OpenSSL's frees its state.
     OPENSSL_init_ssl(0, nullptr);
     std::atexit([] { with_links(&Links::finish_at_exit); });
@@ -61,7 +77,13 @@ class Client final : public Module {
   void check_key(const std::string& file) const override { security::read_key_file(file); }
 
   void prepare_for_fork() noexcept override { with_links(&Links::prepare_for_fork); }
-  void resume_after_fork() noexcept override { with_links(&Links::resume_after_fork); }
+  void resume_after_fork() noexcept override {
+    if (std::exchange(process_, getpid()) != getpid()) unshare_poller();
+    with_links(&Links::resume_after_fork);
+  }
+
+ private:
+  pid_t process_ = getpid();
 };
 
 }  // namespace

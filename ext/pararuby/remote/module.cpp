@@ -4,18 +4,14 @@
 
 #include <atomic>
 
+#include "ext/pararuby/private_library.h"
+
 namespace pararuby::remote {
 namespace {
 
 Module* load_module() {
-  // It lies beside the library that holds this code.
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&load_module), &self);
-  std::string path = self.dli_fname;
-  path.replace(path.rfind('/') + 1, std::string::npos, "libpararuby_grpc.so");
-
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  void* entry = library == nullptr ? nullptr : dlsym(library, "pararuby_remote_module");
+  void* entry = load_privately(beside(reinterpret_cast<void*>(&load_module), "libpararuby_grpc.so"),
+                               "pararuby_remote_module");
   if (entry == nullptr) {
     throw Error(ErrorKind::kConnection, std::string("cannot load the gRPC client: ") + dlerror());
   }

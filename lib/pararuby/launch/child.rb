@@ -16,13 +16,13 @@ module ParaRuby
 
       attr_reader :name
 
-      def initialize(name, command)
+      def initialize(name, command, environment)
         @name = name
         @unread = +""
         @log = Tempfile.create("pararuby", mode: File::APPEND).tap { |file| File.unlink(file.path) }
         @output, output = IO.pipe
-        @pid, @input = spawn_reader(command, out: output, err: @log, pgroup: true)
-        @watchdog, @lifeline = spawn_reader(WATCHDOG, out: File::NULL, err: File::NULL, pgroup: @pid)
+        @pid, @input = spawn_reader(command, environment, out: output, err: @log, pgroup: true)
+        @watchdog, @lifeline = spawn_reader(WATCHDOG, {}, out: File::NULL, err: File::NULL, pgroup: @pid)
       rescue SystemCallError => e
         [@log, @output].each { |io| io&.close }
         raise ConnectionError, "cannot start #{name}: #{e.message}"
@@ -82,10 +82,10 @@ module ParaRuby
 
       private
 
-      def spawn_reader(command, **options)
+      def spawn_reader(command, environment, **options)
         reader, writer = IO.pipe
         program = command.fetch(0)
-        pid = Process.spawn([program, File.basename(program)], *command.drop(1), in: reader, **options)
+        pid = Process.spawn(environment, [program, File.basename(program)], *command.drop(1), in: reader, **options)
         [pid, writer] # : [Integer, IO]
       rescue SystemCallError
         writer&.close

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "etc"
-
 module ParaRuby
   class Launch
     # Workers on this host, which share out its cores and memory. The first has the GPUs.
@@ -14,10 +12,11 @@ module ParaRuby
       private
 
       def start_workers
+        cores, bytes = Native.host_limits
         children = Array.new(@count) do |number|
-          threads = [(Etc.nprocessors + @count - 1 - number) / @count, 1].max
+          threads = [(cores + @count - 1 - number) / @count, 1].max
           gpus = ("none" if number.positive?)
-          flags = worker_flags(listen: "127.0.0.1:0", threads:, memory: "#{100.0 / @count}%", gpus:)
+          flags = worker_flags(listen: "127.0.0.1:0", threads:, memory: bytes / @count, gpus:)
           spawn_child("worker #{number + 1} of #{@count}", [DAEMON, *flags])
         end
         children.map { |child| await(child, /\Alistening on (\S+)\z/)[1].to_s }

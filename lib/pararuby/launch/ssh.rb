@@ -2,7 +2,7 @@
 
 module ParaRuby
   class Launch
-    # A worker on each host. The key goes through the connection, so the hosts need no copy of it.
+    # A worker on each host.
     class Ssh < Launch
       # Nothing can answer a prompt, and a dead host must not keep its ssh for ever. The user's options come first,
       # and so win.
@@ -34,12 +34,8 @@ module ParaRuby
       end
 
       def start_workers
-        remote = [*@command, *worker_flags(key: @key && "-", listen: "0.0.0.0:0")].shelljoin
-        children = @hosts.map do |host|
-          child = spawn_child("the worker on #{host}", [*@ssh, "--", host, remote])
-          @key&.then { |path| child.write("#{File.binread(path)}\0") }
-          child
-        end
+        remote = [*@command, *worker_flags(listen: "0.0.0.0:0")].shelljoin
+        children = @hosts.map { |host| spawn_child("the worker on #{host}", [*@ssh, "--", host, remote]) }
         ports = children.map { |child| await(child, /listening on \S+:(\d+)\z/)[1] }
         @hosts.zip(ports).map { |host, port| join(real_name(host), port) }
       end

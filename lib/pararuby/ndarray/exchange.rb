@@ -31,7 +31,7 @@ module ParaRuby
     private
 
     def numo_class(name)
-      require "numo/narray" unless Object.const_defined?("Numo::NArray")
+      Aside.call { require "numo/narray" } unless Object.const_defined?("Numo::NArray")
       Object.const_get(name)
     rescue LoadError => e
       raise LoadError, "to_numo needs the numo-narray gem; install it, or add it to the Gemfile (#{e.message})"

@@ -21,7 +21,7 @@ module ParaRuby
         def unwrap(block)
           return block unless block.lambda?
 
-          require "objspace" unless ObjectSpace.respond_to?(:reachable_objects_from)
+          Aside.call { require "objspace" } unless ObjectSpace.respond_to?(:reachable_objects_from)
           method = ObjectSpace.reachable_objects_from(block)&.grep(Method)&.first
           return method if method
           return block if Code.of(block)

@@ -1,8 +1,10 @@
-// The signature of a raw kernel, as the real NVRTC lowers it. That needs no GPU.
+// The signature of a raw kernel, as the real NVRTC lowers it, which needs no GPU. A build without
+// the toolkit has the test driver's compiler instead.
 #include "worker/raw/helper/signature.h"
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -22,7 +24,11 @@ v1::RawKernel kernel_of(const std::string& source, const std::string& name) {
 }
 
 cuda::Compilation compile(const v1::RawKernel& kernel) {
+#ifdef TEST_DRIVER
+  setenv("PARARUBY_CUDA_DRIVER", TEST_DRIVER, 1);
+#else
   EXPECT_NE(cuda::compiler().version().find("NVRTC"), std::string::npos);
+#endif
   return cuda::compiler().compile(source_with_signature(kernel, kArchitecture));
 }
 
@@ -103,8 +109,12 @@ TEST(Signature, OfAKernelThatIncludesTheUsualHeaders) {
 }
 
 TEST(Signature, NeedsOneGlobalFunctionOfThatName) {
-  for (const char* source : {"", "__device__ void k() {}", "__device__ int k;",
-                             "__global__ void k(int) {} __global__ void k(float) {}"}) {
+  for (const char* source :
+       {"",
+#ifndef TEST_DRIVER  // to which every function is alike
+        "__device__ void k() {}",
+#endif
+        "__device__ int k;", "__global__ void k(int) {} __global__ void k(float) {}"}) {
     const cuda::Compilation compilation = compile(kernel_of(source, "k"));
     EXPECT_FALSE(compilation.succeeded) << source;
     EXPECT_NE(compilation.log.find("error"), std::string::npos) << compilation.log;

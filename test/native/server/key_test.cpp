@@ -22,6 +22,7 @@ class KeyFile : public testing::Test {
 
   Key read_from(const std::string& text) {
     std::ofstream(file_) << text;
+    fs::permissions(file_, fs::perms::owner_read | fs::perms::owner_write);
     return read_key_file(file_);
   }
 

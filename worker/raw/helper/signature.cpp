@@ -10,6 +10,7 @@
 
 #include "worker/codegen/embedded_files.h"
 #include "worker/raw/kernel.h"
+#include "worker/user_text.h"
 
 namespace pararuby::raw {
 namespace {
@@ -46,12 +47,6 @@ bool drop_suffix(std::string_view& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text.remove_suffix(suffix.size());
   return true;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
 // The items of the list that `text` begins with, just after its opening parenthesis.
