@@ -2,6 +2,7 @@
 
 require_relative "pararuby/aside"
 require_relative "pararuby/errors"
+require_relative "pararuby/strict"
 require_relative "pararuby/version"
 
 # Runs ordinary Ruby blocks over large arrays as native kernels. Requiring it is cheap: everything
@@ -17,12 +18,14 @@ module ParaRuby
     Blocks
     Broadcast
     Comparison
+    Compensated
     Deferred
     Distinct
     Dots
     Dtypes
     Dump
     Exact
+    Factors
     Filter
     Fold
     Gather
@@ -45,10 +48,12 @@ module ParaRuby
     Replacement
     Scans
     Segments
+    Serial
     Settings
     Site
     Solver
     Sorted
+    Statistics
   ].freeze
   private_constant :PARTS
   PARTS.each do |name|
@@ -130,6 +135,7 @@ module ParaRuby
     # A report on the work that this fiber does in the block.
     def profile(&) = Profile.record(&)
   end
+  Strict.enforce(singleton_class)
 
   # Stands before those methods until the library has loaded, since the first call may come from a trap handler.
   module FirstUse

@@ -45,8 +45,9 @@ module ParaRuby
         type.is_a?(Array) ? raise(TypeError, "#{name} needs numbers, not tuples of #{type}; unzip them first") : array
       end
 
-      def at_most_one(arguments)
+      def value_or_block(arguments, block, name)
         raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..1)" if arguments.size > 1
+        raise ArgumentError, "#{name} takes an argument or a block, not both" if block && !arguments.empty?
       end
 
       def block(block, name)

@@ -3,8 +3,8 @@
 module ParaRuby
   # Combines the elements along one axis of an array, which is not empty.
   module Axis
-    # A lazy array without that axis. `how` is :sum, :min, :max or an associative Proc, and `name` is the method that
-    # the user called.
+    # A lazy array without that axis. `how` is :sum, :compensated_sum, :min, :max or an associative Proc, and `name` is
+    # the method that the user called.
     def self.reduce(array, axis, how, name:)
       site = Site.of_caller(name)
       how = Fold.new(array, how, [], name:, check: false).native unless how.is_a?(Symbol)

@@ -16,16 +16,17 @@ module ParaRuby
 
     class << self
       # `name` marks a block of the library's own, whose errors then point at the user's call of that name.
-      def map(block, operands, shape, with_index: false, dtype: nil, name: nil)
+      # `raises` is the class and the message for its `raise`, or for a result that does not fit the dtype.
+      def map(block, operands, shape, with_index: false, dtype: nil, name: nil, raises: nil)
         Reader.refuse_rows(block, operands.fetch(0), alone: !with_index) if shape.size > 1 && operands.size == 1
         closure = Reader.read(block)
-        Native.map(closure.block, closure.captures, operands, shape, with_index, dtype, name && Site.of_caller(name))
+        site = name && Site.of_caller(name, raises)
+        Native.map(closure.block, closure.captures, operands, shape, with_index, dtype, site)
       end
 
-      # The same elements, of which any that fails the test raises. `raises` is the class and the message.
+      # The same elements, of which any that fails the test raises.
       def check(array, name, raises, &test)
-        closure = Reader.read(->(x) { test.call(x) ? x : raise })
-        Native.map(closure.block, closure.captures, [array], array.shape, false, nil, Site.of_caller(name, raises))
+        map(->(x) { test.call(x) ? x : raise }, [array], array.shape, name:, raises:)
       end
 
       def tabulate(block, shape, dtype: nil, name: nil) = map(block, [], shape, with_index: true, dtype:, name:)

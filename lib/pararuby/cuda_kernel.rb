@@ -61,5 +61,7 @@ module ParaRuby
       text = value.inspect
       text.size > LONGEST_DESCRIPTION ? "#{text[0, LONGEST_DESCRIPTION]}..." : text
     end
+
+    Strict.enforce(self, [:initialize, *public_instance_methods(false)])
   end
 end

@@ -24,7 +24,7 @@ module ParaRuby
         end
       end
 
-      def shape = @waiting.first&.shape || super
+      def shape = @waiting.first&.shape&.dup || super
 
       def size = @waiting.first&.shape&.inject(1, :*) || super
       def length = size
@@ -42,6 +42,8 @@ module ParaRuby
       end
       alias to_s inspect
 
+      Strict.enforce(self)
+
       private
 
       def unsettled(state)
@@ -54,6 +56,7 @@ module ParaRuby
         return unless (work = @waiting.first)
 
         Native.settle(self, work.result)
+        Sorted.vouch(self) if Sorted.known?(work.result)
         @waiting.clear
         work.hand_over
       end
@@ -72,7 +75,7 @@ module ParaRuby
 
     def initialize(dtype, links, shape = nil, &work)
       @dtype = dtype
-      @shape = shape&.freeze
+      @shape = shape&.dup&.freeze
       @call = Site.users_call
       @links = links
       @work = work

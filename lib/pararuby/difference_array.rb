@@ -197,5 +197,8 @@ module ParaRuby
     end
 
     def _dump(_depth) = Dump.array(differences)
+
+    Strict.enforce(singleton_class, %i[encode])
+    Strict.enforce(self, [:initialize, *public_instance_methods(false)])
   end
 end

@@ -49,6 +49,8 @@ module ParaRuby
         self
       end
 
+      Strict.enforce(self)
+
       private
 
       def any_true? = deferred&.any_true?.then { |answer| answer.nil? ? super : answer }
@@ -98,7 +100,7 @@ module ParaRuby
 
     def size = @size ||= with_pairs { |pairs| fused { Native.member(pairs, 0).sum } }
 
-    # A float sum depends on the positions.
+    # The last digit of a float sum can depend on the positions.
     def sum
       return if @dtype.is_a?(Array) || Dtypes.float?(@dtype)
 

@@ -24,33 +24,49 @@ module ParaRuby
 
       private
 
-      # The lowest edge, the highest, and the greatest value that counts.
+      # The lowest edge, the highest, and whether that is left out.
       def limits(range)
         low, high = range.is_a?(Range) ? [range.begin, range.end] : range
         unless (range.is_a?(Range) || (range in [_, _])) && [low, high].all? { |x| x.is_a?(Numeric) && x.real? }
           raise TypeError, "range: must be a Range or a pair of numbers, not #{range.inspect}"
         end
 
-        low, high = widened(low.to_f, high.to_f, "range: #{range.inspect}")
-        [low, high, range.is_a?(Range) && range.exclude_end? ? high.prev_float : high]
+        check_limits(low, high, "range: #{range.inspect}")
+        [low, high, range.is_a?(Range) && range.exclude_end?]
       end
 
       def limits_of(values)
         low, high = values.empty? ? [0, 1] : values.minmax
-        low, high = widened(low.to_f, high.to_f, "the elements' range, #{low}..#{high},")
-        [low, high, high]
+        check_limits(low, high, "the elements' range, #{low}..#{high},")
+        [low, high, false]
       end
 
-      def widened(low, high, what)
-        raise ArgumentError, "#{what} is not finite" unless (high - low).finite?
+      def check_limits(low, high, what)
+        raise ArgumentError, "#{what} is not finite" unless low.to_f.finite? && high.to_f.finite?
         raise ArgumentError, "#{what} runs backwards" if low > high
-
-        low == high ? [low - 0.5, high + 0.5] : [low, high]
       end
 
       def evenly(array, bins, limits)
-        low, high, greatest = limits
-        Keys.count(Blocks.map(even_bins(bins, low, high, greatest), [array], array.shape, name: :histogram), bins)
+        low, high, exclude_end = limits
+        array, low, high = within_floats(array, low, high)
+        low, high = low - 0.5, high + 0.5 if low == high
+        block = even_bins(bins, low, high, exclude_end ? high.prev_float : high)
+        Keys.count(Blocks.map(block, [array], array.shape, name: :histogram), bins)
+      end
+
+      # The elements and the limits, halved if the width would overflow, or shifted if only then Floats can hold each
+      # Integer between the limits.
+      def within_floats(array, low, high)
+        first, last = low.to_f, high.to_f
+        if (last - first).infinite?
+          [Blocks.map(->(x) { x.abs < 1 ? x.to_f : x.to_f / 2 }, [array], array.shape), first / 2, last / 2]
+        elsif Dtypes.long?(array.dtype) && ((last - first)..[first.abs, last.abs].max).cover?(Exact::EXACT_IN_FLOATS)
+          rest = (low.to_r - first.to_r).to_f
+          shifted = Blocks.map(->(x) { Compensated.deviation(x, first, rest) }, [array], array.shape)
+          [shifted, 0.0, (high.to_r - low.to_r).to_f]
+        else
+          [array, first, last]
+        end
       end
 
       # Most values are clearly nearest to one bin's middle. Only the rest, which rounding could have moved past an

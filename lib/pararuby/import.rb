@@ -29,7 +29,7 @@ module ParaRuby
         if source.is_a?(Array) && dtype.is_a?(Array) && source != dtype
           return Native.zip(array.unzip.zip(dtype).map { |member, wanted| promote(member, wanted, name) })
         end
-        return array.cast(dtype) unless dtype == :float64 && (source in :int64 | :uint64)
+        return array.cast(dtype) unless Dtypes.long?(source) && Dtypes.float?(dtype)
 
         raises = [RangeError, "an Integer would lose digits among the Floats of `#{name}`; cast it first to round it"]
         exact = ->(x) { x.between?(-2**53, 2**53) || x == x.to_f } # rubocop:disable Lint/FloatComparison

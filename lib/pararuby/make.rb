@@ -43,8 +43,11 @@ module ParaRuby
         first, last = float(from), float(to)
         last = first if n == 1
         final = n - 1
-        step = (last - first) / [final, 1].max
-        Blocks.tabulate(->(i) { i == final ? last : first + i * step }, shape, name: :linspace)
+        scale = scale_for(last - first)
+        start = first * scale
+        step = (last * scale - start) / [final, 1].max
+        back = 1.0 / scale
+        Blocks.tabulate(->(i) { i == final ? last : (start + i * step) * back }, shape, name: :linspace)
       end
 
       def concat(arrays, axis)
@@ -89,6 +92,13 @@ module ParaRuby
         raise TypeError, "linspace needs numbers, not #{bound.inspect}" unless bound.is_a?(Numeric) && bound.real?
 
         1.0 * bound
+      end
+
+      # A power of two that keeps a width from overflowing, and its parts from underflowing.
+      def scale_for(width)
+        return 0.5 if width.infinite?
+
+        width.nonzero? && width.abs < 2.0**-900 ? 2.0**200 : 1.0
       end
 
       def check_joinable(first, part, axis)

@@ -84,7 +84,10 @@ module ParaRuby
     alias to_s inspect
 
     # The same elements, which `free` on the original does not affect.
-    def dup = Native.reshape(self, shape)
+    def dup
+      copy = Native.reshape(self, shape)
+      @derived&.key?(:sorted) ? Sorted.vouch(copy) : copy
+    end
 
     # Like {#dup}, but a frozen array gives a frozen one.
     def clone(freeze: nil)
@@ -94,6 +97,9 @@ module ParaRuby
         dup
       end
     end
+
+    # Freezes the object, which can still remember what it has found out about its elements.
+    def freeze = derived.then { super() }
 
     private
 
@@ -109,5 +115,7 @@ module ParaRuby
 
       unzip == other.unzip
     end
+
+    Strict.enforce(self)
   end
 end

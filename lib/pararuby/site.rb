@@ -4,6 +4,7 @@ module ParaRuby
   # A place in the user's program. Kernels carry only its number, and it turns what went wrong there
   # into the exception that Ruby would have raised.
   class Site
+    OUT_OF_DTYPE = 13
     # By FaultKind in kernel.proto. NAME stands for the method that was called.
     FAULTS = {
       1 => [RangeError, "the Integer from NAME does not fit in signed 64 bits"],
@@ -17,11 +18,11 @@ module ParaRuby
       10 => [ArgumentError, "comparison failed in NAME"],
       11 => [ArgumentError, "invalid argument to NAME"],
       12 => [TypeError, "the block gave nil, which an array cannot hold"],
-      13 => [RangeError, "the result does not fit the array's dtype (an Integer from 2**63 up needs dtype: :uint64)"],
+      OUT_OF_DTYPE => [RangeError, "the result is outside the range of the array's dtype, which `dtype:` chooses"],
       15 => [SingularMatrix, "NAME has a singular matrix: the pivot in column DETAIL is zero"]
     }.freeze
 
-    # Kind 13 with a detail, which is the number of digits.
+    # OUT_OF_DTYPE with a detail, which is the number of digits.
     INEXACT = [RangeError, "the block gave an Integer that the DETAIL bits of its Floats cannot hold; " \
                            "round it with `to_f`, or give a dtype:"].freeze
 
@@ -82,7 +83,7 @@ module ParaRuby
 
     attr_reader :path, :line, :name
 
-    # `raises` is the class and the message of a `raise` at this place.
+    # `raises` is the class and the message of a `raise` at this place, or of a result outside its dtype.
     def initialize(path, line, name, raises)
       @path = path
       @line = line
@@ -98,8 +99,8 @@ module ParaRuby
 
     def error_for(kind, detail, index)
       place = place_of(index)
-      error_class, message = kind == 13 && detail&.positive? ? INEXACT : FAULTS[kind]
-      return raised_error(place) unless error_class && message
+      error_class, message = kind == OUT_OF_DTYPE && detail&.positive? ? INEXACT : FAULTS[kind]
+      return raised_error(place) if !error_class || !message || (kind == OUT_OF_DTYPE && @raises)
 
       words = { "NAME" => "`#{name}`", "DETAIL " => detail ? "#{detail} " : "",
                 "CLASS" => detail ? CLASSES.fetch(detail, "") : "this value" }

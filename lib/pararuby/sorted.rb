@@ -1,12 +1,28 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # Binary searches in sorted vectors. Where a vector is not sorted they give some answer, and no error.
+  # Binary searches in sorted vectors.
   module Sorted
     # A merge searches all of both vectors only for every this-manyth element, and between two of those for the rest.
     MERGE_STEP = 16
 
     class << self
+      # Raises unless the vector is in the order that `sort` gives. A vector remembers that it is.
+      def check(array, name, role)
+        return if array.size < 2 || known?(array)
+
+        flat = Comparison.flat(array)
+        descents = Blocks.map(Comparison.before(flat.dtype), [flat[1..], flat[0...-1]], [array.size - 1], name:)
+        return vouch(array) unless (index = Native.find(descents, Settings.context))
+
+        raise ArgumentError, "the #{role} of #{name} must be sorted, but #{array[index]} at index #{index} " \
+                             "comes before #{array[index + 1]}"
+      end
+
+      def vouch(array) = array.tap { array.__send__(:derived)[:sorted] = true }
+
+      def known?(array) = array.__send__(:derived).key?(:sorted)
+
       # For each value, how many elements come before it.
       def search(array, values)
         return Make.constant([values.size], 0, :int64).reshape(values.shape) if array.empty?

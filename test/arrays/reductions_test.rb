@@ -8,7 +8,7 @@ class ReductionsTest < ParaRubyTest
   SIZES = [1, 2, 3, 15, 16, 17, 255, 1025, 70_001].freeze
   NAN = Float::NAN
 
-  # The tree that every float sum and every `reduce` follows.
+  # The tree that every `reduce` follows.
   def tree(values, &block)
     values = values.each_slice(2).map { |pair| pair.size == 2 ? block.call(*pair) : pair.first } while values.size > 1
     values.first
@@ -50,7 +50,7 @@ class ReductionsTest < ParaRubyTest
     SIZES.each do |size|
       values = Array.new(size) { (random.rand - 0.5) * (10**random.rand(12)) }
 
-      assert_identical tree(values, &:+), ParaRuby.array(values).sum
+      assert_identical values.sum(&:to_r).to_f, ParaRuby.array(values).sum
     end
     assert_identical 0.0, ParaRuby.array([-0.0]).sum
   end

@@ -47,7 +47,30 @@ class SortedTest < OrderingTest
 
     assert_equal (0...150).to_a, low.merge_sorted(high).to_a
     assert_equal (0...150).to_a, high.merge_sorted(low).to_a
-    assert_equal 500, array(integers(200)).merge_sorted(integers(300)).to_a.size
+    assert_equal 500, array(integers(200)).merge_sorted(integers(300), check: false).to_a.size
+  end
+
+  def test_unsorted_input_is_refused
+    odd = array([1, 3, 2, 0])
+
+    assert_error(ArgumentError, "receiver of searchsorted must be sorted, but 3 at index 1") { odd.searchsorted(2) }
+    assert_error(ArgumentError, /receiver of merge_sorted/) { odd.merge_sorted([1]) }
+    assert_error(ArgumentError, /argument of merge_sorted/) { array([1]).merge_sorted(odd) }
+    assert_error(ArgumentError, /must be sorted/) { odd.select(&:positive?).merge_sorted(array([1])).to_a }
+    assert_error(ArgumentError, /must be sorted/) { array([NAN, 1.0], :float64).searchsorted(1.0) }
+    assert_error(ArgumentError, /must be sorted/) { array([1, 1]).zip([2, 1]).searchsorted([[1, 1]]) }
+    assert_error(ArgumentError, /must be sorted/) { odd.merge_sorted(odd, check: false).searchsorted(1) }
+    assert_equal 0, odd.searchsorted(-1, check: false)
+  end
+
+  def test_the_order_is_checked_once_and_never_after_a_sort
+    checks = ->(sorted) { ParaRuby.profile { sorted.searchsorted([1]).then { nil } }.kernels }
+    values = array([3, 1, 2])
+
+    [array([1, 2]), array([1, 2]).freeze].each { |sorted| assert_equal [1, 0], [checks[sorted], checks[sorted]] }
+    [values.sort, values.sort.dup, values.select(&:odd?).sort, values.sort.merge_sorted([2])].each do |sorted|
+      assert_equal 0, checks[sorted.compute]
+    end
   end
 
   def test_merge_sorted_widens

@@ -36,6 +36,7 @@ class Tour
   job(:count, ->(a) { a.tally.values.max }) { |a| a.bincount(1000).max }
   job(:argsort, ->(a) { a.index(a.min) }) { |a| a.argsort.first }
   job(:axis, ->(a) { a.each_slice(4).map(&:sum).max }) { |a| a.reshape(a.size / 4, 4).sum(axis: 1).max }
+  job(:floats, ->(a) { a.sum.to_f }) { |a| a.cast(:float64).reshape(a.size / 4, 4).sum(axis: 0).sum }
   job(:segments, ->(a) { [a[0, 3].sum, a[3..].sum] }) do |a|
     a.segmented_reduce(ParaRuby.array([0, 3, a.size]), 0, &:+).to_a
   end

@@ -94,7 +94,7 @@ VALUE stencil(VALUE /*self*/, VALUE array, VALUE block, VALUE ruby_captures, VAL
   });
 }
 
-// `how` is :sum, :min, :max, or a Fold of the library's own.
+// `how` is :sum, :compensated_sum, :min, :max, or a Fold of the library's own.
 VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE blame) {
   return guard([&] {
     const Array source = array_from_ruby(array);
@@ -105,6 +105,8 @@ VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE
       plan::Recipe combiner = *reduction.combiner;
       std::get<plan::Call>(combiner.operation).blame = site;
       reduction.combiner = std::make_shared<const plan::Recipe>(std::move(combiner));
+    } else if (is_symbol(how, "compensated_sum")) {
+      reduction.kind = plan::Combining::kCompensatedSum;
     } else if (!is_symbol(how, "sum")) {
       reduction.kind =
           is_symbol(how, "min") ? plan::Combining::kMinimum : plan::Combining::kMaximum;

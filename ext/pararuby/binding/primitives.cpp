@@ -39,6 +39,13 @@ VALUE where(VALUE /*self*/, VALUE wanted, VALUE ruby_values) {
   });
 }
 
+VALUE fallback(VALUE /*self*/, VALUE ruby_pairs, VALUE careful) {
+  return guard([&] {
+    const Array pairs = array_from_ruby(ruby_pairs);
+    return pending_to_ruby(plan::fallback(pairs.node, array_from_ruby(careful).node), pairs.shape);
+  });
+}
+
 // [array, exception or nil]; see plan::select. Nil if `seconds` are given and do not suffice.
 VALUE select(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE seconds, VALUE context) {
   return guard([&] {
@@ -74,6 +81,7 @@ void define_primitives(VALUE native) {
   rb_define_singleton_method(native, "cumsum", cumsum, 3);
   rb_define_singleton_method(native, "count", count, 2);
   rb_define_singleton_method(native, "where", where, 2);
+  rb_define_singleton_method(native, "fallback", fallback, 2);
   rb_define_singleton_method(native, "select", select, 4);
   rb_define_singleton_method(native, "find", find, 2);
 }

@@ -214,6 +214,16 @@ VALUE sum(VALUE /*self*/, VALUE array, VALUE context) {
   });
 }
 
+// See Combining::kCompensatedSum.
+VALUE compensated_sum(VALUE /*self*/, VALUE array, VALUE context) {
+  return guard([&] {
+    const plan::NodePtr node = array_from_ruby(array).node;
+    const plan::Total total = reduce_all(node, {Kind::kCompensatedSum}, context);
+    const ElementType type = plan::type_of_compensated_sum();
+    return protect([&] { return total_to_ruby(total, type); });
+  });
+}
+
 template <Kind kKind>
 VALUE extreme(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
@@ -252,6 +262,7 @@ void define_results(VALUE native) {
   rb_define_singleton_method(native, "read", read_up_to_fault, 4);
   rb_define_singleton_method(native, "peek", peek, 4);
   rb_define_singleton_method(native, "sum", sum, 2);
+  rb_define_singleton_method(native, "compensated_sum", compensated_sum, 2);
   rb_define_singleton_method(native, "min", &extreme<Kind::kMinimum>, 2);
   rb_define_singleton_method(native, "max", &extreme<Kind::kMaximum>, 2);
   rb_define_singleton_method(native, "explain", explain, 2);

@@ -135,6 +135,7 @@ cluster::Outcome run(const Goal& goal, const Job& job) {
   const Fusion fusion = prepare(goal, job);
   cluster::Outcome outcome =
       cluster::run(fusion.pass(), goal.stretch.begin, goal.stretch.end, job, goal.will_fetch);
+  if (outcome.fault && fusion.falls_back(*outcome.fault)) return run(goal, job);
   if (outcome.fault) throw fusion.trace(*outcome.fault, job);
   if (job.time_limit == nullptr) {
     for (const Fusion::Use& use : fusion.uses()) use.node->add_usage(use.consumer, use.count);

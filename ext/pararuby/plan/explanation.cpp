@@ -13,7 +13,7 @@ namespace {
 
 // In the order of Recipe::operation.
 constexpr std::array kOperationNames{"indices", "range", "map",    "zip",     "unzip", "view",
-                                     "concat",  "where", "gather", "stencil", "fold"};
+                                     "concat",  "where", "gather", "stencil", "fold",  "fallback"};
 
 std::optional<std::uint32_t> site_of(const Recipe& recipe) {
   if (const auto* gather = std::get_if<Gather>(&recipe.operation)) return gather->site;

@@ -76,6 +76,7 @@ Values Fusion::make(const Step& step, Demand demand) {
     return make_concatenation(step, demand);
   }
   if (std::holds_alternative<Where>(recipe.operation)) return make_where(step, demand);
+  if (std::holds_alternative<Fallback>(recipe.operation)) return make_fallback(step, demand);
   if (std::holds_alternative<Gather>(recipe.operation)) return make_gather(step, demand);
   if (std::holds_alternative<Stencil>(recipe.operation)) return make_stencil(step, demand);
   if (std::holds_alternative<Runs>(recipe.operation)) return make_runs(step, demand);
@@ -111,18 +112,44 @@ Values Fusion::make_where(const Step& step, Demand demand) {
   }
 
   Values values;
-  const auto make_values = [&] {
-    auto outside = visited_;
-    values = visit(operands[1], demand);
-    visited_ = std::move(outside);
-    return values;
-  };
+  const auto make_values = [&] { return values = visit_in_branch(operands[1], demand); };
   return element().branch(wanted, make_values, [&] {
     for (Value& value : values) {
       value = element().compute(v1::OPCODE_CONSTANT, element().types[value], {});
     }
     return values;
   });
+}
+
+Values Fusion::make_fallback(const Step& step, Demand demand) {
+  const auto& fallback = std::get<Fallback>(step.state.recipe->operation);
+  Values values = visit(step.state.recipe->operands.front(), demand);
+  const Value is_sure = values.front();
+  values.erase(values.begin());
+  // A pass that defers its faults would store this one as the element's own.
+  if (*fallback.is_needed || sketch_.defers_faults) {
+    return element().branch(
+        is_sure, [&] { return values; }, [&] { return visit_in_branch(fallback.careful, demand); });
+  }
+  const Value is_unsure = element().test(v1::OPCODE_NOT, {is_sure});
+  element().lines.push_back(
+      {v1::OPCODE_CHECK, {}, {is_unsure}, v1::FAULT_KIND_RAISED, site_of_step(steps_.size())});
+  return values;
+}
+
+bool Fusion::falls_back(const v1::Fault& fault) const {
+  const std::shared_ptr<const Recipe>& recipe = steps_.at(fault.site() >> 32).state.recipe;
+  const auto* fallback = recipe ? std::get_if<Fallback>(&recipe->operation) : nullptr;
+  if (fallback != nullptr) *fallback->is_needed = true;
+  return fallback != nullptr;
+}
+
+// What is made in a branch cannot be used after it.
+Values Fusion::visit_in_branch(const NodePtr& node, Demand demand) {
+  auto outside = visited_;
+  Values values = visit(node, demand);
+  visited_ = std::move(outside);
+  return values;
 }
 
 // The caller adds the step next, so its number is known.

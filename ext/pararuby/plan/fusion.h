@@ -68,6 +68,8 @@ class Fusion {
   [[nodiscard]] const cluster::Pass& pass() const { return pass_; }
   cluster::Pass& pass() { return pass_; }
 
+  // If the fault only asks for a Fallback's careful elements, later fusions will include them.
+  [[nodiscard]] bool falls_back(const v1::Fault& fault) const;
   // Traces a fault of the pass back to the block and the element that failed.
   [[nodiscard]] Fault trace(const v1::Fault& fault, const cluster::Job& job) const;
 
@@ -106,6 +108,8 @@ class Fusion {
   Values visit(const NodePtr& node, Demand demand);
   Values make(const Step& step, Demand demand);
   Values make_where(const Step& step, Demand demand);
+  Values make_fallback(const Step& step, Demand demand);
+  Values visit_in_branch(const NodePtr& node, Demand demand);
   Values call(FunctionSketch& function, const Recipe& recipe, Values arguments);
   Inlining::Table capture(const NodePtr& node, std::size_t column);
   Value parameter(std::int64_t number, v1::Type type = v1::TYPE_INTEGER);

@@ -118,8 +118,11 @@ std::vector<NodePtr> folds_to_keep(const Fusion& fusion, bool root_is_kept) {
   std::vector<NodePtr> folds;
   for (const Fusion::Use& use : fusion.uses()) {
     const std::shared_ptr<const Recipe> recipe = use.node->state().recipe;
-    const Runs* runs = recipe ? std::get_if<Runs>(&recipe->operation) : nullptr;
-    if (runs != nullptr && (runs->is_partial || !root_is_kept) &&
+    if (!recipe) continue;
+    const Runs* runs = std::get_if<Runs>(&recipe->operation);
+    // A fallback finishes a fold, and is smaller.
+    const bool is_fold = runs != nullptr || std::holds_alternative<Fallback>(recipe->operation);
+    if (((is_fold && !root_is_kept) || (runs != nullptr && runs->is_partial)) &&
         use.node->bytes() <= kLargestFoldBytes &&
         static_cast<double>(use.count) >=
             kLeastFoldDemand * static_cast<double>(use.node->size())) {

@@ -1,6 +1,7 @@
 #include "ext/pararuby/plan/keeping.h"
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "ext/pararuby/cluster/crew.h"
@@ -40,7 +41,11 @@ class Scales {
     const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
     weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);
     if (recipe->may_hold_stencil) seen_.push_back(&node);
-    if (!std::holds_alternative<Stencil>(recipe->operation)) {
+    if (std::holds_alternative<Gather>(recipe->operation)) {
+      // The source is read at a place of its own, even if it is also an index.
+      weigh(*recipe->operands.front());
+      weigh_each(std::span(recipe->operands).subspan(1));
+    } else if (!std::holds_alternative<Stencil>(recipe->operation)) {
       weigh_each(recipe->operands);
     } else {
       // A stencil's stencil is computed once, however many paths lead to it.
@@ -51,7 +56,7 @@ class Scales {
     weigh_each(recipe->captured);
   }
 
-  void weigh_each(const std::vector<NodePtr>& nodes) {
+  void weigh_each(std::span<const NodePtr> nodes) {
     for (auto node = nodes.begin(); node != nodes.end() && weight_ <= kHeaviest; ++node) {
       if (std::find(nodes.begin(), node, *node) == node) weigh(**node);
     }

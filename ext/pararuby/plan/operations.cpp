@@ -118,6 +118,13 @@ NodePtr where(const NodePtr& wanted, const NodePtr& values) {
   return pending(values->type(), values->shape(), {Where{}, {wanted, values}});
 }
 
+NodePtr fallback(const NodePtr& pairs, const NodePtr& careful) {
+  require(pairs->type().members == std::vector<ElementType>{{v1::DTYPE_BOOL}, careful->type()},
+          "a fallback has another dtype");
+  require_size({careful}, pairs->shape());
+  return pending(careful->type(), pairs->shape(), {Fallback{careful}, {pairs}});
+}
+
 NodePtr coordinates(Shape shape) {
   ElementType type;
   type.members.assign(shape.size(), {v1::DTYPE_INT64});

@@ -37,6 +37,7 @@ NodePtr sequence(std::int64_t size, Sequence values);
 NodePtr map(Shape shape, Recipe call, std::vector<NodePtr> operands);
 NodePtr zip(Shape shape, std::vector<NodePtr> operands);
 NodePtr where(const NodePtr& wanted, const NodePtr& values);
+NodePtr fallback(const NodePtr& pairs, const NodePtr& careful);
 NodePtr member(const NodePtr& tuples, std::size_t which);
 NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
              std::span<const std::int64_t> strides);

@@ -2,6 +2,7 @@
 // that reshaping needs no step of its own.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -108,6 +109,9 @@ enum class Combining {
   // Of floats: one float64. Of bools and integers: exact, as a signed integer or as the low and
   // the high half of one with 128 bits.
   kSum,
+  // Of numbers: three float64s. They are the rounded sum, the sum of its rounding errors, and the
+  // sum of the magnitudes times 2^-64, which is finite unless an element is not.
+  kCompensatedSum,
   // The first extreme element, or the first NaN. Tuples compare member by member.
   kMinimum,
   kMaximum,
@@ -148,6 +152,13 @@ struct Runs {
   std::int64_t most_leaves = 0;          // under an element of the last level
 };
 
+// The operand has pairs of a bool and a value. The element is that value if the bool is true, and
+// otherwise the element of `careful`. No pass includes `careful` until one has met such an element.
+struct Fallback {
+  NodePtr careful;
+  std::shared_ptr<std::atomic<bool>> is_needed = std::make_shared<std::atomic<bool>>(false);
+};
+
 class Primitive;
 
 // An operation that takes passes of its own, so that what reads it does not fuse with it.
@@ -157,7 +168,7 @@ struct Barrier {
 
 struct Recipe {
   std::variant<Coordinates, Sequence, Call, Zip, Member, View, Concatenation, Where, Gather,
-               Stencil, Runs, Barrier>
+               Stencil, Runs, Fallback, Barrier>
       operation;
   std::vector<NodePtr> operands{};
   std::vector<NodePtr> captured{};  // arrays that a block may read anywhere

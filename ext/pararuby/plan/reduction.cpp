@@ -1,6 +1,7 @@
 #include "ext/pararuby/plan/reduction.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "proto/dtypes.h"
@@ -22,6 +23,43 @@ Values add_two_words(FunctionSketch& function, const Values& left, const Values&
   const Value carry = function.integer(v1::OPCODE_CONVERT, {wrapped});
   const Value highs = function.integer(v1::OPCODE_WRAPPING_ADD, {left[1], right[1]});
   return {lows, function.integer(v1::OPCODE_WRAPPING_ADD, {highs, carry})};
+}
+
+Value real(FunctionSketch& function, v1::Opcode opcode, Values operands) {
+  return function.compute(opcode, v1::TYPE_FLOAT64, std::move(operands));
+}
+
+Value real_constant(FunctionSketch& function, double number) {
+  return function.compute(v1::OPCODE_CONSTANT, v1::TYPE_FLOAT64, {},
+                          std::bit_cast<std::int64_t>(number));
+}
+
+// The low bits of a 64-bit integer go in as its error, which makes a sum of integers exact. No
+// error is written as -0.0, since a compiler can leave out adding that.
+Values compensated_leaves(FunctionSketch& function, Value value, v1::Dtype dtype) {
+  constexpr std::int64_t kLowBits = (1 << 11) - 1;
+  Value error = real_constant(function, -0.0);
+  if (dtype == v1::DTYPE_BOOL) value = widen(function, value, dtype, v1::TYPE_INTEGER);
+  if (dtype == v1::DTYPE_INT64 || dtype == v1::DTYPE_UINT64) {
+    const Value low = function.integer(v1::OPCODE_AND, {value, function.constant(kLowBits)});
+    error = real(function, v1::OPCODE_CONVERT, {low});
+    value = function.subtract(value, low);
+  }
+  const Value sum = widen(function, value, dtype, v1::TYPE_FLOAT64);
+  const Value size = real(function, v1::OPCODE_ABSOLUTE, {sum});
+  return {sum, error,
+          real(function, v1::OPCODE_MULTIPLY, {size, real_constant(function, 0x1p-64)})};
+}
+
+// Knuth's two-sum, which finds the rounding error of an addition without a branch.
+Values add_compensated(FunctionSketch& function, const Values& left, const Values& right) {
+  const auto add = [&](Value a, Value b) { return real(function, v1::OPCODE_ADD, {a, b}); };
+  const auto less = [&](Value a, Value b) { return real(function, v1::OPCODE_SUBTRACT, {a, b}); };
+  const Value sum = add(left[0], right[0]);
+  const Value from_right = less(sum, left[0]);
+  const Value left_error = less(left[0], less(sum, from_right));
+  const Value error = add(left_error, less(right[0], from_right));
+  return {sum, add(add(left[1], right[1]), error), add(left[2], right[2])};
 }
 
 // Whether `challenger` is strictly more extreme than `holder`. NaN is the most extreme of all.
@@ -64,6 +102,10 @@ bool sum_fits_one_word(v1::Dtype dtype, std::int64_t operands) {
          (traits_of(dtype).bytes <= 4 && operands >> 31 == 0);
 }
 
+compiler::ElementType type_of_compensated_sum() {
+  return {.members = {{v1::DTYPE_FLOAT64}, {v1::DTYPE_FLOAT64}, {v1::DTYPE_FLOAT64}}};
+}
+
 Combination::Combination(const Reduction& reduction, std::vector<v1::Dtype> dtypes,
                          std::int64_t most_operands)
     : reduction_(reduction),
@@ -82,6 +124,9 @@ Values Combination::leaves(FunctionSketch& function, const Values& columns) cons
   if (reduction_.kind == Kind::kSum) {
     return {widen(function, columns.front(), dtype,
                   holds_floats(dtype) ? v1::TYPE_FLOAT64 : v1::TYPE_INTEGER)};
+  }
+  if (reduction_.kind == Kind::kCompensatedSum) {
+    return compensated_leaves(function, columns.front(), dtype);
   }
   if (reduction_.kind != Kind::kBlock) return columns;
 
@@ -102,6 +147,7 @@ Values Combination::combine(Fusion& fusion, FunctionSketch& function, const Valu
     return {function.compute(is_float(type) ? v1::OPCODE_ADD : v1::OPCODE_WRAPPING_ADD, type,
                              {left[0], right[0]})};
   }
+  if (reduction_.kind == Kind::kCompensatedSum) return add_compensated(function, left, right);
   if (reduction_.kind != Kind::kBlock) {
     return extreme(function, left, right, dtypes_, reduction_.kind == Kind::kMinimum);
   }
@@ -112,7 +158,7 @@ Values Combination::combine(Fusion& fusion, FunctionSketch& function, const Valu
 
 // Tied integers are the same bits, but 0.0 and -0.0 are not.
 bool Combination::is_any_order() const {
-  return reduction_.kind != Kind::kBlock &&
+  return reduction_.kind != Kind::kBlock && reduction_.kind != Kind::kCompensatedSum &&
          std::none_of(dtypes_.begin(), dtypes_.end(), holds_floats);
 }
 

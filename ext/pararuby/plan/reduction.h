@@ -18,6 +18,8 @@ bool holds_floats(v1::Dtype dtype);
 // Whether a sum of that many elements needs no second half.
 bool sum_fits_one_word(v1::Dtype dtype, std::int64_t operands);
 
+compiler::ElementType type_of_compensated_sum();
+
 // How a reduction treats the elements of one array.
 class Combination {
  public:

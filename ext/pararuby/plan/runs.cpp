@@ -37,6 +37,7 @@ std::int64_t ways_for(const Runs& runs, std::int64_t rows, std::int64_t width) {
 
 ElementType type_of_level(const Runs& runs, const ElementType& leaf) {
   if (runs.combining == Combining::kBlock) return runs.combiner.kernel->result;
+  if (runs.combining == Combining::kCompensatedSum) return type_of_compensated_sum();
   if (runs.combining != Combining::kSum) return leaf;
   if (holds_floats(leaf.dtype)) return {v1::DTYPE_FLOAT64};
   if (runs.is_partial && !sum_fits_one_word(leaf.dtype, runs.most_leaves)) {
@@ -231,7 +232,9 @@ NodePtr reduce_axis(const NodePtr& source, const Shape& shape, std::size_t axis,
                     const Reduction& reduction, std::uint32_t site) {
   require(size_of(shape) == source->size(), "sizes differ");
   require(axis < shape.size() && shape[axis] > 0, "nothing to reduce");
-  require(reduction.kind != Combining::kSum || !source->type().is_tuple(), "tuples have no sum");
+  const bool is_sum =
+      reduction.kind == Combining::kSum || reduction.kind == Combining::kCompensatedSum;
+  require(!is_sum || !source->type().is_tuple(), "tuples have no sum");
   const auto reduce = [&](const NodePtr& leaves) {
     Recipe recipe = recipe_for(*leaves, reduction.kind, reduction.combiner.get());
     std::get<Runs>(recipe.operation).site = site;

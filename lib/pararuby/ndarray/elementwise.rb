@@ -16,8 +16,8 @@ module ParaRuby
     end
 
     # An array of tuples.
-    def zip(*others)
-      raise ArgumentError, "zip takes no block; write zip(...).map { }" if block_given?
+    def zip(*others, &block)
+      raise ArgumentError, "zip takes no block; write zip(...).map { }" if block
 
       others = others.map { |other| Arguments.array(other) }
       odd = others.find { |other| other.shape != shape }
@@ -46,7 +46,7 @@ module ParaRuby
               elsif source == :bool then ->(x) { x ? 1 : 0 }
               else ->(x) { x }
               end
-      Blocks.map(block, [self], shape, dtype: target, name: :cast)
+      Blocks.map(block, [self], shape, dtype: target, name: :cast, raises: Dtypes.misfit(target))
     end
 
     private

@@ -16,17 +16,17 @@ module ParaRuby
     # The position of what {#max} gives.
     def argmax(count = nil, axis: nil, &block) = place_of_extreme(:max, count, axis, block)
 
-    # {#min} and {#max}, in one pass.
-    def minmax(&block)
+    # {#min} and {#max}, in one pass unless there is an axis.
+    def minmax(axis: nil, &block)
       check_comparable(:minmax, block)
-      return [extreme(:min), extreme(:max)] if dtype.is_a?(Array) || dtype == :uint64 || empty?
+      return [min(axis:), max(axis:)] if axis || dtype.is_a?(Array) || dtype == :uint64 || empty?
 
       zip(self).reduce(check: false) { |(low, high), (least, most)| [[low, least].min, [high, most].max] }
     end
 
     private
 
-    def extreme(name, count = nil, axis = nil, block = nil)
+    def extreme(name, count, axis, block)
       check_comparable(name, block)
       return best(count, largest: name == :max, axis:) if count
       return Lines.new(self, axis, name).extreme(name) if axis

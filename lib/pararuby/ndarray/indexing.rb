@@ -25,12 +25,13 @@ module ParaRuby
         out_of_range(index) unless (0...@length).cover?(@first)
       end
 
-      # As with Array, a range may start just past the end, and is cut short at either end.
+      # As with Array, a range's low end may lie just past the last position, and its high end is cut short.
       def select_range(range, step = 1)
         raise ArgumentError, "the step of #{range.inspect} is zero" if step.zero?
 
-        start = start_of(range, step)
-        @count = count = [((finish_of(range, step) - start) / step) + 1, 0].max
+        start, finish = start_of(range, step), finish_of(range, step)
+        out_of_range(range) unless (0..@length).cover?(step.positive? ? start : finish)
+        @count = count = [((finish - start) / step) + 1, 0].max
         @first = count.zero? ? 0 : start
         @step = count > 1 ? step : 1
       end
@@ -39,7 +40,6 @@ module ParaRuby
         return step.positive? ? 0 : @length - 1 if range.begin.nil?
 
         start = position(range.begin)
-        out_of_range(range) unless (0..@length).cover?(start)
         step.positive? ? start : [start, @length - 1].min
       end
 

@@ -4,22 +4,18 @@ module ParaRuby
   # Sorting, and what is built on it. Every sort is stable and puts NaN last, and tuples compare as Arrays do.
   class NDArray
     # The elements in ascending order, with NaN last. It is stable, and tuples compare as Arrays do.
-    def sort(axis: nil)
-      raise ArgumentError, "sort takes no block; write sort_by { }" if block_given?
+    def sort(axis: nil, &block)
+      raise ArgumentError, "sort takes no block; write sort_by { }" if block
 
       axis = Arguments.line_axis(axis, shape, :sort)
-      return sorted_by(self, axis, :sort) if ndim > 1 || dtype.is_a?(Array)
+      return sorted_by(self, axis, :sort) if ndim > 1
 
-      check_order(self, :sort)
-      return Native.sort(self, "sort") unless Dtypes.float?(dtype)
-
-      # Workers order NaNs by their bits, sign and all.
-      Native.sort(Blocks.map(->(x) { x.nan? ? Float::NAN : x }, [self], shape, dtype:, name: :sort), "sort")
+      Sorted.vouch(dtype.is_a?(Array) ? sorted_by(self, axis, :sort) : sorted_numbers)
     end
 
     # The positions of the sorted elements.
-    def argsort(axis: nil)
-      raise ArgumentError, "argsort takes no block; write map { }.argsort" if block_given?
+    def argsort(axis: nil, &block)
+      raise ArgumentError, "argsort takes no block; write map { }.argsort" if block
 
       axis = Arguments.line_axis(axis, shape, :argsort)
       check_order(self, :argsort)
@@ -33,19 +29,26 @@ module ParaRuby
     end
 
     # For each value, the first place in this sorted array where it could go. One number gives an Integer.
-    def searchsorted(values)
+    # `check: false` skips the pass that makes sure of the order.
+    def searchsorted(values, check: true)
       check_vector(self, :searchsorted)
-      return searchsorted([values])[0] if values.is_a?(Numeric)
+      return searchsorted([values], check:)[0] if values.is_a?(Numeric)
 
-      Sorted.search(self, comparable_with(values, :searchsorted))
+      values = comparable_with(values, :searchsorted)
+      Sorted.check(self, :searchsorted, "receiver") if check
+      Sorted.search(self, values)
     end
 
     # The elements of two sorted arrays, in order. Of ties, this array's come first.
-    def merge_sorted(other)
+    # `check: false` skips the passes that make sure of their order.
+    def merge_sorted(other, check: true)
       other = comparable_with(other, :merge_sorted)
       [self, other].each { |array| check_vector(array, :merge_sorted) }
+      Sorted.check(self, :merge_sorted, "receiver") if check
+      Sorted.check(other, :merge_sorted, "argument") if check
       common = Dtypes.common(dtype, other.dtype)
-      Sorted.merge(Import.promote(self, common, :merge_sorted), Import.promote(other, common, :merge_sorted))
+      merged = Sorted.merge(Import.promote(self, common, :merge_sorted), Import.promote(other, common, :merge_sorted))
+      check ? Sorted.vouch(merged) : merged
     end
 
     # The first occurrence of each element, or of each of the block's values, in order.
@@ -59,8 +62,8 @@ module ParaRuby
     end
 
     # A Hash of how often each element occurs, in the order of first occurrence.
-    def tally
-      raise ArgumentError, "tally takes no block; write map { }.tally" if block_given?
+    def tally(&block)
+      raise ArgumentError, "tally takes no block; write map { }.tally" if block
 
       check_vector(self, :tally)
       return {} if empty?
@@ -86,6 +89,14 @@ module ParaRuby
       return Best.of(flatten, count, best, name).fetch(part) if axis.nil? || ndim == 1
 
       Order.along([self], axis) { |rows| Best.by_sorting(rows.fetch(0), count, best, name).fetch(part) }
+    end
+
+    def sorted_numbers
+      check_order(self, :sort)
+      return Native.sort(self, "sort") unless Dtypes.float?(dtype)
+
+      # Workers order NaNs by their bits, sign and all.
+      Native.sort(Blocks.map(->(x) { x.nan? ? Float::NAN : x }, [self], shape, dtype:, name: :sort), "sort")
     end
 
     def sorted_by(keys, axis, name)

@@ -3,45 +3,45 @@
 module ParaRuby
   # One value from all the elements, in row-major order, or with `axis:` an array of one from each line along it.
   class NDArray
-    # Integers add exactly, floats pairwise in float64, and bools count the true ones.
+    # Integers add exactly, floats in float64 with compensation, and bools count the true ones.
     def sum(init = 0, axis: nil, &block)
-      return map(&block).sum(init, axis:) if block
-      return Lines.new(self, axis, :sum).sum.then { |sums| init.eql?(0) ? sums : init + sums } if axis
+      terms = numbers(:sum, block)
+      return Lines.new(terms, axis, :sum).sum(init) if axis
+      return float_sum(terms, init) if Dtypes.float?(terms.dtype)
 
-      total = init + exact_sum(:sum)
-      return total if !total.is_a?(Integer) || Arguments::SIGNED.cover?(total)
-      return total if dtype == :uint64 && Arguments::INTEGERS.cover?(total)
-
-      raise RangeError, "the sum #{total} does not fit in 64 bits"
+      integer_sum(terms, init)
     end
 
-    # Integers multiply exactly, and floats in float64.
-    def prod(axis: nil)
-      Arguments.numbers(self, :prod)
-      factors = cast(Dtypes.float?(dtype) ? :float64 : :int64)
-      axis ? Lines.new(factors, axis, :prod).product : product_of(factors)
+    # Integers multiply exactly, and floats in float64. Only the whole product has to fit.
+    def prod(axis: nil, &block)
+      values = numbers(:prod, block)
+      values = values.cast(:int64) unless Dtypes.float?(values.dtype) || values.dtype == :uint64
+      axis ? Lines.new(values, axis, :prod).product : Factors.product(values)
     end
 
     # NaN for an empty array.
-    def mean(axis: nil) = axis ? Lines.new(floats(:mean), axis, :mean).mean : exact_sum(:mean).fdiv(size)
+    def mean(axis: nil, &block)
+      terms = numbers(:mean, block)
+      return Lines.new(terms, axis, :mean).mean if axis
+      return Float::NAN if terms.empty?
+
+      (Dtypes.float?(terms.dtype) ? Statistics.total(terms, 0.0) : Native.sum(terms, Settings.context)).fdiv(terms.size)
+    end
 
     # The mean is taken first, so an offset that all elements share costs no digits. NaN unless there are more than
     # `ddof` elements.
-    def var(axis: nil, ddof: 1) = variance(axis, ddof, :var)
+    def var(axis: nil, ddof: 1, &block) = dispersion(numbers(:var, block), axis, ddof, :var)
 
-    # The square root of {#var}.
-    def stddev(axis: nil, ddof: 1)
-      variance = variance(axis, ddof, :stddev)
-      variance.is_a?(NDArray) ? variance.map { |x| Math.sqrt(x) } : Math.sqrt(variance)
-    end
+    # The square root of {#var}, even where that is too large or too small for a Float.
+    def stddev(axis: nil, ddof: 1, &block) = dispersion(numbers(:stddev, block), axis, ddof, :stddev)
 
     # The number of elements: all of them, those equal to a value, or those for which the block is truthy.
-    def count(*value, &block)
-      Arguments.at_most_one(value)
-      return matches(self, value.first)&.sum || 0 unless value.empty?
-      return size unless block
+    def count(*value, axis: nil, &block)
+      Arguments.value_or_block(value, block, :count)
+      return axis ? Lines.new(self, axis, :count).count : size if value.empty? && !block
 
-      map(dtype: :bool, &block).sum
+      found = block ? map(dtype: :bool, &block) : matches(self, value.first)
+      axis ? (found || map { false }).sum(axis:) : found&.sum || 0
     end
 
     # Ruby's left fold, for any block. It is regrouped, to run in parallel, where that is proved to give the same, or
@@ -56,31 +56,32 @@ module ParaRuby
 
     private
 
-    def exact_sum(name)
-      type = Arguments.numbers(self, name).dtype
-      return Dtypes.float?(type) ? 0.0 : 0 if empty?
+    # The elements, or what the block gives for each.
+    def numbers(name, block) = Arguments.numbers(block ? map(&block) : self, name)
 
-      Native.sum(self, Settings.context)
+    def float_sum(terms, init)
+      return init + float_sum(terms, 0.0) unless init.is_a?(Float) || init.is_a?(Integer)
+
+      terms.empty? ? init.to_f : Statistics.total(terms, init.to_f).to_f
     end
 
-    def product_of(factors)
-      factors.reduce(check: false) { |a, b| a * b } || (factors.dtype == :int64 ? 1 : 1.0)
-    rescue RangeError
-      factors.count(0).zero? ? raise : 0
+    def integer_sum(terms, init)
+      return init if init.is_a?(Float) && terms.empty?
+
+      sum = terms.empty? ? 0 : Native.sum(terms, Settings.context)
+      total = init.is_a?(Float) && init.finite? ? (init.to_r + sum).to_f : init + sum
+      return total if !total.is_a?(Integer) || Arguments::SIGNED.cover?(total)
+      return total if terms.dtype == :uint64 && Arguments::INTEGERS.cover?(total)
+
+      raise RangeError, "the sum #{total} does not fit in 64 bits"
     end
 
-    def floats(name) = Arguments.numbers(self, name).cast(:float64)
-
-    def variance(axis, ddof, name)
+    def dispersion(values, axis, ddof, name)
       raise TypeError, "ddof: must be a number, not #{ddof.inspect}" unless ddof.is_a?(Integer) || ddof.is_a?(Float)
+      return Lines.new(values, axis, name).dispersion(ddof.to_f, name == :stddev) if axis
+      return Float::NAN unless values.size > ddof && !values.empty?
 
-      values = floats(name)
-      return Lines.new(values, axis, name).variance(ddof.to_f) if axis
-      return Float::NAN unless size > ddof && !empty?
-
-      center = values.mean
-      # A cast that was read twice would be kept, so the second pass has its own.
-      floats(name).sum { |x| (x - center)**2 } / (size - ddof.to_f)
+      Statistics.dispersion(values, values.size - ddof.to_f, name == :stddev)
     end
 
     # Which elements equal the value, or nil if none can.

@@ -25,9 +25,8 @@ module ParaRuby
     end
 
     # Integers add exactly, floats in float64, and bools count the true ones.
-    def cumsum(axis: nil)
-      Arguments.numbers(self, :cumsum)
-      Scans.along(self, axis, :cumsum) { |lines| Scans.sums(lines) }
+    def cumsum(axis: nil, &block)
+      Scans.along(numbers(:cumsum, block), axis, :cumsum) { |lines| Scans.sums(lines) }
     end
 
     # Each element minus the one before it, so there is one fewer. Integers give :int64.

@@ -4,17 +4,22 @@ module ParaRuby
   # Questions that the first deciding element answers. Later elements are neither waited for nor able to raise.
   class NDArray
     # Whether any element is truthy, matches the pattern, or makes the block truthy. It stops at the first.
-    def any?(*pattern, &block) = verdicts(pattern, block).__send__(:any_true?)
+    def any?(*pattern, axis: nil, &block)
+      found = verdicts(pattern, block, :any?)
+      axis ? found.sum(axis:) > 0 : found.__send__(:any_true?)
+    end
 
     # The opposite of {#any?}.
-    def none?(...) = !any?(...)
+    def none?(*pattern, axis: nil, &block) = none_true?(verdicts(pattern, block, :none?), axis)
 
     # Whether every element is truthy, matches the pattern, or makes the block truthy. It stops at the first that fails.
-    def all?(*pattern, &block) = !verdicts(pattern, block).map { |verdict| verdict == false }.__send__(:any_true?)
+    def all?(*pattern, axis: nil, &block)
+      none_true?(verdicts(pattern, block, :all?).map { |verdict| verdict == false }, axis)
+    end
 
     # The row-major position of the first element that equals the value, or for which the block is truthy.
     def find_index(*value, &block)
-      Arguments.at_most_one(value)
+      Arguments.value_or_block(value, block, :find_index)
       found = value.empty? ? map(dtype: :bool, &Arguments.block(block, :find_index)) : matches(self, value.first)
       found && Native.find(found, Settings.context)
     end
@@ -23,12 +28,14 @@ module ParaRuby
 
     def any_true? = !Native.find(self, Settings.context).nil?
 
-    def verdicts(patterns, block)
-      Arguments.at_most_one(patterns)
+    def none_true?(found, axis) = axis ? found.sum(axis:) < 1 : !found.__send__(:any_true?)
+
+    def verdicts(patterns, block, name)
+      Arguments.value_or_block(patterns, block, name)
       return map(dtype: :bool, &block || ->(x) { x }) if patterns.empty?
 
       pattern = patterns.first
-      return verdicts([], pattern) if pattern.is_a?(Proc) || pattern.is_a?(Method)
+      return verdicts([], pattern, name) if pattern.is_a?(Proc) || pattern.is_a?(Method)
       return matches(self, pattern) || map { false } if Dtypes.of(pattern)
 
       Blocks.map(->(x) { pattern === x }, [self], shape, dtype: :bool, name: :===) # rubocop:disable Style/CaseEquality

@@ -9,7 +9,7 @@ module ParaRuby
         # The array, in a dtype that has room for the value, and that value for each of its columns.
         def apply(array, value)
           dtype = dtype_for(array.dtype, value)
-          [array.cast(dtype), columns(dtype, value)]
+          [Import.promote(array, dtype, :stencil), columns(dtype, value)]
         end
 
         private

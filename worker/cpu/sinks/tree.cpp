@@ -30,6 +30,15 @@ void write_low_node(ProgramWriter& writer, int level, const std::string& name,
                     [&] { writer.write_bounded_combine(level, 1, name); });
 }
 
+// Every lane of such a column has the same value, so it needs no dealing.
+bool is_constant(const v1::Function& element, int column) {
+  const v1::Instruction& last = *element.body().rbegin();
+  return last.opcode() == v1::OPCODE_RETURN &&
+         std::ranges::any_of(element.body(), [&](const v1::Instruction& each) {
+           return each.opcode() == v1::OPCODE_CONSTANT && each.results(0) == last.operands(column);
+         });
+}
+
 // Turns a group's four parts into one vector of nodes of level 2, and goes on up only when four of
 // those have made a group. Dealing the leaves once moves far fewer lanes than dealing each level.
 void write_fours(ProgramWriter& writer, bool keeps_lefts) {
@@ -38,9 +47,12 @@ void write_fours(ProgramWriter& writer, bool keeps_lefts) {
   code.open("if (count > ", size, ")");
   for (int column = 0; column < writer.columns(); ++column) {
     const std::string part = text("result", column, "_");
+    const bool is_uniform = is_constant(writer.stage().element(), column);
     for (int leaf = 0; leaf < 4; ++leaf) {
-      code.line("const Integers leaf", leaf, "_", column, " = fourths<", leaf, ">(", part, "0, ",
-                part, "1, ", part, "2, ", part, "3);");
+      const std::string dealt =
+          text("fourths<", leaf, ">(", part, "0, ", part, "1, ", part, "2, ", part, "3)");
+      code.line("const Integers leaf", leaf, "_", column, " = ", is_uniform ? text(part, 0) : dealt,
+                ";");
     }
   }
   write_low_node(writer, 0, "front", "leaf0_", "leaf1_");
