@@ -186,7 +186,7 @@ class LocalWorker final : public Worker {
     return !chunks_.find(chunk)->is_on_host();
   }
 
-  [[nodiscard]] std::size_t held_bytes() const override { return chunks_.host_bytes(); }
+  [[nodiscard]] std::size_t held_bytes() const override { return chunks_.held_bytes(); }
 
   void release(ChunkId chunk) noexcept override { chunks_.remove(chunk); }
 

@@ -374,7 +374,8 @@ void check_outputs(const v1::Stage& stage, const std::string& giver, const Types
   }
 }
 
-void verify_fold(const v1::Stage& stage, std::span<const v1::Type> columns, const Sources& sources) {
+void verify_fold(const v1::Stage& stage, std::span<const v1::Type> columns,
+                 const Sources& sources) {
   if (!v1::Stage::Fold::Keeps_IsValid(stage.fold().keeps())) refuse_stage("its fold keeps nothing");
   if (folds_by_key(stage)) {
     if (columns.empty() || columns.front() != v1::TYPE_INTEGER) {

@@ -44,13 +44,16 @@ StateValue state_from_ruby(VALUE value, int depth, std::size_t& scalars) {
   }
   ++scalars;
   if (NIL_P(value)) return {};
-  if (value == Qtrue || value == Qfalse) return {value == Qtrue ? compiler::kTrue : compiler::kFalse};
+  if (value == Qtrue || value == Qfalse)
+    return {value == Qtrue ? compiler::kTrue : compiler::kFalse};
   if (RB_FLOAT_TYPE_P(value)) {
     return {compiler::kFloat, std::bit_cast<std::int64_t>(RFLOAT_VALUE(value))};
   }
   if (!RB_INTEGER_TYPE_P(value)) {
-    throw RubyError(rb_eTypeError, "the init of a fold is a number, true, false, nil, or an Array "
-                                   "of those that is not empty; it cannot have " + describe(value));
+    throw RubyError(rb_eTypeError,
+                    "the init of a fold is a number, true, false, nil, or an Array "
+                    "of those that is not empty; it cannot have " +
+                        describe(value));
   }
   const std::optional<__int128> wide = wide_integer_from_ruby(value);
   if (wide > INT64_MAX) return {compiler::kInteger, static_cast<std::int64_t>(*wide), true};
@@ -86,7 +89,8 @@ VALUE words_to_ruby(const std::vector<std::int64_t>& words, const LeftFold& fold
 VALUE new_fold(VALUE /*self*/, VALUE block, VALUE ruby_captures, VALUE dtype, VALUE init,
                VALUE is_vouched, VALUE gives_array) {
   return guard([&] {
-    compiler::FoldRequest request{dtype_from_ruby(dtype), {}, RTEST(is_vouched), RTEST(gives_array)};
+    compiler::FoldRequest request{
+        dtype_from_ruby(dtype), {}, RTEST(is_vouched), RTEST(gives_array)};
     std::size_t scalars = 0;
     if (length_of(init) > 0) request.init = state_from_ruby(rb_ary_entry(init, 0), 0, scalars);
     plan::Captures captures = captures_from_ruby(ruby_captures);

@@ -131,7 +131,8 @@ VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_level
     }
     const plan::NodePtr node = plan::reduce_segments(
         source, integer_from_ruby(width), levels,
-        RTEST(is_regrouped) ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold), array_from_ruby(init).node);
+        RTEST(is_regrouped) ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold),
+        array_from_ruby(init).node);
     return pending_to_ruby(node, node->shape());
   });
 }

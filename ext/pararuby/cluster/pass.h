@@ -40,7 +40,7 @@ struct Pass {
   bool sort = false;      // each task of a store sorts its outputs: see Outcome::runs
   // If there are any, tasks end at these indices and nowhere else, however the inputs are chunked.
   std::vector<std::int64_t> cuts{};
-  std::vector<std::int64_t> restarts{};  // of a fold: see v1::Task. Each cut is one too.
+  std::vector<std::int64_t> restarts{};          // of a fold: see v1::Task. Each cut is one too.
   std::optional<v1::Task::Matrices> matrices{};  // of a product or a solve
 };
 

@@ -102,7 +102,8 @@ std::shared_ptr<const LeftFold> Block::compile_fold(const FoldRequest& request,
   describe(request.element, key);
   if (request.init) describe(*request.init, key);
   const auto suits = [&](const LeftFold& fold) {
-    return !fold.assumed_init || (request.init && has_same_integers(*fold.assumed_init, *request.init));
+    return !fold.assumed_init ||
+           (request.init && has_same_integers(*fold.assumed_init, *request.init));
   };
   const auto compile = [&] { return compiler::compile_fold(state_->program, request, captures); };
   return state_->folds.find(std::move(key), captures, suits, compile);

@@ -65,7 +65,8 @@ Value by_name(const Call& call, std::string_view name) {
   Context& context = call.context;
   const Id a = context.integers.narrow(call.self.integer);
   const Id b = context.integers.narrow(call[0].integer);
-  return Value::of(Integer{context.builder.emit(v1::OPCODE_MATH, v1::TYPE_INTEGER, {a, b}, 0, name)});
+  return Value::of(
+      Integer{context.builder.emit(v1::OPCODE_MATH, v1::TYPE_INTEGER, {a, b}, 0, name)});
 }
 
 Value greatest_common_divisor(const Call& call) {

@@ -119,7 +119,8 @@ Stretch InOrder::first_slab(Stretch stretch) const {
   const auto next = std::ranges::upper_bound(restarts_, stretch.begin) - restarts_.begin();
   const auto far = std::ranges::upper_bound(restarts_, stretch.begin + length) - restarts_.begin();
   const auto last = static_cast<std::size_t>(std::max(next + kRestartsPerSlab, far));
-  return {stretch.begin, std::min(stretch.end, last < restarts_.size() ? restarts_[last] : INT64_MAX)};
+  return {stretch.begin,
+          std::min(stretch.end, last < restarts_.size() ? restarts_[last] : INT64_MAX)};
 }
 
 // Costly elements are computed first, on all devices.
@@ -157,7 +158,8 @@ Columns InOrder::run_on(const NodePtr& root, Stretch stretch, std::int64_t shift
   // A task can end only at a restart, so there is one for each worker at most.
   std::vector<std::int64_t> cuts;
   if (!restarts.empty()) {
-    const auto workers = std::ssize(job_.context.crew->with_device(job_.context.device, job_.caller));
+    const auto workers =
+        std::ssize(job_.context.crew->with_device(job_.context.device, job_.caller));
     for (std::int64_t worker = 1; worker < workers; ++worker) {
       const auto cut =
           std::ranges::lower_bound(restarts, stretch.begin + stretch.size() / workers * worker);

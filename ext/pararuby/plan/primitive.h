@@ -7,8 +7,8 @@
 
 namespace pararuby::plan {
 
-// All that it reads is made of its recipe's operands and captured arrays. It gives the same elements
-// each time.
+// All that it reads is made of its recipe's operands and captured arrays. It gives the same
+// elements each time.
 class Primitive {
  public:
   struct FirstPass {

@@ -129,7 +129,8 @@ class Scan final : public Primitive {
       sound = fault.position;
     }
 
-    InOrder rest(fallback_ ? fallback_ : recipe.operands.front(), InOrder::Layout::kWithHeads, *bound(step_, recipe),
+    InOrder rest(fallback_ ? fallback_ : recipe.operands.front(), InOrder::Layout::kWithHeads,
+                 *bound(step_, recipe),
                  sound > 0 ? regrouped({sound - 1, sound}, false) : any_state(), restarts_, job);
     const Recipe* finish = finish_ ? &*finish_ : nullptr;
     if (sound < stretch.begin) rest.reduce({sound, stretch.begin});
@@ -139,7 +140,8 @@ class Scan final : public Primitive {
   }
 
  private:
-  static std::shared_ptr<const Recipe> bound(const std::optional<Call>& call, const Recipe& recipe) {
+  static std::shared_ptr<const Recipe> bound(const std::optional<Call>& call,
+                                             const Recipe& recipe) {
     return std::make_shared<const Recipe>(Recipe{call.value_or(Call{}), {}, recipe.captured});
   }
 
@@ -160,7 +162,8 @@ class Scan final : public Primitive {
     const compiler::ElementType type = step_.value_or(Call{}).kernel->result;
     std::vector<Bytes> columns;
     for (const v1::Dtype dtype : type.columns()) {
-      std::ranges::fill(columns.emplace_back(allocate_bytes(entry_size(dtype))).span(), std::byte{});
+      std::ranges::fill(columns.emplace_back(allocate_bytes(entry_size(dtype))).span(),
+                        std::byte{});
     }
     return from_bytes(type, {1}, std::move(columns))->state().stored->columns;
   }

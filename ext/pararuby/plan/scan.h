@@ -8,8 +8,8 @@
 
 namespace pararuby::plan {
 
-// The sum of each element and all before it. With `heads`, an array of bools, the scan starts afresh
-// at each true one. A sum that leaves its dtype faults at the site `blame`.
+// The sum of each element and all before it. With `heads`, an array of bools, the scan starts
+// afresh at each true one. A sum that leaves its dtype faults at the site `blame`.
 NodePtr cumsum(const NodePtr& values, const NodePtr& heads, std::uint32_t blame);
 
 // A scan by a block, in one of two ways or in both. It is then regrouped up to the first fault, and

@@ -126,7 +126,7 @@ struct StageSketch {
   bool defers_faults = false;
   FunctionSketch element;
   std::vector<v1::Dtype> outputs;  // of a store, a scan, a select or a fold
-  FunctionSketch combine;  // or a fold's step
+  FunctionSketch combine;          // or a fold's step
   FunctionSketch finish;
   bool any_order = false;
   v1::Stage::Fold::Keeps keeps = v1::Stage::Fold::KEEPS_EACH;

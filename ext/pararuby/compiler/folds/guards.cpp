@@ -19,8 +19,9 @@ bool takes_floats(const v1::Function& function, const v1::Instruction& instructi
 
 // Comparing a float with itself is only a test for NaN.
 bool is_comparison(const v1::Function& function, const v1::Instruction& instruction) {
-  return instruction.opcode() >= v1::OPCODE_EQUAL && instruction.opcode() <= v1::OPCODE_LESS_EQUAL &&
-         takes_floats(function, instruction) && instruction.operands(0) != instruction.operands(1);
+  return instruction.opcode() >= v1::OPCODE_EQUAL &&
+         instruction.opcode() <= v1::OPCODE_LESS_EQUAL && takes_floats(function, instruction) &&
+         instruction.operands(0) != instruction.operands(1);
 }
 
 bool tests_floats(const v1::Function& function) {
@@ -37,9 +38,11 @@ class GuardWriter {
         function_(function),
         is_combine_(is_combine),
         compares_(tests_floats(original)),
-        computes_(std::ranges::any_of(original.body(), [&](const v1::Instruction& instruction) {
-          return is_ring_operation(instruction.opcode()) && takes_floats(original, instruction);
-        })),
+        computes_(std::ranges::any_of(original.body(),
+                                      [&](const v1::Instruction& instruction) {
+                                        return is_ring_operation(instruction.opcode()) &&
+                                               takes_floats(original, instruction);
+                                      })),
         is_checked_(original.values_size()) {}
 
   void write() {
@@ -80,7 +83,8 @@ class GuardWriter {
     if (must_be_finite) {
       const std::uint32_t size = add(v1::OPCODE_ABSOLUTE, type, {value});
       const auto infinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
-      holds = add(v1::OPCODE_LESS, v1::TYPE_BOOL, {size, add(v1::OPCODE_CONSTANT, type, {}, infinity)});
+      holds =
+          add(v1::OPCODE_LESS, v1::TYPE_BOOL, {size, add(v1::OPCODE_CONSTANT, type, {}, infinity)});
     } else {
       holds = add(v1::OPCODE_EQUAL, v1::TYPE_BOOL, {value, value});
     }

@@ -80,7 +80,8 @@ class MapReduceSearch {
     Term goal = terms_.any(leaf_.fails, terms_.same(left, right));
     Prover::Bindings bindings;
     if (monoid.opcode == v1::OPCODE_LESS) {
-      const TermList ascending = monoid.is_least ? TermList{other, identity} : TermList{identity, other};
+      const TermList ascending =
+          monoid.is_least ? TermList{other, identity} : TermList{identity, other};
       goal = terms_.any(terms_.invert(terms_.apply(v1::OPCODE_LESS, ascending)), goal);
     } else {
       bindings[identity] =

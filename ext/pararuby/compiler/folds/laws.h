@@ -17,8 +17,8 @@ using ReadParameter = Prover::ReadParameter;
 // f(f(a, b), c) is f(a, f(b, c)), and raises only if that does.
 bool is_associative(const Kernel& step, const ReadParameter& read_parameter);
 
-// For each column, f(s, x) is `s op f(e, x)`, where e has each operation's identity. Nor does f(s, x)
-// raise unless f(e, x) does.
+// For each column, f(s, x) is `s op f(e, x)`, where e has each operation's identity. Nor does f(s,
+// x) raise unless f(e, x) does.
 struct MapReduce {
   std::vector<const Monoid*> operations;
   bool maps = true;  // false if f(e, x) is just x, and cannot raise
@@ -30,7 +30,8 @@ std::optional<MapReduce> as_map_reduce(const Kernel& step, bool is_guarded,
 struct MixedPart {
   // The arguments that hold its Kind. Its Integer and its Float follow.
   int tag_column = 0;
-  std::optional<std::int64_t> integer;  // its only value as an Integer, which the kernel has built in
+  std::optional<std::int64_t>
+      integer;  // its only value as an Integer, which the kernel has built in
 };
 // Whether the kernel does the same with each such Integer as with the equal Float. Its last results
 // say for each part whether it gives any other Integer, which must never be so.

@@ -62,7 +62,8 @@ class FoldCompiler {
 
   LeftFold run() {
     StateType& state = fold_.state = settled_state(v1::DTYPE_FLOAT64);
-    const bool is_alike = !state.unmixed().has_tags() && are_alike(state.natural(), element_.natural());
+    const bool is_alike =
+        !state.unmixed().has_tags() && are_alike(state.natural(), element_.natural());
     const bool is_vouched = request_.is_vouched && is_alike;
     if (state.has_tags() && (is_vouched || can_unmix())) state = state.unmixed();
 
@@ -145,7 +146,8 @@ class FoldCompiler {
   }
 
   ReadParameter parameters_of(const KernelPtr& kernel) {
-    return [this, kernel, known = std::map<std::int64_t, std::int64_t>()](std::int64_t number) mutable {
+    return [this, kernel,
+            known = std::map<std::int64_t, std::int64_t>()](std::int64_t number) mutable {
       const Kernel::Parameter& parameter = kernel->parameters.at(number);
       const auto [entry, added] = known.try_emplace(number, parameter.read(captures_));
       if (added) fold_.assumptions.push_back({parameter, entry->second});

@@ -1,5 +1,5 @@
-// The block of a `reduce` or a `scan`, compiled as a left fold and, where that is proved to give the
-// same, as a tree.
+// The block of a `reduce` or a `scan`, compiled as a left fold and, where that is proved to give
+// the same, as a tree.
 #pragma once
 
 #include <memory>

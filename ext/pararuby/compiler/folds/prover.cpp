@@ -186,7 +186,8 @@ bool Prover::is_negative(const Polynomial& number, bool is_whole) {
     decisions_.push_back({may_be, is_open, !is_open});
   }
   const Decision decision = decisions_[case_.decided++];
-  if (!decision.is_implied) case_.inequalities.push_back(std::move(decision.answer ? below : above));
+  if (!decision.is_implied)
+    case_.inequalities.push_back(std::move(decision.answer ? below : above));
   return entry->second = decision.answer;
 }
 

@@ -85,10 +85,13 @@ void StateType::widen(Context& context, const Value& value, v1::Dtype narrowest_
 }
 
 bool StateType::is_tagged() const {
-  return may_be_nil || int{may_be_bool} + int{has(integer)} + int{has(real)} + !members.empty() != 1;
+  return may_be_nil ||
+         int{may_be_bool} + int{has(integer)} + int{has(real)} + !members.empty() != 1;
 }
 
-bool StateType::is_mixed() const { return *this == StateType{false, false, integer, real} && is_tagged(); }
+bool StateType::is_mixed() const {
+  return *this == StateType{false, false, integer, real} && is_tagged();
+}
 
 bool StateType::has_tags() const {
   return is_tagged() || std::ranges::any_of(members, &StateType::has_tags);
@@ -181,8 +184,9 @@ void StateType::encode(const StateValue& value, std::vector<std::int64_t>& words
   }
   if (has(integer)) words.push_back(value.kind == kInteger ? value.bits : 0);
   if (has(real)) {
-    const double whole = value.is_unsigned ? static_cast<double>(static_cast<std::uint64_t>(value.bits))
-                                           : static_cast<double>(value.bits);
+    const double whole = value.is_unsigned
+                             ? static_cast<double>(static_cast<std::uint64_t>(value.bits))
+                             : static_cast<double>(value.bits);
     words.push_back(value.kind == kFloat ? value.bits : std::bit_cast<std::int64_t>(whole));
   }
   for (std::size_t i = 0; i < members.size(); ++i) {
@@ -192,8 +196,10 @@ void StateType::encode(const StateValue& value, std::vector<std::int64_t>& words
 
 StateValue StateType::decode(std::span<const std::int64_t>& words) const {
   const auto take = [&] { return std::exchange(words, words.subspan(1)).front(); };
-  StateValue value{has(integer) ? kInteger : has(real) ? kFloat : kCompound, 0,
-                   integer == v1::DTYPE_UINT64};
+  StateValue value{has(integer) ? kInteger
+                   : has(real)  ? kFloat
+                                : kCompound,
+                   0, integer == v1::DTYPE_UINT64};
   if (is_tagged()) {
     value.kind = static_cast<Kind>(take());
   } else if (may_be_bool) {

@@ -73,7 +73,8 @@ class Executor {
     now_.blocks.pop_back();
 
     Term arrived = now_.path;
-    for (const std::uint32_t result : results) values_[result] = terms_.constant(type_of(result), 0);
+    for (const std::uint32_t result : results)
+      values_[result] = terms_.constant(type_of(result), 0);
     for (auto arrival = block.arrivals.rbegin(); arrival != block.arrivals.rend(); ++arrival) {
       const Term path = arrival == block.arrivals.rbegin() ? Terms::kTrue : arrival->path;
       for (int i = 0; i < results.size(); ++i) {
@@ -105,8 +106,10 @@ class Executor {
     for (int turn = 0; turn <= kMostUnrolledTurns && now_.path == before.path; ++turn) {
       for (int i = 0; i < loop.results_size(); ++i) values_[loop.results(i)] = carried[i];
       end = run_scope(position + 1);
-      if (now_.path == Terms::kFalse) return end;
       carried = operands_of(function_.body(end));
+      // An END that cannot be reached carries nothing.
+      if (std::ssize(carried) < loop.results_size()) now_.path = Terms::kFalse;
+      if (now_.path == Terms::kFalse) return end;
     }
     now_ = before;
     skip_to_last_turn(position, end);

@@ -56,7 +56,8 @@ Term Terms::make(Node node) {
   if (added) {
     if (entries_.size() == kMostTerms) throw Unproved{};
     const Node& own = entry->first;
-    entries_.push_back({&own, std::ranges::any_of(own.operands, [&](Term a) { return has_state(a); }),
+    entries_.push_back({&own,
+                        std::ranges::any_of(own.operands, [&](Term a) { return has_state(a); }),
                         is_number(own)});
   }
   return entry->second;
