@@ -109,7 +109,8 @@ inline __attribute__((noinline)) Integer wide_modulo_unsigned(unsigned __int128 
 PARARUBY_INLINE Integer multiply_modulo(Integer a, Integer b, Integer c, Integer d) {
   const __int128 total = __int128(a) * b + c;
   if (PARARUBY_UNLIKELY(total != Integer(total))) return wide_modulo(total, d);
-  return modulo(Integer(total), d);
+  // In one word, a constant factor can become shifts.
+  return modulo(Integer(Unsigned(a) * Unsigned(b) + Unsigned(c)), d);
 }
 
 PARARUBY_INLINE Integer multiply_modulo_unsigned(Integer a, Integer b, Integer c, Integer d) {

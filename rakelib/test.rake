@@ -12,11 +12,11 @@ task :test do
 end
 
 namespace :test do
-  desc "Build for Ruby 3.3, 3.4 and 4.0 and test what depends on the version (RUBIES=executables)"
+  desc "Build for Ruby 3.2, 3.3, 3.4 and 4.0 and test what depends on the version (RUBIES=executables)"
   task :rubies do
     rubies = ENV.fetch("RUBIES", "").split
     if rubies.empty?
-      rubies = %w[3.3 3.4 4.0].map do |version|
+      rubies = %w[3.2 3.3 3.4 4.0].map do |version|
         Conda.program("ruby", folder: "ruby-#{version}", packages: ["ruby=#{version}"],
                               instead: "name the Ruby executables in RUBIES")
       end

@@ -7,8 +7,8 @@ module ParaRuby
     # the method that the user called.
     def self.reduce(array, axis, how, name:)
       site = Site.of_caller(name)
-      how = Fold.new(array, how, [], name:, check: false).native unless how.is_a?(Symbol)
-      Native.reduce_axis(array, axis, how, site)
+      combiner = how.is_a?(Symbol) ? how : Fold.new(array, how, [], name:, check: false).native
+      Native.reduce_axis(array, axis, combiner, site)
     end
   end
 end

@@ -3,9 +3,9 @@
 module ParaRuby
   # reduce_by with no sort. A fold in order goes through the rows once, with a state for each key.
   #
-  # One that may be regrouped does so only for a few keys. A lane takes one column of a run of rows into bins of its own,
-  # and then each key's bins are combined in the order of the runs. Runs have a fixed length, so the grouping is the
-  # same everywhere.
+  # One that may be regrouped does so only for a few keys. A lane takes one column of a run of rows into bins of its
+  # own, and then each key's bins are combined in the order of the runs. Runs have a fixed length, so the grouping is
+  # the same everywhere.
   class Binning
     # Each of these compiles a kernel of its own. A lane notes the bins that it has filled in the bits of one word.
     CAPACITIES = [8, 32, 64].freeze
@@ -51,10 +51,10 @@ module ParaRuby
 
         places = Keys.within(keys, size, :reduce_by)
         if width > 1
-          spread = Broadcast.to(places.reshape(-1, 1), rows.shape)
+          spread = Broadcast.stretch(places.reshape(-1, 1), rows.shape)
           places = Blocks.map(->(key, _row, column) { key * width + column }, [spread], rows.shape, with_index: true)
         end
-        fold.in_order(Native.zip([places, rows]), Broadcast.to(fold.init, Arguments.shape([size * width])), nil)
+        fold.in_order(Native.zip([places, rows]), Broadcast.stretch(fold.init, Arguments.shape([size * width])), nil)
       end
 
       # Of the checks that a fold of Floats needs, it makes only those for a sum or an extreme.
@@ -76,7 +76,7 @@ module ParaRuby
     end
 
     def totals
-      start = Broadcast.to(@fold.init, [@size, @width])
+      start = Broadcast.stretch(@fold.init, [@size, @width])
       slab = RUN * (SLAB_LANES / @width).clamp(1, SLAB_RUNS)
       0.step(@keys.size - 1, slab).inject(start) { |before, first| add(before, first...(first + slab)) }
     end

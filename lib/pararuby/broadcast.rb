@@ -11,11 +11,11 @@ module ParaRuby
         Arguments.shape(pairs.reverse.map { |lengths| lengths.first || 1 }) if pairs.all? { |lengths| lengths.size < 2 }
       end
 
-      def to(array, shape)
-        return array if array.shape == shape
-        return unless shape(array.shape, shape) == shape
+      def to(array, shape) = (stretch(array, shape) if array.shape == shape || shape(array.shape, shape) == shape)
 
-        Native.view(array, shape, 0, strides(array, shape.size))
+      # For a shape that it is known to fit.
+      def stretch(array, shape)
+        array.shape == shape ? array : Native.view(array, shape, 0, strides(array, shape.size))
       end
 
       # How far apart its elements are along each axis, once it is stretched to so many.

@@ -9,11 +9,13 @@ module ParaRuby
 
     # `init` has one member or none, and `name` is the method that the user called.
     def initialize(array, block, init, name:, check:)
+      Arguments.value_or_block(init, nil, name)
       @array = array
       @block = Arguments.block(block, name)
       @init = init
       @name = name
       @check = check
+      Reader.refuse_rows(@block, array, alone: false, positions: init.empty? ? [0, 1] : [1])
       closure = Reader.read(@block)
       @native = Native::Fold.new(closure.block, closure.captures, array.dtype, init, !check, name != :reduce)
       @regroups, @maps, @guarded, @loops, @operation = @native.traits
@@ -36,7 +38,9 @@ module ParaRuby
     def leaves(values) = @native.leaves([values])
 
     # The state that each element would give if it came first.
-    def firsts(values) = @init.empty? ? @native.start([values]) : @native.step([Broadcast.to(init, values.shape), values])
+    def firsts(values)
+      @init.empty? ? @native.start([values]) : @native.step([Broadcast.stretch(init, values.shape), values])
+    end
 
     # The state after each stretch between restarts. With nil for those, the values are pairs of a key and an element.
     def in_order(values, states, restarts) = @native.reduce_in_order(values, states, restarts, Settings.context)
@@ -62,13 +66,13 @@ module ParaRuby
 
       # A state may be nil or false, so it comes in an Array.
       found = unless_faulty { [value_of(regrouped(values))] } if @regroups
-      found ? found.first : value_of(in_order(*after_first(values), []))
+      found ? found.first : value_in_order(values)
     end
 
     # The state after each element, which at a head is that element of `firsts`. With nil for `heads`, only the first
     # element is one. The block gives some of the later heads, for threads and workers to start from.
     def scan(values, heads, firsts)
-      all_heads = heads || Blocks.tabulate(->(i) { i.zero? }, [values.size])
+      all_heads = heads || Blocks.tabulate(->(i) { i < 1 }, [values.size])
       firsts = Native.where(all_heads, firsts)
       with_heads = Native.zip([values, all_heads, firsts]) if @check || !@regroups
       return @native.scan(nil, nil, with_heads, values.empty? ? [] : yield) unless @regroups
@@ -79,6 +83,11 @@ module ParaRuby
     private
 
     def value_of(states) = @native.value(states, Settings.context)
+
+    def value_in_order(values)
+      rest, first = after_first(values)
+      value_of(in_order(rest, first, []))
+    end
 
     # The elements that the block is called with, and the state before them.
     def after_first(values) = @init.empty? ? [values[1..], @native.start([values[0..0]])] : [values, init]

@@ -28,7 +28,7 @@ module ParaRuby
 
     # The states of a fold over the rows of a matrix, by key and column.
     def reduce(rows, fold)
-      states = Broadcast.to(fold.init, Arguments.shape([rows.shape.fetch(1) * @size]))
+      states = Broadcast.stretch(fold.init, Arguments.shape([rows.shape.fetch(1) * @size]))
       slabs.each { |slab| states = add(states, rows, slab, fold) } unless rows.empty?
       states
     end

@@ -52,11 +52,13 @@ module ParaRuby
 
       # A matrix yields scalars where its nested Arrays would yield rows, so a block that takes its argument apart would
       # give another answer than it does in Ruby. `alone` says that nothing is yielded beside the element.
-      def refuse_rows(block, array, alone: true)
+      # `positions` are the parameters that take elements.
+      def refuse_rows(block, array, alone: true, positions: [0])
         return if array.ndim < 2 || array.dtype.is_a?(Array)
 
         code = Code.of(References.unwrap(block))
-        return unless code && (code.unpacks_first? || (alone && code.takes_several?(lambda: block.lambda?)))
+        return unless code
+        return unless positions.any? { code.unpacks?(_1) } || (alone && code.takes_several?(lambda: block.lambda?))
 
         raise Site.fetch(Site.id(code.path, code.line, :block)).compile_error(Advice::ROWS)
       end

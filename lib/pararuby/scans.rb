@@ -26,10 +26,8 @@ module ParaRuby
 
       # Each element moves one place on, and the init takes the place of the first.
       def exclusive(lines, fold)
-        outer = lines.shape[0...-1] || []
-        moved = lines
-        moved = Make.concat([Make.constant([*outer, 1], 0, lines.dtype), lines[*outer.map { 0.. }, 0...-1]], -1) unless lines.empty?
-        fold.scan(moved, line_heads(lines), Broadcast.to(fold.init, lines.shape)) { line_restarts(lines) }
+        moved = lines.empty? ? lines : moved_on(lines)
+        fold.scan(moved, line_heads(lines), Broadcast.stretch(fold.init, lines.shape)) { line_restarts(lines) }
       end
 
       def segmented(values, segments, fold)
@@ -50,6 +48,11 @@ module ParaRuby
       end
 
       private
+
+      def moved_on(lines)
+        outer = lines.shape[0...-1] || []
+        Make.concat([Make.constant([*outer, 1], 0, lines.dtype), lines[*outer.map { 0.. }, 0...-1]], -1)
+      end
 
       def piece_length(size) = [SHORTEST_PIECE, size / MOST_PIECES].max
 

@@ -61,14 +61,9 @@ module ParaRuby
     # The state of a fold after each segment, and for each column, from its element of `inits`. One serves for all.
     # Where an element raises, the lanes find out which segments that spoils.
     def reduce(values, fold, inits, width = 1)
-      all_inits = Broadcast.to(inits, [@count * width])
-      if survey.fetch(1) > LONGEST && fold.regroups?
-        states = Native.reduce_segments(fold.leaves(values), width, levels, all_inits, fold.native, true)
-        states = fold.unless_faulty { states.compute } if fold.proved?
-      elsif survey.fetch(1) > LONGEST && @count <= FEW && inits.size == 1 && width == 1
-        states = fold.unless_faulty { reduce_on_threads(values, fold, inits) }
-      end
-      states || Native.reduce_segments(values, width, [level], all_inits, fold.native, false)
+      states = reduce_long(values, fold, inits, width) if survey.fetch(1) > LONGEST
+      states ||
+        Native.reduce_segments(values, width, [level], Broadcast.stretch(inits, [@count * width]), fold.native, false)
     end
 
     # The offsets of each level from the lowest up, and where its segments lie: see plan/runs.h.
@@ -85,12 +80,24 @@ module ParaRuby
 
     private
 
+    # Gives nil where one lane for each segment has to do.
+    def reduce_long(values, fold, inits, width)
+      if fold.regroups?
+        inits = Broadcast.stretch(inits, [@count * width])
+        states = Native.reduce_segments(fold.leaves(values), width, levels, inits, fold.native, true)
+        fold.proved? ? fold.unless_faulty { states.compute } : states
+      elsif @count <= FEW && inits.size == 1 && width == 1
+        fold.unless_faulty { reduce_on_threads(values, fold, inits) }
+      end
+    end
+
     def reduce_on_threads(values, fold, init)
       bounds = @offsets.to_a
       filled = bounds.uniq
       states = fold.in_order(values, init, filled[1...-1] || [])
       places = filled.each_with_index.to_h
-      Make.concat([states, init], 0)[bounds.each_cons(2).map { |first, past| places.fetch(first == past ? @size : first) }]
+      picks = Array.new(@count) { |k| places.fetch(bounds[k] == bounds[k + 1] ? @size : bounds[k]) }
+      Make.concat([states, init], 0)[picks]
     end
 
     def starts = @offsets[0...-1]

@@ -15,13 +15,15 @@ class SanitizedRun
   THREADED = %w[native/server trust/sharing_test.rb runtime/threads_test.rb cluster/spreading_test.rb
                 cluster/recovery_test.rb primitives/sort_test.rb primitives/selection_test.rb linalg/solve_test.rb
                 gpu/matrix_split_test.rb gpu/products_test.rb remote/connect_test.rb
-                runtime/shared_scan_test.rb].freeze
+                runtime/shared_scan_test.rb primitives/folds_test.rb cluster/draining_test.rb
+                cluster/leaving_test.rb].freeze
   TESTS = {
     "address" => %w[native/worker native/cuda native/plan primitives/keys_test.rb primitives/scan_test.rb
                     primitives/stencil_test.rb primitives/gather_test.rb primitives/npy_load_test.rb
                     primitives/npy_save_test.rb primitives/memory_view_test.rb arrays/import_test.rb
                     language/lanes_test.rb language/refusals_test.rb linalg/gemm_test.rb gpu/edges_test.rb
-                    cluster/files_test.rb trust/limits_test.rb arrays/strides_test.rb] + THREADED,
+                    cluster/files_test.rb trust/limits_test.rb arrays/strides_test.rb
+                    primitives/proofs_test.rb] + THREADED,
     "thread" => THREADED
   }.freeze
   # The sanitizers cannot follow Ruby's fibers, and their own memory breaks a bound on the process's.

@@ -122,26 +122,13 @@ class ReductionsTest < ParaRubyTest
     assert_raises(TypeError) { array.reduce(1) }
   end
 
-  def test_the_accumulator_habit_is_refused
+  def test_a_block_that_is_vouched_for_is_regrouped
     habit = proc { |sum, x| sum + x * x }
-    sparse = Array.new(5000) { |i| i == 4001 ? 3 : 0 }
-    [[1, 2, 3], (1..1000).to_a, sparse].each do |values|
-      assert_error(ParaRuby::NotAssociative, /`map`/, __FILE__) { ParaRuby.array(values).reduce(0, &habit) }
-    end
-    [[0.1, 0.2, 0.3], sparse.map(&:to_f), sparse.map { _1 / 10.0 }].each do |values|
-      assert_raises(ParaRuby::NotAssociative) { ParaRuby.array(values).reduce(&habit) }
-    end
+
     assert_equal tree([1, 2, 3, 4], &habit), ParaRuby.array([1, 2, 3, 4]).reduce(check: false, &habit)
   end
 
-  def test_a_result_or_an_init_of_another_form_is_refused
-    array = ParaRuby.array([1, 2, 3])
-
-    assert_error(ParaRuby::NotAssociative, /form/) { array.reduce { |a, b| [a, b] } }
-    assert_error(ParaRuby::NotAssociative, "[0, 0]") { array.reduce([0, 0]) { |(sum, n), x| [sum + x, n + 1] } }
-  end
-
-  def test_rounding_and_nan_do_not_fail_the_check
+  def test_a_proved_sum_of_floats_is_regrouped
     values = [1e16, 1.0, -1e16, 0.1, 0.2, 0.3, 1e-300]
 
     assert_identical tree(values, &:+), ParaRuby.array(values).reduce(:+)

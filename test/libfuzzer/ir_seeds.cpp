@@ -120,6 +120,16 @@ void add_sinks(Dtype dtype, std::vector<Request>& requests) {
   stage.mutable_scan()->add_outputs(dtype);
   requests.push_back(with_earlier_node(request_for(stage)));
 
+  write_sum(stage.mutable_fold()->mutable_step(), type);
+  stage.mutable_fold()->add_outputs(dtype);
+  stage.add_tables(dtype);
+  for (const auto keeps : {Stage::Fold::KEEPS_EACH, Stage::Fold::KEEPS_LAST}) {
+    stage.mutable_fold()->set_keeps(keeps);
+    Task& task = requests.emplace_back(request_for(stage)).task;
+    task.set_tables(0, entry_size(dtype));
+    task.add_restarts(kElements / 2);
+  }
+
   stage = store_stage([&](Builder& b) {
     return Values{b.op(OPCODE_LESS, {b.index(), b.integer(50)}), b.input(0, type)};
   });

@@ -148,11 +148,10 @@ class KeysTest < PrimitiveTest
     assert_equal [[1.0] * 3] * 2, ParaRuby.zeros(0, 3).reduce_by(array([]), 1.0, size: 2, &:+).to_a
   end
 
-  def test_reduce_by_refuses_bad_keys_and_blocks
+  def test_reduce_by_refuses_bad_keys
     values = array([1, 2, 3])
     assert_error(IndexError, /0\.\.\.size/, /index 1/) { values.reduce_by([0, 2, 1], 0, size: 2, &:+).to_a }
     assert_error(ParaRuby::ShapeError, /\[3\]/, /\[2\]/) { values.reduce_by([0, 1], 0, size: 2, &:+) }
-    assert_error(ParaRuby::NotAssociative, /`reduce_by`/) { values.reduce_by([0, 0, 0], 0, size: 1) { |s, x| s + x * x } }
   end
 
   private

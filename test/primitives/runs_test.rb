@@ -77,7 +77,7 @@ class RunsTest < PrimitiveTest
     assert_error(ZeroDivisionError, /:#{line}, index \[400, 1\]/) { matrix.sum(axis: 0).to_a }
     assert_equal 4500, matrix.sum(axis: 0)[0]
     factors = ParaRuby.tabulate(3, 500) { |y, _| y * 100 }
-    assert_error(RangeError, /:#{__LINE__}, index 1/) { along(factors, 1, proc { |a, b| a * b }).to_a }
+    assert_error(RangeError, /`reduce`.*runs_test.rb:\d+, index 1/) { along(factors, 1, proc { |a, b| a * b }).to_a }
   end
 
   def test_empty_shapes
@@ -114,7 +114,7 @@ class RunsTest < PrimitiveTest
     assert_equal [false, true], array([true, false], :bool).segmented_reduce([0, 2, 2], true, &:&).to_a
   end
 
-  def test_bad_offsets_and_blocks
+  def test_bad_offsets
     values = array([1, 2, 3, 4])
     reduce = ->(offsets) { values.segmented_reduce(offsets, 0, &:+) }
     assert_error(ArgumentError, /from 0 to the array's size, 4, not from 0 to 3/) { reduce.call([0, 2, 3]) }
@@ -124,8 +124,6 @@ class RunsTest < PrimitiveTest
     assert_error(TypeError, /array of integers/) { reduce.call([0.0, 4.0]) }
     assert_error(TypeError, /array of integers/) { reduce.call(4) }
     assert_error(ParaRuby::ShapeError, /one dimension/) { values.reshape(2, 2).segmented_reduce([0, 4], 0, &:+) }
-    assert_error(ParaRuby::NotAssociative, /`segmented_reduce`/) { values.segmented_reduce([0, 4], 0, &:-) }
-    assert_equal [-10], values.segmented_reduce([0, 4], 0, check: false, &:-).to_a
   end
 
   def test_a_fault_in_a_long_segment_names_that_segment

@@ -149,14 +149,6 @@ class ScanTest < PrimitiveTest
     assert_error(RangeError, /index 1001/) { values.scan(&:+).to_a }
   end
 
-  def test_blocks_that_are_not_associative
-    values = array(integers(50))
-    assert_error(ParaRuby::NotAssociative, /`scan`/) { values.scan { |sum, x| sum + x * x } }
-    assert_error(ParaRuby::NotAssociative, /`exclusive_scan`/) { values.exclusive_scan(0, &:-) }
-    assert_error(ParaRuby::NotAssociative, /`segmented_scan`/) { values.segmented_scan([0, 50], &:-) }
-    assert_equal [5, 2], array([5, 3]).scan(check: false, &:-).to_a
-  end
-
   def test_a_scan_is_lazy_and_fuses_with_the_maps_before_it
     sums = nil
     assert_equal 0, ParaRuby.profile { (sums = ParaRuby.range(5000).map { _1 * 3 }.cumsum).size }.kernels

@@ -20,12 +20,13 @@ class ProcessTest < ParaRubyTest
   def test_require_loads_no_native_code
     script = "p $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
 
-    assert_equal %(["aside.rb", "errors.rb", "pararuby.rb", "strict.rb", "user_backtrace.rb", "version.rb"]\n), run_ruby(script)
+    assert_equal %(["aside.rb", "errors.rb", "pararuby.rb", "strict.rb", "user_backtrace.rb", "version.rb"]\n),
+                 run_ruby(script)
   end
 
   def test_only_the_documented_constants_are_public
     ParaRuby.range(3).map { |x| x }.inspect
-    errors = %i[Error CompileError NotAssociative ShapeError FormatError SingularMatrix DeviceError OutOfMemory
+    errors = %i[Error CompileError ShapeError FormatError SingularMatrix DeviceError OutOfMemory
                 ConnectionError AuthenticationError DataLost]
     others = %i[Cluster CudaKernel DifferenceArray NDArray RNG VERSION]
 

@@ -28,6 +28,12 @@ class Tour
   job(:find) { |a| a.find_index { |x| x > 990 } }
   job(:sort) { |a| a.sort.to_a }
   job(:reduce) { |a| a.reduce { |x, y| y.odd? ? y : x } }
+  job(:proved) { |a| a.inject(0) { |n, x| x.odd? ? n + 1 : n } }
+  job(:in_order) { |a| a.inject { |s, x| s / 2 + x } }
+  job(:states, ->(a) { a.inject(0) { |s, x| s / 2 + x } }) { |a| a.scan(0) { |s, x| s / 2 + x }.last }
+  job(:by_key, ->(a) { a.partition(&:even?).map { |part| part.inject(0) { |s, x| x - s } } }) do |a|
+    a.reduce_by(a % 2, 0, size: 2) { |s, x| x - s }.to_a
+  end
   job(:capture) { |a| a.sum { |x| a[x % 7] } }
   job(:unzip, :sum.to_proc) { |a| a.zip(a).unzip.last.sum }
   job(:concat, ->(a) { a.sum + 6 }) { |a| ParaRuby.concat([a, ParaRuby.range(4)]).sum }

@@ -23,7 +23,8 @@ struct Context {
   Flow flow;
   Integers integers;
   Scratch scratch;
-  // The kernel will only be reasoned about, so gcd and lcm are a MATH of that name and not a loop.
+  // The kernel will only be reasoned about. So gcd and lcm are a MATH of that name and not a loop,
+  // and `sum` just adds.
   bool is_for_proof = false;
 
   Value integer(Int128 value) { return Value::of(integers.constant(value)); }

@@ -94,6 +94,7 @@ class Compensation {
         call.arguments.empty()) {
       applies_ = kNo;
     }
+    if (call.context.is_for_proof) applies_ = kNo;
   }
 
   // Notes that `before` and `term` came to `after`.
@@ -183,7 +184,7 @@ Value sum(const Call& call) {
     const Value term = term_of_sum(call, element);
     adds_floats = adds_floats && term.must_be(kFloat);
     const Value before = total.get();
-    if (!is_narrow(before) || !is_narrow(term) ||
+    if (context.is_for_proof || !is_narrow(before) || !is_narrow(term) ||
         context.integers.constant_of(before.integer) == 0) {
       if (!is_narrow(term)) {
         builder.check(builder.invert(context.integers.is_zero(wraps.get().integer)),

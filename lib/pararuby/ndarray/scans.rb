@@ -5,8 +5,9 @@ module ParaRuby
   class NDArray
     # The state after each element. Without an init, the first element is the first state.
     def scan(*init, axis: nil, check: true, &block)
-      Arguments.at_most_one(init)
-      Scans.along(self, axis, :scan) { |lines| Scans.inclusive(lines, Fold.new(lines, block, init, name: :scan, check:)) }
+      Scans.along(self, axis, :scan) do |lines|
+        Scans.inclusive(lines, Fold.new(lines, block, init, name: :scan, check:))
+      end
     end
 
     # The state before each element, which for the first is `init`.
@@ -18,7 +19,6 @@ module ParaRuby
 
     # Like `scan`, but it starts afresh at each offset. The offsets ascend from 0 to the size.
     def segmented_scan(offsets, *init, check: true, &block)
-      Arguments.at_most_one(init)
       check_vector(self, :segmented_scan)
       segments = Segments.of(offsets, self, :segmented_scan)
       Scans.segmented(self, segments, Fold.new(self, block, init, name: :segmented_scan, check:))

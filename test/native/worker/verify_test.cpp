@@ -278,6 +278,42 @@ TEST(VerifyStage, ChecksAllThreeFunctionsOfAScan) {
   }
 }
 
+Stage first_in_order() {
+  Stage stage = first_of_two();
+  const Function combine = stage.reduce().combine();
+  *stage.mutable_fold()->mutable_step() = combine;
+  stage.mutable_fold()->add_outputs(DTYPE_INT64);
+  stage.add_tables(DTYPE_INT64);
+  return stage;
+}
+
+TEST(VerifyStage, ChecksTheStateOfAFold) {
+  EXPECT_NO_THROW(verify::verify_stage(first_in_order()));
+  const auto refusal_after = [](const std::function<void(Stage&)>& change) {
+    Stage stage = first_in_order();
+    change(stage);
+    return refusal_of(stage);
+  };
+  EXPECT_TRUE(mentions(refusal_after([](Stage& s) { s.clear_tables(); }), "its fold's state"));
+  EXPECT_TRUE(mentions(refusal_after([](Stage& s) { s.set_tables(0, DTYPE_INT8); }), "state"));
+  EXPECT_TRUE(mentions(refusal_after([](Stage& s) { s.mutable_fold()->clear_step(); }), "takes"));
+  const auto by_key = [](Stage& s) { s.mutable_fold()->set_keeps(Stage::Fold::KEEPS_BY_KEY); };
+  EXPECT_TRUE(mentions(refusal_after(by_key), "step takes"));
+}
+
+TEST(VerifyTask, AFoldRestartsInsideItsRange) {
+  const auto refusal_with = [](std::size_t states, const std::vector<Word>& restarts) {
+    Task task = task_of(10);
+    task.add_tables(1);
+    task.mutable_restarts()->Add(restarts.begin(), restarts.end());
+    return refusal_of(first_in_order(), task, {}, {allocate_bytes(8 * states)});
+  };
+  for (const std::vector<Word>& restarts : {std::vector<Word>{0}, {10}, {5, 5}}) {
+    EXPECT_TRUE(mentions(refusal_with(1, restarts), "restarts do not ascend"));
+  }
+  EXPECT_TRUE(mentions(refusal_with(2, {5}), "is not 1 states"));
+}
+
 TEST(VerifyStage, ChecksWhatSelectsAndCountsAreGiven) {
   Stage stage = store_stage([](Builder& b) { return Values{truth(b), b.index()}; });
   stage.mutable_count();

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,12 +20,39 @@ namespace {
 using codegen::text;
 using schedule::Stretch;
 
+// The float64 constants that a SELECT may give, as they are spelled.
+std::set<std::string> selected_constants(const v1::Function& function) {
+  std::map<std::uint32_t, std::string> constants;
+  std::set<std::string> selected;
+  for (const v1::Instruction& instruction : function.body()) {
+    if (instruction.opcode() == v1::OPCODE_CONSTANT &&
+        function.values(static_cast<int>(instruction.results(0))) == v1::TYPE_FLOAT64) {
+      constants[instruction.results(0)] =
+          codegen::spell_constant(v1::TYPE_FLOAT64, instruction.immediate());
+    }
+    if (instruction.opcode() != v1::OPCODE_SELECT) continue;
+    for (const std::uint32_t operand : instruction.operands()) {
+      if (constants.contains(operand)) selected.insert(constants[operand]);
+    }
+  }
+  return selected;
+}
+
 class StepDialect final : public GroupDialect {
  public:
   StepDialect(const v1::Stage& stage, int group_size)
       : GroupDialect(stage, Role::kCombine, group_size),
         step_(stage.fold().step()),
-        is_keyed_(folds_by_key(stage)) {}
+        is_keyed_(folds_by_key(stage)),
+        bounds_(selected_constants(step_)) {}
+
+  // GCC clamps in one instruction only if it cannot see the bound, and each step waits for that.
+  [[nodiscard]] std::string definition(const std::string& type, const std::string& name,
+                                       const std::string& value) const override {
+    const bool is_bound = type == "Float64" && bounds_.contains(value);
+    return GroupDialect::definition(
+        type, name, is_bound ? text("word_to_float64(to_word(", value, ") | zero)") : value);
+  }
 
   [[nodiscard]] std::string source(const v1::Instruction& instruction) const override {
     const auto number = static_cast<int>(instruction.immediate());
@@ -46,6 +75,7 @@ class StepDialect final : public GroupDialect {
  private:
   const v1::Function& step_;
   bool is_keyed_;
+  std::set<std::string> bounds_;
 };
 
 void write_state_loads(ProgramWriter& writer, const char* place) {
@@ -131,7 +161,7 @@ void write_fold(ProgramWriter& writer) {
               "*>(call.states[", i, "]);");
   }
   if (!is_keyed) write_state_loads(writer, "[0]");
-  code.line("const Integer keys = call.bins.count;");
+  code.line("const Integer keys = call.bins.count, zero = call.lane_offsets[0];");
   code.line("const Integer lanes = call.lane_offsets[", writer.group_size() - 1, "] + 1;");
 
   writer.open_group_loop();
@@ -139,10 +169,14 @@ void write_fold(ProgramWriter& writer) {
     code.line("Integer items", i, "[", writer.group_size(), "];");
     code.line("store(items", i, " + @, result", i, "#);");
   }
+  // The processor cannot look far ahead through so many steps, as it does through a map.
+  for (int i = 0; writer.stage().inputs_size() > 1 && i < writer.stage().inputs_size(); ++i) {
+    code.line("fetch_ahead<", writer.group_size(), ">(input", i, " + done);");
+  }
   code.open("for (Integer lane = 0; lane < lanes; ++lane)");
   if (is_keyed) {
     code.line("const Integer key = items0[lane];");
-    code.line("if (!less_unsigned(key, keys)) continue;");
+    code.line("if (PARARUBY_UNLIKELY(!less_unsigned(key, keys))) continue;");
     write_state_loads(writer, "[key]");
   }
   writer.write_scalar(Role::kCombine, "step", StepDialect(writer.stage(), writer.group_size()));

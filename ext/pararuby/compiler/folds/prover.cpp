@@ -219,22 +219,26 @@ Polynomial Prover::bitwise(const Terms::Node& node) {
   return gathered(node, std::move(operands));
 }
 
-// Within it, a remainder by a multiple of the modulus is as good as its number. NARROW stands for
-// the remainder that wrapping arithmetic gives.
-Polynomial Prover::remainder(v1::Opcode opcode, const Polynomial& number,
-                             const Polynomial& modulus) {
-  Polynomial congruent;
+// Modulo `modulus`, a remainder by a multiple of it is as good as its number.
+Polynomial Prover::congruent(const Polynomial& number, const Polynomial& modulus) const {
+  Polynomial sum;
   for (const auto& [monomial, coefficient] : number.coefficients) {
     Polynomial product = Polynomial::constant(1);
     for (const Atom atom : monomial) {
       const auto& [function, operands] = *meanings_[atom];
       const bool is_needless = function.name == "remainder" && divides(modulus, operands[1]);
-      product = product * (is_needless ? operands[0] : Polynomial::of(atom));
+      product = product * (is_needless ? congruent(operands[0], modulus) : Polynomial::of(atom));
     }
-    congruent.add(product, coefficient);
+    sum.add(product, coefficient);
   }
-  return Polynomial::of(
-      atom_of({{opcode, v1::TYPE_INTEGER, {}, 0, "remainder"}, {std::move(congruent), modulus}}));
+  return sum;
+}
+
+// NARROW stands for the remainder that wrapping arithmetic gives.
+Polynomial Prover::remainder(v1::Opcode opcode, const Polynomial& number,
+                             const Polynomial& modulus) {
+  return Polynomial::of(atom_of(
+      {{opcode, v1::TYPE_INTEGER, {}, 0, "remainder"}, {congruent(number, modulus), modulus}}));
 }
 
 // For an operation that takes its operands in any order and grouping.

@@ -65,6 +65,7 @@ class Prover {
   bool is_negative(const Polynomial& number, bool is_whole);
   Polynomial arithmetic(v1::Opcode opcode, const Terms::Node& node);
   Polynomial bitwise(const Terms::Node& node);
+  [[nodiscard]] Polynomial congruent(const Polynomial& number, const Polynomial& modulus) const;
   Polynomial remainder(v1::Opcode opcode, const Polynomial& number, const Polynomial& modulus);
   Polynomial gathered(const Terms::Node& node, std::vector<Polynomial> operands);
   Atom unknown(Term term);
