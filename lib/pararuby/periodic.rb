@@ -24,8 +24,8 @@ module ParaRuby
       Periodic.running[self] = thread
     end
 
-    # The block may call this too.
-    def stop = Periodic.running.delete(self)&.kill
+    # Returns once the block is no longer at work. The block may call this too, and ends there.
+    def stop = Periodic.running.delete(self)&.kill&.join
 
     private
 

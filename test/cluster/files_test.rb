@@ -140,6 +140,21 @@ class FilesTest < ClusterTestCase
     assert_equal [numbers(100_000), numbers(100_000) + 1], [loaded, made]
   end
 
+  def test_arrays_outlive_both_the_cluster_and_the_file_that_they_came_from
+    [->(made) { made.save_npy("in.npy", worker: true) }, ->(_) { File.delete("#{data}/in.npy") }].each do |change|
+      numbers(100_000).save_npy("#{data}/in.npy")
+      unread = read = made = nil
+      with_folder(2) do
+        unread, read = Array.new(2) { ParaRuby.load_npy("in.npy", worker: true) }
+        read.compute
+        change.call(made = (ParaRuby.load_npy("in.npy", worker: true) + 1).compute)
+      end
+
+      assert_equal [numbers(100_000), numbers(100_000) + 1], [read, made]
+      assert_error(ParaRuby::FormatError, "in.npy", "changed or deleted") { unread.sum }
+    end
+  end
+
   def test_a_worker_that_joins_later_takes_over_a_shared_file
     numbers(100_000).save_npy("#{data}/in.npy")
     Daemons.run(3, "--data-dir", data) do |daemons|

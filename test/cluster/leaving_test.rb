@@ -80,6 +80,34 @@ class LeavingTest < ClusterTestCase
     assert_equal digest(checkpointed + 1), digest(array)
   end
 
+  def test_an_array_comes_home_if_its_checkpoint_has_been_lost
+    Daemons.run(2) do |daemons|
+      daemons.connect.send(:crew).share_evenly
+      source = checkpointed
+      array, = daemon.connect do
+        [(source + 1).compute].tap { source.free.then { daemons.each { _1.signal(:STOP) }.each(&:finish) } }
+      end
+      ParaRuby.disconnect
+
+      assert_equal digest(checkpointed + 1), digest(array)
+    end
+  end
+
+  def test_an_iteration_in_another_thread_keeps_its_last_step
+    cluster = shared.connect.tap { _1.send(:crew).share_evenly }
+    steps = [checkpointed]
+    iteration = Thread.new(cluster.send(:crew)) do |worker|
+      internal(:Settings).with({ worker: }) { loop { steps << (steps.last + 1).compute } }
+    rescue ParaRuby::ConnectionError => e
+      e.message
+    end
+    Thread.pass until steps.size > 120
+    cluster.close
+
+    assert_includes iteration.value, "closed"
+    assert_equal digest(checkpointed + (steps.size - 1)), digest(steps.last)
+  end
+
   def test_an_array_whose_lineage_was_dropped_for_lack_of_room_comes_home
     Daemons.run(1) do |daemons|
       daemons.start("--memory", "1K")

@@ -101,6 +101,7 @@ VALUE remove_workers(VALUE self, VALUE addresses) {
 // Brings all that depends on the workers to this process. False if it has no room.
 VALUE evacuate(VALUE self) {
   return guard([&] {
+    crew_from_ruby(self)->is_closing = true;
     const cluster::Members leaving = crew_from_ruby(self)->members();
     const auto work = [&](const auto& job) { return cluster::evacuate(leaving, job); };
     return run_on(std::make_shared<cluster::Crew>(), work) ? Qtrue : Qfalse;

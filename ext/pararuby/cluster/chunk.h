@@ -31,8 +31,8 @@ class Origin {
                                                       const Caller& /*caller*/) const {
     return nullptr;
   }
-  // The workers that can, of which one is needed. `find_readers` looks among those that have
-  // joined.
+  // The workers that can, of which one is needed. `find_readers` adds those that have joined,
+  // and drops those whose bytes have changed.
   [[nodiscard]] virtual std::vector<std::shared_ptr<Worker>> readers() const { return {}; }
   virtual void find_readers(const Caller& /*caller*/) const {}
 };

@@ -98,6 +98,8 @@ class Crew {
 
   // The chunks that are safe only because two members have them.
   ChunkList checkpoints;
+  // Its data is on its way home, so a job that is still running may leave no more here.
+  std::atomic<bool> is_closing = false;
   // The time that passes have lost, since data was last dealt out, because of where it lies.
   std::atomic<double> regret = 0;
   // For tests that must not depend on the host: every pass goes to all members, and no speed is

@@ -24,81 +24,15 @@ bool is_irreplaceable(const Chunk& chunk) {
   return lineage ? lineage->may_vary && chunk.is_in_use() : !chunk.has_origin();
 }
 
-// A file outlasts a restart of its worker, but not the worker's removal.
-enum class Files { kStay, kLeave };
+// Whether a failure or a change to a file has taken what no pass can make again.
+bool is_lost(const Chunk& chunk) {
+  const Origin* origin = chunk.origin();
+  return !chunk.maker().lineage && !chunk.is_in_reach() &&
+         (origin == nullptr || std::ranges::none_of(origin->readers(), &Worker::is_in_reach));
+}
 
-class Departure {
- public:
-  Departure(const Members& leaving, Files files) : leaving_(leaving), files_(files) {}
-
-  // The chunks that cannot be made again, and of which a worker that leaves has a copy or the file.
-  [[nodiscard]] Chunks at_stake() const {
-    Chunks chunks = tracked().alive();
-    std::erase_if(chunks, [&](const auto& chunk) { return !is_at_stake(*chunk); });
-    return chunks;
-  }
-
-  // Asks the workers what they still have. One that was out of reach may be back by now.
-  void take_stock(const Caller& caller) const {
-    in_parallel(leaving_.size(), [&](std::size_t i) {
-      try {
-        if (!leaving_[i]->worker->is_in_reach()) leaving_[i]->describe(caller);
-      } catch (const Error& error) {
-        if (!is_absence(error)) throw;
-      }
-    });
-    Probe probe(caller);
-    for (const auto& chunk : at_stake()) {
-      probe.check(*chunk);
-      if (const Origin* origin = chunk->origin()) origin->find_readers(caller);
-    }
-  }
-
-  [[nodiscard]] Chunks stranded() const {
-    Chunks chunks = at_stake();
-    std::erase_if(chunks, [&](const auto& chunk) { return !is_stranded(*chunk); });
-    return chunks;
-  }
-
- private:
-  [[nodiscard]] bool leaves(const std::shared_ptr<Worker>& worker) const {
-    return std::ranges::any_of(leaving_,
-                               [&](const auto& member) { return member->worker == worker; });
-  }
-
-  [[nodiscard]] bool is_at_stake(const Chunk& chunk) const {
-    if (const Origin* origin = chunk.origin()) {
-      return files_ == Files::kLeave &&
-             std::ranges::any_of(origin->readers(), [&](const auto& each) { return leaves(each); });
-    }
-    return is_irreplaceable(chunk) && !chunk.whole_on(*home()) &&
-           std::ranges::any_of(chunk.copies(),
-                               [&](const Copy& copy) { return leaves(copy.holding->worker()); });
-  }
-
-  // Whether it can be had now, but could not be once the workers have left.
-  [[nodiscard]] bool is_stranded(const Chunk& chunk) const {
-    const auto stays = [&](const std::shared_ptr<Worker>& worker) {
-      return worker && worker->is_in_reach() && !worker->is_draining() && !leaves(worker);
-    };
-    if (const Origin* origin = chunk.origin()) {
-      const auto readers = origin->readers();
-      return std::ranges::any_of(readers, &Worker::is_in_reach) &&
-             std::ranges::none_of(readers, stays);
-    }
-    return chunk.is_in_reach() && std::ranges::none_of(chunk.copies(), [&](const Copy& copy) {
-             return copy.size() == chunk.bytes() && stays(copy.holding->worker());
-           });
-  }
-
-  const Members& leaving_;
-  Files files_;
-};
-
-// An anchor that only lineages name is there to make some arrays again. Those arrays can be moved
-// in its place, which frees it. This gives their chunks, unless they are larger or partly lost.
-Chunks heirs_of(Chunks anchors, const Caller& caller) {
-  std::erase_if(anchors, [](const auto& anchor) { return anchor->is_in_use(); });
+// The chunks in use whose lineages lead back to any of the anchors.
+Chunks heirs_of(const Chunks& anchors) {
   std::unordered_set<const Chunk*> dependent;
   for (const auto& anchor : anchors) dependent.insert(anchor.get());
   std::unordered_map<std::shared_ptr<const Lineage>, bool> leads_back;
@@ -112,6 +46,100 @@ Chunks heirs_of(Chunks anchors, const Caller& caller) {
     dependent.insert(chunk.get());
     if (chunk->is_in_use()) heirs.push_back(chunk);
   }
+  return heirs;
+}
+
+// A file outlasts a restart of its worker, but not the worker's removal.
+enum class Files { kStay, kLeave };
+
+class Departure {
+ public:
+  Departure(const Members& leaving, Files files) : leaving_(leaving), files_(files) {}
+
+  // The chunks that cannot be made again and may depend on a worker that leaves, and the lost ones.
+  [[nodiscard]] Chunks at_stake() const {
+    Chunks chunks = tracked().alive();
+    std::erase_if(chunks, [&](const auto& chunk) {
+      return !chunk->has_origin() && !is_lost(*chunk) &&
+             !(is_irreplaceable(*chunk) && has_copy_that_leaves(*chunk));
+    });
+    return chunks;
+  }
+
+  // Asks the workers what they still have. One that was out of reach may be back by now.
+  void take_stock(const Caller& caller) const {
+    in_parallel(leaving_.size(), [&](std::size_t i) {
+      try {
+        if (!leaving_[i]->worker->is_in_reach()) leaving_[i]->describe(caller);
+      } catch (const Error& error) {
+        if (!is_absence(error)) throw;
+      }
+    });
+    Probe probe(caller);
+    std::unordered_set<const Origin*> files;
+    for (const auto& chunk : at_stake()) {
+      probe.check(*chunk);
+      const Origin* file = chunk->origin();
+      if (file != nullptr && files.insert(file).second) file->find_readers(caller);
+    }
+  }
+
+  [[nodiscard]] Chunks stranded() const { return stranded_among(at_stake()); }
+
+  // What was made from a chunk that is now lost cannot be made again either.
+  [[nodiscard]] Chunks orphans(const Caller& caller) const {
+    Chunks lost = at_stake();
+    std::erase_if(lost, [](const auto& chunk) { return !is_lost(*chunk); });
+    Chunks heirs = heirs_of(lost);
+    Probe probe(caller);
+    for (const auto& heir : heirs) probe.check(*heir);
+    return stranded_among(std::move(heirs));
+  }
+
+ private:
+  [[nodiscard]] bool leaves(const std::shared_ptr<Worker>& worker) const {
+    return std::ranges::any_of(leaving_,
+                               [&](const auto& member) { return member->worker == worker; });
+  }
+
+  [[nodiscard]] bool has_copy_that_leaves(const Chunk& chunk) const {
+    return !chunk.whole_on(*home()) && std::ranges::any_of(chunk.copies(), [&](const Copy& copy) {
+      return leaves(copy.holding->worker());
+    });
+  }
+
+  // Whether it can be had now, but could not be once the workers have left.
+  [[nodiscard]] bool is_stranded(const Chunk& chunk) const {
+    const auto stays = [&](const std::shared_ptr<Worker>& worker) {
+      return worker && worker->is_in_reach() && !worker->is_draining() && !leaves(worker);
+    };
+    if (const Origin* origin = chunk.origin()) {
+      const auto readers = origin->readers();
+      if (std::ranges::any_of(readers, &Worker::is_in_reach)) {
+        return files_ == Files::kLeave && std::ranges::none_of(readers, stays) &&
+               std::ranges::any_of(readers, [&](const auto& each) { return leaves(each); });
+      }
+    }
+    return chunk.is_in_reach() && has_copy_that_leaves(chunk) &&
+           std::ranges::none_of(chunk.copies(), [&](const Copy& copy) {
+             return copy.size() == chunk.bytes() && stays(copy.holding->worker());
+           });
+  }
+
+  [[nodiscard]] Chunks stranded_among(Chunks chunks) const {
+    std::erase_if(chunks, [&](const auto& chunk) { return !is_stranded(*chunk); });
+    return chunks;
+  }
+
+  const Members& leaving_;
+  Files files_;
+};
+
+// An anchor that only lineages name is there to make some arrays again. Those arrays can be moved
+// in its place, which frees it. This gives their chunks, unless they are larger or partly lost.
+Chunks replacements_for(Chunks anchors, const Caller& caller) {
+  std::erase_if(anchors, [](const auto& anchor) { return anchor->is_in_use(); });
+  const Chunks heirs = heirs_of(anchors);
   if (size_of(heirs) > size_of(anchors)) return {};
   Probe probe(caller);
   for (const auto& heir : heirs) probe.check(*heir);
@@ -126,7 +154,8 @@ bool move_away(const Members& leaving, Files files, const Job& job) {
   for (std::size_t tries = leaving.size() + job.context.crew->members().size();; --tries) {
     departure.take_stock(job.caller);
     try {
-      const Chunks heirs = heirs_of(departure.stranded(), job.caller);
+      relocate(departure.orphans(job.caller), job);
+      const Chunks heirs = replacements_for(departure.stranded(), job.caller);
       relocate(heirs, job);
       relocate(departure.stranded(), job);
       return true;
@@ -147,6 +176,8 @@ Members members_that(bool (Worker::*test)() const, const Job& job) {
 
 void track(const Chunks& chunks, const Job& job) {
   tracked().add(chunks);
+  // Either this sees that the cluster is closing, or its evacuation sees the chunks.
+  if (job.context.crew->is_closing) throw Error(ErrorKind::kConnection, "the cluster is closed");
   if (chunks.empty() || !is_irreplaceable(*chunks.front())) return;
   const Members draining = members_that(&Worker::is_draining, job);
   if (draining.empty() || move_away(draining, Files::kStay, job)) return;

@@ -6,7 +6,7 @@
 namespace pararuby::cluster {
 
 // For all new chunks that may depend on a daemon. If one cannot be made again and its daemon is
-// draining already, it is moved at once.
+// draining already, it is moved at once. Throws kConnection if the job's crew is closing.
 void track(const Chunks& chunks, const Job& job);
 
 // Whether an array, which may be garbage, might depend on those workers. It calls none of them.

@@ -4,7 +4,6 @@
 #include <exception>
 #include <functional>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -94,29 +93,32 @@ void require_same_file(std::vector<FileReader>& readers, const std::string& path
 class SharedFile {
  public:
   SharedFile(std::string path, std::vector<FileReader> readers, const std::shared_ptr<Crew>& crew)
-      : path_(std::move(path)), crew_(crew), readers_(std::move(readers)) {}
+      : path_(std::move(path)),
+        crew_(crew),
+        loaded_(readers.front().file),
+        readers_(std::move(readers)) {}
 
   [[nodiscard]] std::vector<FileReader> readers() const {
     const std::lock_guard lock(mutex_);
     return readers_;
   }
 
-  // Asks each worker once.
+  // A reader that does not answer stays one.
   void find_readers(const Caller& caller) {
+    std::vector<FileReader> candidates = readers();
+    const std::size_t known = candidates.size();
     const std::shared_ptr<Crew> crew = crew_.lock();
     for (const auto& member : crew ? crew->in_reach() : Members{}) {
-      if (is_known(member->worker)) continue;
-      try {
-        invite(member->worker, caller);
-      } catch (const npy::FileError&) {
-        // It has no such file.
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kCancelled) throw;
-        if (is_absence(error)) continue;
-      }
-      const std::lock_guard lock(mutex_);
-      asked_.insert(member->worker);
+      const auto is_it = [&](const auto& reader) { return reader.worker.lock() == member->worker; };
+      if (std::ranges::any_of(candidates, is_it)) continue;
+      candidates.push_back({member->worker, member->worker->address(), loaded_});
     }
+    std::vector<FileReader> found;
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (has_file(candidates[i], caller).value_or(i < known)) found.push_back(candidates[i]);
+    }
+    const std::lock_guard lock(mutex_);
+    readers_ = std::move(found);
   }
 
   std::shared_ptr<Holding> load(std::size_t column, Stretch entries, std::size_t bytes,
@@ -140,36 +142,40 @@ class SharedFile {
   }
 
   [[noreturn]] void throw_lost() const {
+    if (readers().empty()) {
+      throw Error(ErrorKind::kFormat, path_ + " has been changed or deleted since it was loaded");
+    }
     std::string message = path_ + " is only on workers that are closed or out of reach:";
     for (const FileReader& reader : readers()) message += " " + reader.address;
     throw Error(ErrorKind::kDataLost, message);
   }
 
  private:
-  [[nodiscard]] bool is_known(const std::shared_ptr<Worker>& worker) const {
-    const auto is_it = [&](const FileReader& reader) { return reader.worker.lock() == worker; };
-    if (std::ranges::any_of(readers(), is_it)) return true;
-    const std::lock_guard lock(mutex_);
-    return asked_.contains(worker);
-  }
-
-  void invite(const std::shared_ptr<Worker>& worker, const Caller& caller) {
-    const WorkerFiles::File known = readers().front().file;
-    std::optional<WorkerFiles::File> file = files_of(*worker).open_file(path_, false, caller);
-    if (file && file->stamp != known.stamp) {
-      if (known.digest.empty()) return;
+  // Nothing if the worker does not answer. Another copy of the file gives the reader its stamp.
+  std::optional<bool> has_file(FileReader& reader, const Caller& caller) const {
+    const std::shared_ptr<Worker> worker = reader.worker.lock();
+    if (!worker || !worker->is_in_reach()) return std::nullopt;
+    try {
+      std::optional<WorkerFiles::File> file = files_of(*worker).open_file(path_, false, caller);
+      if (file && file->stamp == reader.file.stamp) return true;
+      if (!file || loaded_.digest.empty()) return false;
       file = files_of(*worker).open_file(path_, true, caller);
-      if (file && file->digest != known.digest) return;
+      if (!file || file->digest != loaded_.digest) return false;
+      reader.file = std::move(*file);
+      return true;
+    } catch (const npy::FileError&) {
+      return false;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      return is_absence(error) ? std::nullopt : std::optional(false);
     }
-    const std::lock_guard lock(mutex_);
-    if (file) readers_.push_back({worker, worker->address(), std::move(*file)});
   }
 
   std::string path_;
   std::weak_ptr<Crew> crew_;
+  WorkerFiles::File loaded_;
   mutable ForkSafeMutex mutex_;
   std::vector<FileReader> readers_;
-  std::set<std::weak_ptr<Worker>, std::owner_less<>> asked_;
 };
 
 class FileColumn final : public Origin {

@@ -318,7 +318,7 @@ TEST(Lease, ASilentClientsWorkIsStoppedAndItsWorkerClosed) {
 // A server with little memory, and a client that has stored most of it and fallen silent.
 class LapsedLease : public testing::Test {
  protected:
-  static constexpr std::size_t kSize = 1000;
+  static constexpr std::size_t kSize = 500'000;
 
   LapsedLease() { set_memory_limit(memory_used() + 3 * kSize); }
   ~LapsedLease() override { set_memory_limit(0); }
