@@ -155,6 +155,14 @@ class FilesTest < ClusterTestCase
     end
   end
 
+  def test_a_computed_array_outlives_both_the_cluster_and_the_clients_file
+    path = save_at_one_time(numbers(100_000), folder)
+    arrays = shared.connect { [ParaRuby.load_npy(path).compute, ((ParaRuby.load_npy(path) + 1).compute * 2).compute] }
+    File.truncate(path, 0)
+
+    assert_equal [numbers(100_000), (numbers(100_000) + 1) * 2], arrays
+  end
+
   def test_a_worker_that_joins_later_takes_over_a_shared_file
     numbers(100_000).save_npy("#{data}/in.npy")
     Daemons.run(3, "--data-dir", data) do |daemons|

@@ -24,6 +24,8 @@ class Origin {
 
   [[nodiscard]] virtual Bytes read(std::size_t offset, std::size_t size,
                                    const Caller& caller) const = 0;
+  // Whether the bytes may be gone by the time that a pass has to be run again.
+  [[nodiscard]] virtual bool is_perishable() const { return false; }
   // If workers can read the bytes by themselves, one does, and `preferred` if it can. Otherwise
   // null.
   [[nodiscard]] virtual std::shared_ptr<Holding> load(std::size_t /*offset*/, std::size_t /*size*/,

@@ -55,6 +55,10 @@ Lineage::Lineage(const Pass& original, std::vector<Task> its_tasks, double its_s
       },
       [&](const Chunk& anchor) { own_anchor_bytes += static_cast<double>(anchor.bytes()); });
   pinned_bytes += own_anchor_bytes;
+  each_chunk(pass, [&](const Chunk& chunk) {
+    const Origin* origin = chunk.origin();
+    may_vary = may_vary || (origin != nullptr && origin->is_perishable());
+  });
 }
 
 // The outermost destructor takes apart the whole history in a loop, since a long one would

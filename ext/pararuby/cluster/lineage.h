@@ -38,7 +38,8 @@ struct Lineage {
   // Of the longest chain of passes back to an anchor.
   std::size_t depth = 1;
   double seconds;
-  // Whether it, or a pass before it, could give other last digits on other workers.
+  // Whether it, or a pass before it, reads a file of this process's, which may change, or could
+  // give other last digits on other workers.
   bool may_vary = false;
   double own_anchor_bytes = 0;  // among its own inputs
   double pinned_bytes = 0;      // a quick estimate, which may count an anchor many times

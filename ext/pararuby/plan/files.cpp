@@ -34,6 +34,8 @@ class FileColumn final : public cluster::Origin {
     return file_->read(column_, position(offset), position(offset + size), caller);
   }
 
+  [[nodiscard]] bool is_perishable() const override { return true; }
+
  private:
   std::shared_ptr<const npy::Reader> file_;
   std::size_t column_;
