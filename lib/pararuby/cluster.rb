@@ -127,7 +127,7 @@ module ParaRuby
 
     def crew = @membership.crew
 
-    def close_in_background = withdraw { release unless @membership.needed? }
+    def close_in_background = withdraw { release unless Native::Worker.any_needed? }
 
     # Whatever the block leaves undone goes on in the background. Once the main thread has ended, nothing is needed.
     def withdraw

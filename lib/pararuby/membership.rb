@@ -39,11 +39,8 @@ module ParaRuby
       @removed |= leaving
     end
 
-    # Whether any array, which may be garbage, depends on those workers.
-    def needed?(members = crew.addresses) = crew.needed?(members)
-
     # So that no garbage is moved.
-    def collect_garbage(members = crew.addresses) = (GC.start if needed?(members))
+    def collect_garbage = (GC.start if Native::Worker.any_needed?)
 
     def stop_following = @follower&.stop
 
@@ -71,14 +68,14 @@ module ParaRuby
     end
 
     def evict(members)
-      collect_garbage(members)
+      collect_garbage
       crew.remove(members)
     end
 
     def tend
       draining = crew.draining
       news = draining - @draining
-      collect_garbage(news) if news.any?
+      collect_garbage if news.any?
       unless crew.tend || news.empty?
         warn "ParaRuby: #{draining.join(", ")} will shut down, and neither this process nor another worker has room " \
              "for the arrays there that cannot be made again; add a worker now, or they will be lost"

@@ -3,7 +3,7 @@
 module ParaRuby
   # Calls a block again and again in a thread of its own. After one of the library's errors, the next call tries again.
   class Periodic
-    @running = {}.compare_by_identity
+    @running = {}
 
     class << self
       attr_reader :running
@@ -19,7 +19,10 @@ module ParaRuby
     end
 
     def start
-      thread = Thread.new { Thread.handle_interrupt(Object => :immediate) { loop { take_turn } } }
+      thread = Thread.new do
+        # A thread inherits its creator's mask, which would keep `stop` from ending it.
+        Thread.handle_interrupt(Object => :immediate) { loop { take_turn } } # steep:ignore UnexpectedBlockGiven
+      end
       thread.name = "pararuby"
       Periodic.running[self] = thread
     end

@@ -82,13 +82,8 @@ class ClusterMemoryTest < ClusterTestCase
 
   # Ruby sees no reason to collect so little garbage.
   def test_earlier_steps_of_an_iteration_make_way_on_a_small_worker
-    iterate = lambda {
-      [400, 200, 230].map do |steps|
-        digest(steps.times.inject(numbers(250_000)) do |last, _|
-          smooth(last)
-        end)
-      end
-    }
+    after = ->(steps) { steps.times.inject(numbers(250_000)) { |last, _| smooth(last) } }
+    iterate = -> { [400, 200, 230].map { digest(after.call(_1)) } }
     Daemon.run("--threads", "1", "--memory", "16M") { |own| assert_equal(iterate.call, own.connect { iterate.call }) }
   end
 

@@ -71,8 +71,8 @@ bool run_on(std::shared_ptr<cluster::Crew> crew,
   return result;
 }
 
-VALUE is_needed(VALUE self, VALUE addresses) {
-  return guard([&] { return cluster::is_needed(members_at(self, addresses)) ? Qtrue : Qfalse; });
+VALUE is_needed(VALUE /*self*/) {
+  return guard([] { return cluster::depends_on_daemons() ? Qtrue : Qfalse; });
 }
 
 // The workers stay members unless all that depends on them has been moved. False if it has no room.
@@ -175,13 +175,13 @@ void define_worker(VALUE native) {
   rb_define_singleton_method(worker, "with_cpu_devices", with_cpu_devices, 1);
   rb_define_singleton_method(worker, "with_unequal_devices", with_unequal_devices, 0);
   rb_define_singleton_method(worker, "none", no_workers, 0);
+  rb_define_singleton_method(worker, "any_needed?", is_needed, 0);
   rb_define_singleton_method(worker, "limit_memory", limit_memory, 1);
   rb_define_method(worker, "addresses", addresses, 0);
   rb_define_method(worker, "add", add, 1);
   rb_define_method(worker, "remove", remove_workers, 1);
   rb_define_method(worker, "staying", staying, 0);
   rb_define_method(worker, "draining", draining, 0);
-  rb_define_method(worker, "needed?", is_needed, 1);
   rb_define_method(worker, "evacuate", evacuate, 0);
   rb_define_method(worker, "tend", tend, 0);
   rb_define_method(worker, "share_evenly", share_evenly, 0);

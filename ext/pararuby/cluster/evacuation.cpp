@@ -24,6 +24,15 @@ bool is_irreplaceable(const Chunk& chunk) {
   return lineage ? lineage->may_vary && chunk.is_in_use() : !chunk.has_origin();
 }
 
+// The chunks that depend on some daemon, since no pass can make them again.
+Chunks at_stake() {
+  Chunks chunks = tracked().alive();
+  std::erase_if(chunks, [](const auto& chunk) {
+    return !chunk->has_origin() && (!is_irreplaceable(*chunk) || chunk->whole_on(*home()));
+  });
+  return chunks;
+}
+
 // Whether a failure or a change to a file has taken what no pass can make again.
 bool is_lost(const Chunk& chunk) {
   const Origin* origin = chunk.origin();
@@ -55,16 +64,6 @@ enum class Files { kStay, kLeave };
 class Departure {
  public:
   Departure(const Members& leaving, Files files) : leaving_(leaving), files_(files) {}
-
-  // The chunks that cannot be made again and may depend on a worker that leaves, and the lost ones.
-  [[nodiscard]] Chunks at_stake() const {
-    Chunks chunks = tracked().alive();
-    std::erase_if(chunks, [&](const auto& chunk) {
-      return !chunk->has_origin() && !is_lost(*chunk) &&
-             !(is_irreplaceable(*chunk) && has_copy_that_leaves(*chunk));
-    });
-    return chunks;
-  }
 
   // Asks the workers what they still have. One that was out of reach may be back by now.
   void take_stock(const Caller& caller) const {
@@ -148,7 +147,7 @@ Chunks replacements_for(Chunks anchors, const Caller& caller) {
 
 bool move_away(const Members& leaving, Files files, const Job& job) {
   const Departure departure(leaving, files);
-  if (departure.at_stake().empty()) return true;
+  if (!depends_on_daemons()) return true;
   job.caller.before_waiting();
   // Each failure leaves one worker fewer to try.
   for (std::size_t tries = leaving.size() + job.context.crew->members().size();; --tries) {
@@ -187,9 +186,7 @@ void track(const Chunks& chunks, const Job& job) {
   Feedback::add_warnings(job, *draining.front()->worker, report);
 }
 
-bool is_needed(const Members& leaving) {
-  return !Departure(leaving, Files::kLeave).at_stake().empty();
-}
+bool depends_on_daemons() { return !at_stake().empty(); }
 
 bool evacuate(const Members& leaving, const Job& job) {
   mend_checkpoints(job);

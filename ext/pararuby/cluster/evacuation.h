@@ -9,8 +9,8 @@ namespace pararuby::cluster {
 // draining already, it is moved at once. Throws kConnection if the job's crew is closing.
 void track(const Chunks& chunks, const Job& job);
 
-// Whether an array, which may be garbage, might depend on those workers. It calls none of them.
-bool is_needed(const Members& leaving);
+// Whether an array, which may be garbage, could be lost with a daemon. It calls none of them.
+bool depends_on_daemons();
 
 // Moves what depends on those workers to the job's others, or to this process. False if there is no
 // room. What a failure has already taken is left out.
