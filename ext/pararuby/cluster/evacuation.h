@@ -6,11 +6,11 @@
 namespace pararuby::cluster {
 
 // For all new chunks that may depend on a daemon. If one cannot be made again and its daemon is
-// draining already, it is moved at once.
+// draining already, it is moved at once. Throws kConnection if the job's crew is closing.
 void track(const Chunks& chunks, const Job& job);
 
-// Whether an array, which may be garbage, might depend on those workers. It calls none of them.
-bool is_needed(const Members& leaving);
+// Whether an array, which may be garbage, could be lost with a daemon. It calls none of them.
+bool depends_on_daemons();
 
 // Moves what depends on those workers to the job's others, or to this process. False if there is no
 // room. What a failure has already taken is left out.
