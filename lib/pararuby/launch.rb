@@ -31,7 +31,8 @@ module ParaRuby
 
     # The workers' addresses, once all are ready. If any fails, none is left.
     def start
-      at_exit { stop }
+      # This runs after the last `at_exit` handler, any of which may still need an array.
+      ObjectSpace.define_finalizer(Launch, proc { stop })
       @key ||= new_key unless @insecure
       @deadline = @timeout&.then { |seconds| Child.now + seconds }
       addresses = start_workers

@@ -34,6 +34,15 @@ class LocalLaunchTest < LaunchTest
     eventually { processes.empty? }
   end
 
+  def test_they_outlast_an_earlier_exit_handler
+    assert_equal ["#{(130...50_130).sum}\n", []], [run_ruby(<<~RUBY), processes]
+      array = ParaRuby.range(50_000)
+      at_exit { p array.sum }
+      ParaRuby::Cluster.local(2, threads: 1)
+      130.times { array = (array + 1).compute }
+    RUBY
+  end
+
   def test_a_forked_child_neither_stops_them_nor_keeps_them
     script = <<~RUBY
       cluster = ParaRuby::Cluster.local(1)

@@ -76,7 +76,7 @@ module ParaRuby
         nil
       ensure
         reaped?(0)
-        Process.detach(@watchdog).join
+        wait_for(@watchdog, 0)
         [@lifeline, @output, @log].each(&:close)
       end
 
@@ -103,11 +103,13 @@ module ParaRuby
         raise ConnectionError, "#{name} ended before it was ready#{last_words}", cause: nil
       end
 
+      def reaped?(flags) = (@reaped ||= wait_for(@pid, flags))
+
       # The user's own `Process.wait` may have got there first.
-      def reaped?(flags)
-        @reaped ||= !Process.wait(@pid, flags).nil?
+      def wait_for(pid, flags)
+        !Process.wait(pid, flags).nil?
       rescue Errno::ECHILD
-        @reaped = true
+        true
       end
     end
   end
