@@ -1,6 +1,6 @@
 # A worker with no Ruby. From the repository's root:
 #
-#   docker build -f deploy/Dockerfile -t pararuby-worker:0.1.0 .
+#   docker build -f deploy/Dockerfile -t pararuby-worker:0.2.0 .
 #
 # For GPUs, add --build-arg BASE=nvidia/cuda:13.0.0-devel-ubuntu24.04
 ARG BASE=debian:12-slim

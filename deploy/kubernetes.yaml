@@ -38,7 +38,7 @@ spec:
       containers:
         - name: worker
           # Built from deploy/Dockerfile, and tagged with the version of ParaRuby that the clients have.
-          image: pararuby-worker:0.1.0
+          image: pararuby-worker:0.2.0
           imagePullPolicy: IfNotPresent
           ports:
             - {name: grpc, containerPort: 7117}

@@ -2,5 +2,5 @@
 
 module ParaRuby
   # Of the gem and of the worker daemon.
-  VERSION = "0.1.0"
+  VERSION = "0.2.0"
 end

@@ -40,6 +40,9 @@ module GraphFuzz
       ]
     }.freeze
     BOOL_FORMS = ["s && x", "s || x", "s ^ x", "s == x", "s & x", "s | x", "s && !x", "!s || x"].freeze
+    # Elements of :uint64 make the state unsigned, so these never give a negative number.
+    UNSIGNED_FORMS = ["s ^ x", "s | x", "[s, x].max", "s < x ? x : s", "(s + x) & #{(2**64) - 1}",
+                      "((s * 31) + x) & #{(2**64) - 1}", "(s >> 1) ^ x"].freeze
     INTEGER_ONLY = %r{[%^/]| [&|] |gcd|lcm|remainder}
     # Products of signs do not overflow.
     SIGN = "(x > k ? 1 : -1)"
@@ -50,12 +53,15 @@ module GraphFuzz
 
     # Without `init` the state is the first element, and so must have its type.
     def initialize(dtype, random, init:)
+      @unsigned = dtype == :uint64
       @dtype = Dtypes.yielded(dtype)
       @random = random
       @init = init
     end
 
     def form
+      return Form.new("s, x", pick(UNSIGNED_FORMS), :uint64, :uint64) if @unsigned
+
       way = pick(%i[known missed random])
       return known("s, x", missed: false) if @dtype == :float32 && way == :known
 

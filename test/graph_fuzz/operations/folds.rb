@@ -82,6 +82,7 @@ module GraphFuzz
 
     # The elements, a block for them, the state's dtype, and an Array that has the init or is empty.
     def fold(tensor, init:)
+      tensor = cast(tensor, Dtypes.yielded(tensor.dtype)) if Array.try_convert(tensor.dtype)&.flatten&.include?(:uint64)
       shape = FoldGrammar.new(tensor.dtype, form, init:).form
       tensor = widened(tensor) unless shape.elements == :float32
       tensor = map(tensor, shape.lift, shape.elements) if shape.lift
@@ -93,7 +94,9 @@ module GraphFuzz
     # A sum of Floats may start from an Integer.
     def first_state(shape)
       sum = shape.state == :float64 && shape.elements == :float64 && shape.body.match?(/s \+ x/)
-      Dtypes.map(sum ? choose(:int64, :float64) : shape.state) { Dtypes.cast(pick(0, 0, 1, between(-9..9)), _1) }
+      Dtypes.map(sum ? choose(:int64, :float64) : shape.state) do |dtype|
+        Dtypes.cast(pick(0, 0, 1, between((dtype == :uint64 ? 0 : -9)..9)), dtype)
+      end
     end
 
     def states(values, code)
