@@ -16,19 +16,9 @@ module ParaRuby
     HALF_BITS = 26
 
     class << self
-      # The first two parts with one more term, by Knuth's two-sum.
-      def add(sum, error, x)
-        total = sum + x
-        from_x = total - sum
-        [total, error + ((sum - (total - from_x)) + (x - from_x))]
-      end
-
-      def round(sum, error) = sum.finite? ? sum + error : sum
-
       # Whether it is as good as any order of adding would give, and then the total.
       def finish(parts, init, least_total)
-        sum, error = add(parts[0], parts[1], init)
-        total = round(sum, error)
+        total = parts[0].finite? ? [parts[0], init, parts[1]].sum : parts[0] + init
         magnitude = parts[2] + init.abs * SHRINK
         sure = if magnitude.finite?
                  total.finite? && total.abs >= magnitude * least_total

@@ -29,11 +29,11 @@ module ParaRuby
         if source.is_a?(Array) && dtype.is_a?(Array) && source != dtype
           return Native.zip(array.unzip.zip(dtype).map { |member, wanted| promote(member, wanted, name) })
         end
-        return array.cast(dtype) unless Dtypes.long?(source) && Dtypes.float?(dtype)
+        return array.cast(dtype) unless Dtypes.long?(source) && dtype == :float64
 
-        raises = [RangeError, "an Integer would lose digits among the Floats of `#{name}`; cast it first to round it"]
-        exact = ->(x) { x.between?(-2**53, 2**53) || x == x.to_f } # rubocop:disable Lint/FloatComparison
-        Blocks.check(array, name, raises, &exact).cast(dtype)
+        # A block that gives Integers beside Floats checks that each is exact.
+        raises = [RangeError, "#{name} would round an Integer to join it with Floats; cast it first if that is meant"]
+        Blocks.map(->(x) { x.zero? ? 0.0 : x }, [array], array.shape, name:, raises:)
       end
 
       private

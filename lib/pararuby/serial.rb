@@ -21,8 +21,8 @@ module ParaRuby
     def dispersion(line, divisor, root)
       large = (0...@length).any? { |k| at(line, k).abs > 1.0 }
       scale = large ? 1.0 / Compensated::RESCALE : Compensated::RESCALE
-      total, error = parts(line, 0.0) { |x| x * scale }
-      mean, rest = Compensated.center([total, error, 0.0], @length)
+      mean = sum(line, 0.0) { |x| x * scale } / @length
+      rest = sum(line, 0.0) { |x| x * scale - mean } / @length
       Compensated.dispersion(sum(line, 0.0) { |x| Compensated.square(x * scale, mean, rest) }, divisor, scale, root)
     end
 
@@ -30,15 +30,6 @@ module ParaRuby
 
     def at(line, k) = @values[(line / @stride * @length + k) * @stride + line % @stride].to_f
 
-    def sum(line, init, &)
-      total, error = parts(line, init, &)
-      Compensated.round(total, error)
-    end
-
-    def parts(line, total)
-      error = 0.0
-      @length.times { |k| total, error = Compensated.add(total, error, yield(at(line, k))) }
-      [total, error]
-    end
+    def sum(line, init) = (0...@length).sum(init) { |k| yield at(line, k) }
   end
 end

@@ -21,8 +21,6 @@ module ParaRuby
       OUT_OF_DTYPE => [RangeError, "the result is outside the range of the array's dtype, which `dtype:` chooses"],
       15 => [SingularMatrix, "NAME has a singular matrix: the pivot in column DETAIL is zero"]
     }.freeze
-
-    # OUT_OF_DTYPE with a detail, which is the number of digits.
     INEXACT = [RangeError, "the block gave an Integer that the DETAIL bits of its Floats cannot hold; " \
                            "round it with `to_f`, or give a dtype:"].freeze
 
@@ -99,13 +97,16 @@ module ParaRuby
 
     def error_for(kind, detail, index)
       place = place_of(index)
-      error_class, message = kind == OUT_OF_DTYPE && detail&.positive? ? INEXACT : FAULTS[kind]
-      return raised_error(place) if !error_class || !message || (kind == OUT_OF_DTYPE && @raises)
+      error_class, message = kind == OUT_OF_DTYPE ? misfit(detail) : FAULTS[kind]
+      return raised_error(place) unless error_class && message
 
       words = { "NAME" => "`#{name}`", "DETAIL " => detail ? "#{detail} " : "",
                 "CLASS" => detail ? CLASSES.fetch(detail, "") : "this value" }
       error_class.new("#{message.gsub(/NAME|DETAIL |CLASS/, words)} #{place}")
     end
+
+    # The library's own blocks say what did not fit. A detail is the number of digits that an Integer had room for.
+    def misfit(detail) = (detail&.positive? ? INEXACT : FAULTS[OUT_OF_DTYPE] unless @raises)
 
     def place_of(index)
       return "(#{path}:#{line})" if index == []
