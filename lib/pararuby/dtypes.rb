@@ -7,10 +7,6 @@ module ParaRuby
     UNSIGNED = %i[uint8 uint16 uint32 uint64].freeze
     LONGS = %i[int64 uint64].freeze
     DEEPEST_TUPLE = 32
-    RANGES = [8, 16, 32, 64].flat_map do |bits|
-      half = 1 << (bits - 1)
-      [[:"int#{bits}", ", #{-half}..#{half - 1}"], [:"uint#{bits}", ", 0..#{2 * half - 1}"]]
-    end.to_h.freeze
 
     class << self
       def float?(dtype) = FLOATS.include?(dtype)
@@ -24,9 +20,6 @@ module ParaRuby
 
       # Of one number or bool, as it is stored.
       def bits(dtype) = (dtype.to_s[/\d+/] || 8).to_i
-
-      # The error for a number that a dtype cannot hold.
-      def misfit(dtype) = [RangeError, "cast needs numbers within the range of #{dtype.inspect}#{RANGES[dtype]}"]
 
       # The dtype that holds a value, where an Array is a tuple. Nil if none does.
       def of(value, depth = 0)

@@ -51,12 +51,13 @@ module ParaRuby
       end
 
       # A matrix yields scalars where its nested Arrays would yield rows, so a block that takes its argument apart would
-      # give another answer than it does in Ruby. `alone` says that nothing is yielded beside the element.
-      def refuse_rows(block, array, alone: true)
+      # give another answer than it does in Ruby. The element is the argument at `position`, and `alone` says that
+      # nothing is yielded beside it.
+      def refuse_rows(block, array, position: 0, alone: true)
         return if array.ndim < 2 || array.dtype.is_a?(Array)
 
         code = Code.of(References.unwrap(block))
-        return unless code && (code.unpacks_first? || (alone && code.takes_several?(lambda: block.lambda?)))
+        return unless code && (code.unpacks?(position) || (alone && code.takes_several?(lambda: block.lambda?)))
 
         raise Site.fetch(Site.id(code.path, code.line, :block)).compile_error(Advice::ROWS)
       end

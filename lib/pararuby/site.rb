@@ -18,11 +18,10 @@ module ParaRuby
       10 => [ArgumentError, "comparison failed in NAME"],
       11 => [ArgumentError, "invalid argument to NAME"],
       12 => [TypeError, "the block gave nil, which an array cannot hold"],
-      OUT_OF_DTYPE => [RangeError, "the result is outside the range of the array's dtype, which `dtype:` chooses"],
       15 => [SingularMatrix, "NAME has a singular matrix: the pivot in column DETAIL is zero"]
     }.freeze
-    INEXACT = [RangeError, "the block gave an Integer that the DETAIL bits of its Floats cannot hold; " \
-                           "round it with `to_f`, or give a dtype:"].freeze
+    # By Dtype in kernel.proto, where 0 is unspecified.
+    DTYPES = [nil, *%i[bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64]].freeze
 
     # By Kind in the compiler's value.h.
     CLASSES = ["nil", "false", "true", "an Integer", "a Float", "an Array, a Range or another object"].freeze
@@ -97,7 +96,9 @@ module ParaRuby
 
     def error_for(kind, detail, index)
       place = place_of(index)
-      error_class, message = kind == OUT_OF_DTYPE ? misfit(detail) : FAULTS[kind]
+      return RangeError.new("#{misfit(detail || 0)} #{place}") if kind == OUT_OF_DTYPE && !@raises
+
+      error_class, message = FAULTS[kind]
       return raised_error(place) unless error_class && message
 
       words = { "NAME" => "`#{name}`", "DETAIL " => detail ? "#{detail} " : "",
@@ -105,8 +106,14 @@ module ParaRuby
       error_class.new("#{message.gsub(/NAME|DETAIL |CLASS/, words)} #{place}")
     end
 
-    # The library's own blocks say what did not fit. A detail is the number of digits that an Integer had room for.
-    def misfit(detail) = (detail&.positive? ? INEXACT : FAULTS[OUT_OF_DTYPE] unless @raises)
+    # The detail is the dtype, negated if it would round an Integer.
+    def misfit(detail)
+      dtype = DTYPES[detail.abs]
+      return "the block gave an Integer that :#{dtype} would round; use `to_f` or give a dtype:" if detail.negative?
+
+      advice = " (an Integer from 2**63 up needs dtype: :uint64)" if dtype == :int64
+      "the result is outside the range of its dtype#{", :#{dtype}" if dtype}#{advice}"
+    end
 
     def place_of(index)
       return "(#{path}:#{line})" if index == []

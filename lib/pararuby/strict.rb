@@ -11,6 +11,9 @@ module ParaRuby
         owner.prepend(Module.new.tap { |guarded| guarded.module_eval(guards.join(";"), __FILE__, __LINE__) })
       end
 
+      # Whether a Method only checks its arguments and goes on to `super`.
+      def guard?(method) = method.source_location&.first == __FILE__
+
       private
 
       # Naming the arguments, where their number is fixed, spares each call an Array.

@@ -191,5 +191,6 @@ class AccuracyTest < ParaRubyTest
     assert_error(RangeError, /concat would round/) { ParaRuby.concat([odd.zip, ParaRuby.ones(1).zip]).to_a }
     assert_error(RangeError, /merge_sorted would round/) { odd.merge_sorted([0.5]).to_a }
     assert_error(RangeError, /stencil would round/) { odd.stencil(boundary: 0.0) { |g| g[0] }.to_a }
+    assert_error(RangeError, /stencil would round/) { ParaRuby.ones(1).stencil(boundary: odd[0]) { |g| g[1] } }
   end
 end

@@ -28,11 +28,18 @@ class EverydayTest < ParaRubyTest
     assert_raises(IndexError) { array[(9..7).step(-1)] }
   end
 
-  def test_a_cast_that_does_not_fit_names_the_range
-    assert_error(RangeError, ":uint8, 0..255", "index 1") { ParaRuby.array([1, -4]).cast(:uint8).to_a }
+  def test_a_cast_that_does_not_fit_names_the_dtype
+    error = assert_error(RangeError, ":uint8", "index 1") { ParaRuby.array([1, -4]).cast(:uint8).to_a }
+    refute_includes error.message, "2**63"
     assert_error(RangeError, ":float32") { ParaRuby.array([1e300]).cast(:float32).to_a }
     assert_error(FloatDomainError) { ParaRuby.array([Float::NAN]).cast(:uint8).to_a }
-    assert_error(RangeError, "outside the range") { ParaRuby.range(1).map(dtype: :uint8) { -4 }.to_a }
+    assert_error(RangeError, ":uint8") { ParaRuby.range(1).map(dtype: %i[int8 uint8]) { [0, -4] }.to_a }
+  end
+
+  def test_a_block_can_call_a_method_of_a_difference_array
+    profile = ParaRuby::DifferenceArray.new([1, 2, 3])
+
+    assert_equal [3, 4], ParaRuby.range(2).map { _1 + profile.size }.to_a
   end
 
   def test_an_array_can_index_itself_many_times

@@ -11,7 +11,7 @@ class ConversionsTest < LanguageTest
     exact = [0, -5, 2**53, (2**53) + 2, -(2**63), (2**62) + (2**10)]
     assert_equal exact, map(exact) { |x| x == 1 ? 0.5 : x }
     [ODD, -ODD, (2**54) + 2, (2**63) - 1].each do |inexact|
-      assert_error(RangeError, /53 bits/, /index 1/) { map([2, inexact]) { |x| x == 1 ? 0.5 : x } }
+      assert_error(RangeError, /:float64 would round/, /index 1/) { map([2, inexact]) { |x| x == 1 ? 0.5 : x } }
     end
     assert_raises(RangeError) { map([2]) { |x| [x, x == 1 ? 0.5 : ODD] } }
     assert_raises(RangeError) { ParaRuby.array([ODD]).select(&:odd?).map { |x| x == 1 ? 0.5 : x }.to_a }

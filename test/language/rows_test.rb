@@ -18,6 +18,7 @@ class RowsTest < LanguageTest
     [proc { |x,| x }, proc { |(x, _)| x }, proc { |x, *| x }, proc { |*, y| y }, proc { _1 + _2 }, ->(x, _) { x },
      proc { |row| (x, = row) && x }].each { assert_refused(/not rows/, input: ROWS, &_1) }
     assert_error(ParaRuby::CompileError, /not rows/) { matrix.map_with_index { |(x, _), i| x + i } }
+    assert_error(ParaRuby::CompileError, /not rows/) { matrix.inject(0) { |total, (x, _)| total + x } }
   end
 
   def test_a_captured_matrix_is_no_different
@@ -38,6 +39,7 @@ class RowsTest < LanguageTest
     assert_equal ROWS, matrix.map(&->(x, scale = 1) { x * scale }).to_a
     assert_equal ROWS, matrix.zip(matrix).map { |x, _| x }.to_a
     assert_equal [[1.0, 2.0], [4.0, 5.0]], matrix.map_with_index { |x, i| x + i }.to_a
+    assert_equal [4, 10.0], matrix.inject([0, 0.0]) { |(n, total), x| [n + 1, total + x] }
     assert_like_ruby([1, 2]) { |x, y| y ? 0 : x }
   end
 end

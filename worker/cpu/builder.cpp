@@ -20,6 +20,7 @@ using codegen::text;
 using Command = std::vector<std::string>;
 
 constexpr std::size_t kLongestQuotedLog = 2000;
+constexpr std::size_t kLongSource = std::size_t{128} << 10;
 
 constexpr std::array kCommonFlags{"-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib"};
 constexpr std::array kNeededFlags{"-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing"};
@@ -32,7 +33,8 @@ constexpr std::array kSparingFlags{"-fno-math-errno",
                                    "-fno-asynchronous-unwind-tables",
                                    "-fvisibility-inlines-hidden"};
 
-Command compiler_command(const fs::path& compiler, const InstructionSet& instruction_set) {
+Command compiler_command(const fs::path& compiler, const InstructionSet& instruction_set,
+                         std::size_t source_size) {
   Command command{compiler};
   const auto add = [&](const auto& flags) {
     command.insert(command.end(), flags.begin(), flags.end());
@@ -50,6 +52,8 @@ Command compiler_command(const fs::path& compiler, const InstructionSet& instruc
       fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos;
   add(is_clang ? Command{"-O2", text("-fbracket-depth=", 4 * verify::kDeepestNesting)}
                : Command{"-O1", "-fcaller-saves"});
+  // GCC's points-to analysis takes more than quadratic time in the length of a function.
+  if (!is_clang && source_size > kLongSource) command.emplace_back("-fno-tree-pta");
   return command;
 }
 
@@ -109,7 +113,8 @@ std::shared_ptr<const Library> Builder::build(const std::string& source, const C
   std::shared_ptr<const Library> library = find_loaded(source);
   if (library) return library;
 
-  const Command command = compiler_command(settings_.find_compiler(), settings_.instruction_set());
+  const Command command =
+      compiler_command(settings_.find_compiler(), settings_.instruction_set(), source.size());
   const std::string key = cache_key(command, source);
   WorkFolder folder({settings_.variable("TMPDIR"), "/tmp", "/dev/shm", settings_.cache_folder()});
 

@@ -38,7 +38,8 @@ bool is_short(Context& context, Integer integer, int digits) {
   return !integer.is_wide();
 }
 
-// An Integer may be yielded as a Float only if that is exact.
+// An Integer may be yielded as a Float only if that is exact. The fault's detail is the dtype,
+// negated to tell it from a number that is out of range.
 void check_exact(Context& context, const Value& value, v1::Dtype dtype) {
   const int digits = dtype == v1::DTYPE_FLOAT32 ? std::numeric_limits<float>::digits
                                                 : std::numeric_limits<double>::digits;
@@ -53,7 +54,7 @@ void check_exact(Context& context, const Value& value, v1::Dtype dtype) {
   const Id excess = builder.apply(v1::OPCODE_SHIFT_RIGHT_UNSIGNED, {size, builder.integer(digits)});
   const Id rounds = builder.apply(v1::OPCODE_LESS_UNSIGNED, {low_zeros, excess});
   builder.check(builder.both(value.is[kInteger], rounds), v1::FAULT_KIND_OUT_OF_DTYPE,
-                builder.integer(digits));
+                builder.integer(-dtype));
 }
 
 ElementType tuple_type(Context& context, const Value& value, const ElementType* wanted) {
@@ -85,7 +86,8 @@ ElementType tuple_type(Context& context, const Value& value, const ElementType* 
 }
 
 // For a number of one class.
-Value to_integer_dtype(Context& context, const Value& number, const DtypeTraits& traits) {
+Value to_integer_dtype(Context& context, const Value& number, v1::Dtype dtype) {
+  const DtypeTraits& traits = traits_of(dtype);
   Builder& builder = context.builder;
   Integers& integers = context.integers;
   if (number.may_be(kFloat)) {
@@ -95,7 +97,7 @@ Value to_integer_dtype(Context& context, const Value& number, const DtypeTraits&
     const Id end = builder.real(static_cast<double>(Int128{traits.highest} + 1));
     builder.check(builder.any(builder.less(whole, builder.real(static_cast<double>(traits.lowest))),
                               builder.at_most(end, whole)),
-                  v1::FAULT_KIND_OUT_OF_DTYPE);
+                  v1::FAULT_KIND_OUT_OF_DTYPE, builder.integer(dtype));
     const bool is_unsigned = traits.highest > INT64_MAX;
     return Value::of(Integer{is_unsigned ? integers.from_whole(whole).bits
                                          : builder.convert(whole, v1::TYPE_INTEGER)});
@@ -103,16 +105,17 @@ Value to_integer_dtype(Context& context, const Value& number, const DtypeTraits&
   const Integer integer = number.integer;
   if (integer.is_wide() || traits.lowest != INT64_MIN) {
     builder.check(integers.less(integer, integers.constant(traits.lowest)),
-                  v1::FAULT_KIND_OUT_OF_DTYPE);
+                  v1::FAULT_KIND_OUT_OF_DTYPE, builder.integer(dtype));
   }
   if (integer.is_wide() || traits.highest < INT64_MAX) {
     builder.check(integers.less(integers.constant(traits.highest), integer),
-                  v1::FAULT_KIND_OUT_OF_DTYPE);
+                  v1::FAULT_KIND_OUT_OF_DTYPE, builder.integer(dtype));
   }
   return Value::of(Integer{integer.bits});
 }
 
-Id to_column(Context& context, const Value& value, const DtypeTraits& traits) {
+Id to_column(Context& context, const Value& value, v1::Dtype dtype) {
+  const DtypeTraits& traits = traits_of(dtype);
   Builder& builder = context.builder;
   if (traits.type == v1::TYPE_BOOL) return context.truth(value);
   Value number = value.without({kNil});
@@ -125,7 +128,7 @@ Id to_column(Context& context, const Value& value, const DtypeTraits& traits) {
   }
   if (traits.type == v1::TYPE_INTEGER) {
     number = context.flow.split(
-        number, [&](const Value& part) { return to_integer_dtype(context, part, traits); });
+        number, [&](const Value& part) { return to_integer_dtype(context, part, dtype); });
   }
   if (!builder.reachable) return builder.zero(traits.type);
   if (traits.type == v1::TYPE_INTEGER) return number.integer.bits;
@@ -134,7 +137,7 @@ Id to_column(Context& context, const Value& value, const DtypeTraits& traits) {
   if (number.may_be(kFloat) && number.precision != Precision::kSingle) {
     builder.check(
         builder.both(builder.is_finite(number.real), builder.invert(builder.is_finite(single))),
-        v1::FAULT_KIND_OUT_OF_DTYPE);
+        v1::FAULT_KIND_OUT_OF_DTYPE, builder.integer(dtype));
   }
   return single;
 }
@@ -168,7 +171,7 @@ void deliver(Context& context, const Value& value, const ElementType& type,
              std::vector<Id>& columns) {
   if (!context.builder.reachable) return;
   if (!type.is_tuple()) {
-    columns.push_back(to_column(context, value, traits_of(type.dtype)));
+    columns.push_back(to_column(context, value, type.dtype));
     return;
   }
   const std::vector<Value> items = items_of(context, value.without({kNil}));

@@ -46,7 +46,7 @@ module ParaRuby
               elsif source == :bool then ->(x) { x ? 1 : 0 }
               else ->(x) { x }
               end
-      Blocks.map(block, [self], shape, dtype: target, name: :cast, raises: Dtypes.misfit(target))
+      Blocks.map(block, [self], shape, dtype: target, name: :cast)
     end
 
     private

@@ -50,6 +50,7 @@ module ParaRuby
       block = operator_block(arguments.pop) if arguments.size == 2 || (arguments.size == 1 && !block)
       raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..2)" if arguments.size > 1
 
+      Reader.refuse_rows(block, self, position: 1, alone: false) if block
       Fold.new(self, block, arguments, name: :reduce, check:).value
     end
     alias inject reduce

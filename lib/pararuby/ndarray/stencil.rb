@@ -38,10 +38,16 @@ module ParaRuby
 
           refuse(dtype, value) unless value.is_a?(Integer) || value.is_a?(Float)
           return !value.zero? if dtype == :bool
-          return value.to_f if Dtypes.float?(dtype)
+          return float(value) if Dtypes.float?(dtype)
           return value if (dtype == :uint64 ? 0..Arguments::INTEGERS.end : Arguments::SIGNED).cover?(value)
 
           raise RangeError, "the boundary #{value} is out of range for #{dtype.inspect}"
+        end
+
+        def float(value)
+          return value.to_f if value.is_a?(Float) || value.to_f == value # rubocop:disable Lint/FloatComparison
+
+          raise RangeError, "stencil would round the boundary #{value} to join it with Floats"
         end
 
         def refuse(dtype, value)

@@ -43,11 +43,11 @@ module ParaRuby
         lambda ? required > 1 : !parameters[:ambiguous_param0] && (required.positive? || parameters.key?(:opt))
       end
 
-      # As `|(a, b)|` does, and a multiple assignment from the first parameter before any branch.
-      def unpacks_first?
+      # As `|(a, b)|` does, and a multiple assignment from that parameter before any branch.
+      def unpacks?(position)
         read = runs.fetch(:start).reject { |step| step.name == :shuffle && step.operands == [1, [0, 0]] }
-        parameters.key?(:lead_num) && read.each_cons(2).any? do |step, following|
-          step&.name == :get_local && step&.operands == [local_at(0), 0] && following&.name == :unpack
+        (parameters[:lead_num] || 0) > position && read.each_cons(2).any? do |step, following|
+          step&.name == :get_local && step&.operands == [local_at(position), 0] && following&.name == :unpack
         end
       end
 

@@ -102,11 +102,13 @@ module ParaRuby
         when InnerBlock
           callers = yielding ? target.frame.callers : enter(callers, target, "a lambda")
           Frame.new(self, target.code, target.frame.scope, callers, inner: target, strict: target.lambda?)
-        when Method then method_frame(callable, callers, receiver || member(callable, :receiver))
+        when Method then method_frame(unguarded(callable), callers, receiver || member(callable, :receiver))
         when Proc then proc_frame(callable, callers)
         else raise Unsupported, "what follows `&` must be a Symbol, a Proc or a Method"
         end
       end
+
+      def unguarded(method) = Strict.guard?(method.value) ? member(method, :super_method) : method
 
       def method_frame(callable, callers, receiver)
         name = "`#{callable.value.name}`"
