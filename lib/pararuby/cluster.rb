@@ -123,6 +123,8 @@ module ParaRuby
     # The workers' addresses, or that it is closed.
     def inspect = "#<#{self.class} #{@closed ? "closed" : workers.inspect}>"
 
+    Strict.enforce(self)
+
     private
 
     def crew = @membership.crew

@@ -53,6 +53,8 @@ module ParaRuby
       self
     end
 
+    Strict.enforce(self)
+
     private
 
     def timelines

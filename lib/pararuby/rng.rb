@@ -28,23 +28,18 @@ module ParaRuby
     end
 
     # A Float from 0 up to but not including 1.
-    def uniform(i, k = 0, **nil)
-      raise ArgumentError, "uniform takes no block" if block_given?
-
+    def uniform(i, k = 0)
       bits, = threefry(i & MASK, k & MASK, @seed & MASK, 0)
       (bits >> 11) * EPSILON
     end
 
     # A Float with mean 0 and variance 1, by the Box-Muller transform.
-    def normal(i, k = 0, **nil)
-      raise ArgumentError, "normal takes no block" if block_given?
-
+    def normal(i, k = 0)
       radius, angle = threefry(i & MASK, k & MASK, @seed & MASK, 1)
       Math.sqrt(-2.0 * Math.log(((radius >> 11) + 1) * EPSILON)) * Math.cos(TURN * ((angle >> 11) * EPSILON))
     end
 
-    # A block could not follow a guard's `super`, so the other two check for themselves.
-    Strict.enforce(self, %i[initialize])
+    Strict.enforce(self, %i[initialize uniform normal])
 
     private
 

@@ -19,7 +19,7 @@ class ArgumentsTest < ParaRubyTest
   def each_public_method
     classes = [ParaRuby::DifferenceArray, ParaRuby::RNG, ParaRuby::CudaKernel]
     objects = [vector, vector.select(&:odd?), vector.uniq, ParaRuby::DifferenceArray.new([1]), ParaRuby::RNG.new(1),
-               ParaRuby::CudaKernel.new(KERNEL, "nothing")]
+               ParaRuby::CudaKernel.new(KERNEL, "nothing"), ParaRuby::Cluster.allocate, ParaRuby.profile { nil }]
     objects.each do |object|
       object.class.public_instance_methods(false).each { yield object, _1, arguments(object.class, _1) }
     end

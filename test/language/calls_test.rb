@@ -22,6 +22,12 @@ class CallsTest < LanguageTest
 
   def factorial(n) = n < 2 ? 1 : n * factorial(n - 1)
 
+  def test_a_long_helper
+    lines = (1..1000).map { "x = (x * 3 + #{_1}) % 1013" }
+    helper = eval("->(x) { #{lines.join(";")} }", binding, __FILE__, __LINE__) # rubocop:disable Security/Eval, Style/DocumentDynamicEvalDefinition
+    assert_like_ruby(SMALL) { |x| helper.call(x) }
+  end
+
   def test_methods_return_early
     assert_like_ruby(SMALL + [1000]) { |x| [first_square_above(x), Geometry.norm(x, 1.5), Geometry.norm(*[x, 2])] }
   end
