@@ -20,8 +20,8 @@ module ParaRuby
       12 => [TypeError, "the block gave nil, which an array cannot hold"],
       15 => [SingularMatrix, "NAME has a singular matrix: the pivot in column DETAIL is zero"]
     }.freeze
-    # By Dtype in kernel.proto, where 0 is unspecified.
-    DTYPES = [nil, *%i[bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64]].freeze
+    # By Dtype in kernel.proto.
+    DTYPES = %i[unspecified bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64].freeze
 
     # By Kind in the compiler's value.h.
     CLASSES = ["nil", "false", "true", "an Integer", "a Float", "an Array, a Range or another object"].freeze
@@ -112,7 +112,7 @@ module ParaRuby
       return "the block gave an Integer that :#{dtype} would round; use `to_f` or give a dtype:" if detail.negative?
 
       advice = " (an Integer from 2**63 up needs dtype: :uint64)" if dtype == :int64
-      "the result is outside the range of its dtype#{", :#{dtype}" if dtype}#{advice}"
+      "the result is outside the range of its dtype#{", :#{dtype}" if detail.positive?}#{advice}"
     end
 
     def place_of(index)

@@ -24,7 +24,7 @@ class CallsTest < LanguageTest
 
   def test_a_long_helper
     lines = (1..1000).map { "x = (x * 3 + #{_1}) % 1013" }
-    helper = eval("->(x) { #{lines.join(";")} }", binding, __FILE__, __LINE__) # rubocop:disable Security/Eval, Style/DocumentDynamicEvalDefinition
+    helper = eval("->(x) { #{lines.join(";")} }", binding, __FILE__, __LINE__)
     assert_like_ruby(SMALL) { |x| helper.call(x) }
   end
 

@@ -70,7 +70,7 @@ module ParaRuby
       def function(callable, arguments, callers, yielding: false, receiver: nil)
         raise Unsupported, "calls are nested over #{MAX_CALL_DEPTH} deep" if (@depth += 1) > MAX_CALL_DEPTH
 
-        frame = frame_for(callable, callers, yielding, receiver)
+        frame = frame_for(arguments&.block ? callable : unguarded(callable), callers, yielding, receiver)
         number = frame.read(arguments)
         @depth -= 1
         [number, results[frame.stack.function.label]]
@@ -102,13 +102,15 @@ module ParaRuby
         when InnerBlock
           callers = yielding ? target.frame.callers : enter(callers, target, "a lambda")
           Frame.new(self, target.code, target.frame.scope, callers, inner: target, strict: target.lambda?)
-        when Method then method_frame(unguarded(callable), callers, receiver || member(callable, :receiver))
+        when Method then method_frame(callable, callers, receiver || member(callable, :receiver))
         when Proc then proc_frame(callable, callers)
         else raise Unsupported, "what follows `&` must be a Symbol, a Proc or a Method"
         end
       end
 
-      def unguarded(method) = Strict.guard?(method.value) ? member(method, :super_method) : method
+      def unguarded(callable)
+        (callable.value in Method) && Strict.guard?(callable.value) ? member(callable, :super_method) : callable
+      end
 
       def method_frame(callable, callers, receiver)
         name = "`#{callable.value.name}`"
