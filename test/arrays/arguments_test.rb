@@ -62,6 +62,7 @@ class ArgumentsTest < ParaRubyTest
     %i[count any? all? none? find_index].each do |name|
       assert_error(ArgumentError, "#{name} takes an argument or a block") { vector.public_send(name, 1) { true } }
     end
+    assert_error(ArgumentError, "an operator or a block") { vector.reduce(0, :+) { |a, b| a * b } }
   end
 
   def test_statistics_use_a_block_as_sum_does

@@ -18,14 +18,15 @@ class ProcessTest < ParaRubyTest
   def lines_of(script) = run_ruby(PRELUDE + script).lines(chomp: true)
 
   def test_require_loads_no_native_code
-    script = "puts $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
+    script = "p $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
 
-    assert_equal %w[aside.rb errors.rb pararuby.rb strict.rb user_backtrace.rb version.rb], run_ruby(script).split
+    assert_equal %(["aside.rb", "errors.rb", "pararuby.rb", "strict.rb", "user_backtrace.rb", "version.rb"]\n),
+                 run_ruby(script)
   end
 
   def test_only_the_documented_constants_are_public
     ParaRuby.range(3).map { |x| x }.inspect
-    errors = %i[Error CompileError NotAssociative ShapeError FormatError SingularMatrix DeviceError OutOfMemory
+    errors = %i[Error CompileError ShapeError FormatError SingularMatrix DeviceError OutOfMemory
                 ConnectionError AuthenticationError DataLost]
     others = %i[Cluster CudaKernel DifferenceArray NDArray RNG VERSION]
 

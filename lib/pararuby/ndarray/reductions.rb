@@ -47,10 +47,11 @@ module ParaRuby
     # Ruby's left fold, for any block. It is regrouped, to run in parallel, where that is proved to give the same, or
     # where `check: false` vouches that the block is associative.
     def reduce(*arguments, check: true, &block)
+      raise ArgumentError, "reduce takes an operator or a block, not both" if block && arguments.size == 2
+
       block = operator_block(arguments.pop) if arguments.size == 2 || (arguments.size == 1 && !block)
       raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..2)" if arguments.size > 1
 
-      Reader.refuse_rows(block, self, position: 1, alone: false) if block
       Fold.new(self, block, arguments, name: :reduce, check:).value
     end
     alias inject reduce

@@ -46,7 +46,7 @@ module ParaRuby
       # As `|(a, b)|` does, and a multiple assignment from that parameter before any branch.
       def unpacks?(position)
         read = runs.fetch(:start).reject { |step| step.name == :shuffle && step.operands == [1, [0, 0]] }
-        (parameters[:lead_num] || 0) > position && read.each_cons(2).any? do |step, following|
+        position < parameters.fetch(:lead_num, 0) && read.each_cons(2).any? do |step, following|
           step&.name == :get_local && step&.operands == [local_at(position), 0] && following&.name == :unpack
         end
       end
