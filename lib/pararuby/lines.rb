@@ -13,7 +13,7 @@ module ParaRuby
       @name = name
       @length = array.shape.fetch(@axis)
       @shape = array.shape.tap { |shape| shape.delete_at(@axis) }
-      @float = array.dtype == :float32 ? :float32 : :float64
+      @float = array.dtype == :float32 && !@shape.empty? ? :float32 : :float64
     end
 
     def sum(init)

@@ -9,7 +9,7 @@ module GraphFuzz
     SUM_TOLERANCE = 2.0**-51
     TERM_TOLERANCE = 2.0**-100
     # Relative, for what takes many roundings: a product, a variance, a moving average.
-    ROUNDING_TOLERANCE = 1e-12
+    ROUNDING_TOLERANCES = { float64: 1e-12, float32: 2.0**-23 }.freeze
 
     module_function
 
@@ -31,7 +31,9 @@ module GraphFuzz
       Near.new(total, total.abs * SUM_TOLERANCE + floats.size * floats.sum(&:abs) * TERM_TOLERANCE)
     end
 
-    def near(value, scale = value.abs) = value.finite? ? Near.new(value, scale * ROUNDING_TOLERANCE) : value
+    def near(value, scale = value.abs, dtype: :float64)
+      value.finite? ? Near.new(value, scale * ROUNDING_TOLERANCES.fetch(dtype)) : value
+    end
 
     # Keys compare with <=>. The zeros tie, and NaN comes last, or with `nan: -1` first.
     def key(value, sign: 1, nan: 1)

@@ -6,8 +6,7 @@ module GraphFuzz
     operation :sum, of: :scalar, errors: :lazy, weight: 4 do |a|
       axis, keyword = axis_of(a, optional: true)
       need exact_sum?(a.numbers) if a.is?(:float)
-      dtype = total_dtype(a)
-      dtype = :float64 if dtype == :float32 && (axis.nil? || a.rank == 1)
+      dtype = a.is?(:float) ? statistic_dtype(a, axis) : total_dtype(a)
       let "#{a}.sum#{call(keyword)}", a.across(axis, dtype) { |line| Dtypes.cast(addends(line).sum, dtype) }
     end
 
@@ -32,16 +31,18 @@ module GraphFuzz
       axis, keyword = axis_of(a, optional: true)
       exact = exact_sum?(a.numbers)
       need exact || a.is?(:integer)
-      let "#{a}.mean#{call(keyword)}",
-          a.across(axis, :float64) { |line| line.sum.to_f./(line.size).then { exact ? _1 : near(_1) } }
+      dtype = statistic_dtype(a, axis)
+      mean = ->(line) { line.sum.to_f./(line.size).then { exact ? Dtypes.cast(_1, dtype) : near(_1) } }
+      let "#{a}.mean#{call(keyword)}", a.across(axis, dtype, &mean)
     end
 
     operation :variance, of: :number, errors: :strict do |a|
       axis, keyword = axis_of(a, optional: true)
       name, ddof = choose("var", "stddev"), pick(0, 1)
       need a.numbers.all?(&:finite?) && a.shape.all? { _1 > 1 }
-      let "#{a}.#{name}#{call(keyword, "ddof: #{ddof}")}",
-          a.across(axis, :float64) { |line| near(variance(line, ddof)**(name == "var" ? 1 : 0.5)) }
+      dtype = statistic_dtype(a, axis)
+      spread = ->(line) { near(variance(line, ddof)**(name == "var" ? 1 : 0.5), dtype:) }
+      let "#{a}.#{name}#{call(keyword, "ddof: #{ddof}")}", a.across(axis, dtype, &spread)
     end
 
     operation :extreme, of: :ordered, errors: :lazy, weight: 4 do |a|
@@ -113,6 +114,9 @@ module GraphFuzz
     private
 
     def addends(line) = line.map { [false, true].index(_1) || _1 }
+    # An array of results from float32 is float32, and one result is a Float.
+    def statistic_dtype(tensor, axis) = tensor.dtype == :float32 && axis && tensor.rank > 1 ? :float32 : :float64
+
     def total_dtype(tensor) = tensor.is?(:float) || tensor.dtype == :uint64 ? tensor.dtype : :int64
 
     def variance(numbers, ddof)
