@@ -19,6 +19,7 @@ target_link_libraries(pararuby_worker PRIVATE TBB::tbb PkgConfig::Highway ${CMAK
 set_source_files_properties(sort/leaf.cpp sort/partition.cpp sort/sample_sort.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
+add_subdirectory(cpu/math)
 add_subdirectory(cuda/nvidia)
 add_subdirectory(raw/helper)
 add_subdirectory(server)

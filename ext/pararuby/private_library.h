@@ -5,15 +5,9 @@
 
 #include <string>
 
-namespace pararuby {
+#include "worker/beside.h"
 
-// The path of a file beside the shared object that holds `code`.
-inline std::string beside(void* code, const std::string& name) {
-  Dl_info self{};
-  dladdr(code, &self);
-  const std::string path = self.dli_fname;
-  return path.substr(0, path.rfind('/') + 1) + name;
-}
+namespace pararuby {
 
 // Every libprotobuf has the same names for its symbols, so one that the process has made global
 // would get the calls that are meant for ours.

@@ -317,8 +317,7 @@ PARARUBY_INLINE Integers multiply_modulo_unsigned(Integers a, Integers b, Intege
   return multiply_modulo_by<multiply_modulo_unsigned>(a, b, c, d, active);
 }
 
-// Math. A single value goes through the vector function too, so that its last digit does not
-// depend on whether it was found to be uniform.
+// The functions of kernels/math take only vectors here.
 template <auto kFunction, class... Floats>
 PARARUBY_INLINE Float64 math_of_one(Floats... operands) {
   return kFunction(spread(operands)...)[0];

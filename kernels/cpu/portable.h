@@ -40,9 +40,36 @@ PARARUBY_INLINE Float64s floor(Float64s a) { return Float64s{floor(a[0]), floor(
 PARARUBY_INLINE Float64s truncate(Float64s a) { return Float64s{truncate(a[0]), truncate(a[1])}; }
 
 // a * b + c, rounded once.
+#if !defined(__x86_64__) || defined(__FMA__)
 PARARUBY_INLINE Float64s multiply_add(Float64s a, Float64s b, Float64s c) {
   return Float64s{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])};
 }
+#else
+// With no such instruction the C library's fma is slow, so it is left the ends of the range. This
+// is Boldo and Melquiond's method: the exact errors of the product and the sum are added with
+// rounding to odd.
+inline __attribute__((noinline, const)) Float64s multiply_add(Float64s a, Float64s b, Float64s c) {
+  const Float64s a_wide = a * (0x1p27 + 1), a_high = a_wide - (a_wide - a), a_low = a - a_high;
+  const Float64s b_wide = b * (0x1p27 + 1), b_high = b_wide - (b_wide - b), b_low = b - b_high;
+  const Float64s product = a * b;
+  const Float64s lost =
+      (a_high * b_high - product) + a_high * b_low + a_low * b_high + a_low * b_low;
+  const Float64s sum = product + c, from_c = sum - product;
+  const Float64s dropped = (product - (sum - from_c)) + (c - from_c);
+  const Float64s error = dropped + lost, from_lost = error - dropped;
+  const Float64s rest = (dropped - (error - from_lost)) + (lost - from_lost);
+  const Mask is_inexact = Mask(rest != 0);
+  const Mask is_too_large = is_inexact & (Mask(rest < 0) ^ Mask(error < 0));
+  // Subtracting keeps the sign of a sum that is zero.
+  const Float64s result = sum - (0 - Float64s((Integers(error) + is_too_large) | (is_inexact & 1)));
+  const Mask underflows =
+      Mask(Float64s(Integers(product) & kHighest) < 0x1p-900) & Mask(a != 0) & Mask(b != 0);
+  if (PARARUBY_UNLIKELY(any(underflows | Mask(result - result != 0)))) {
+    return Float64s{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])};
+  }
+  return result;
+}
+#endif
 
 // Every other lane of a followed by b.
 PARARUBY_INLINE Integers evens(Integers a, Integers b) { return PARARUBY_SHUFFLE(a, b, 0, 2); }

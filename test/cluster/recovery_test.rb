@@ -45,18 +45,16 @@ class RecoveryTest < ClusterTestCase
     end
   end
 
-  # The test driver's sines differ from the CPU's vector ones in the last bit, on hosts that have those.
-  def test_a_select_that_would_keep_other_elements_is_made_again_on_its_own_kind_of_device
+  def test_a_select_by_the_last_bit_of_a_sine_is_made_again_on_another_kind_of_device
     odd_sines = -> { ParaRuby.range(1000...5000).select { |i| (Math.sin(i) * (2.0**53)).to_i.odd? }.compute }
     Daemon.run("--threads", "1", env: CudaDriver.env) do |own|
       own.connect do
         on_cpu, on_gpu = %i[cpu gpu].map { ParaRuby.with(device: _1, &odd_sines) }
-        skip "both devices keep as many elements" if on_cpu.size == on_gpu.size
-        expected = [on_cpu.to_a, on_gpu.to_a]
+        expected = on_cpu.to_a
         own.restart
 
-        assert_equal expected.first, ParaRuby.with(device: :gpu) { on_cpu.to_a }
-        assert_equal expected.last, ParaRuby.with(device: :cpu) { on_gpu.to_a }
+        assert_equal expected, ParaRuby.with(device: :gpu) { on_cpu.to_a }
+        assert_equal expected, ParaRuby.with(device: :cpu) { on_gpu.to_a }
       end
     end
   end

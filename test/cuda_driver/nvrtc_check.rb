@@ -137,6 +137,7 @@ class NvrtcCheck < ParaRubyTest
     primitive("math_#{name}") { arguments.map(&function) }
   end
   primitive("math_of_two") { FLOATS.map { |x| Math.atan2(x, 2) + Math.hypot(x, 2) + x**1.5 + x % 0.7 } }
+  primitive("math_of_parts") { FLOATS.map { |x| Math.lgamma(x).first + Math.frexp(x).first + Math.log(x, 3) } }
   primitive("math_float32") { ARRAYS[:float32].map { |x| Math.exp(-x) + Math.log(x) + Math.sin(x) } }
   primitive("math_reduced") { FLOATS.sum { |x| Math.log(x) * Math.exp(-x) * Math.erfc(x / Math.sqrt(2)) } }
 

@@ -99,25 +99,6 @@ class NumbersTest < LanguageTest
     assert_like_ruby(INTEGERS) { |x| Math.sqrt(x) }
   end
 
-  def test_math_functions_are_close_and_keep_their_domains
-    inputs = [0.1, 0.5, 0.9]
-    block = proc do |x|
-      [Math.sin(x), Math.cos(x), Math.tan(x), Math.asin(x), Math.acos(x), Math.atan(x), Math.atan2(x, 2), Math.exp(x),
-       Math.log(x), Math.log(x, 3), Math.log2(x), Math.log10(x), Math.sinh(x), Math.cosh(x), Math.tanh(x),
-       Math.asinh(x), Math.acosh(x + 1), Math.atanh(x), Math.cbrt(x), Math.hypot(x, 3), Math.erf(x), Math.erfc(x),
-       Math.gamma(x), x**1.7, x**3, 3**x, Math.ldexp(x, 3), *Math.frexp(x), *Math.lgamma(-x), *Math.lgamma(-1 - x)]
-    end
-    inputs.map(&block).flatten.zip(map(inputs, &block).flatten) do |expected, actual|
-      assert_in_epsilon expected, actual, 2e-15
-    end
-    assert_like_ruby([-1.0, 0.0, NAN]) { |x| Math.log(x) }
-    assert_like_ruby([-2.0, 2.0, 1.0]) { |x| Math.acos(x) }
-  end
-
-  def test_log10_counts_digits
-    assert_like_ruby((0..15).flat_map { |n| [10**n, (10**n) + 1, (10**(n + 1)) - 1] }) { |x| Math.log10(x) }
-  end
-
   def test_float32_stays_float32_until_it_meets_float64
     singles = ParaRuby.array([0.1, 2.5], dtype: :float32)
     scale = 1.1

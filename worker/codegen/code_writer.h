@@ -52,6 +52,8 @@ class CodeWriter {
   }
 
   void close(std::string_view ending = "");
+  // Writes the lines so far for every part, before any that follow.
+  void write_run();
 
   // A condition: whether a mask, written with marks, is set in any lane of the group.
   [[nodiscard]] std::string any(std::string_view mask) const;
@@ -65,7 +67,6 @@ class CodeWriter {
 
  private:
   void write(std::string marked);
-  void write_run();
   void append(const std::string& plain);
 
   GroupShape shape_;

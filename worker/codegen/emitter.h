@@ -14,7 +14,7 @@ namespace pararuby::codegen {
 // What differs between the places where a function's body is written: devices, and the kinds of
 // kernel on one device. Text may have CodeWriter's marks.
 //
-// The surrounding code also defines parameterN, tableN, table_lengthN and math_NAME, for each
+// The surrounding code also defines parameterN, tableN, table_lengthN and math::NAME, for each
 // that the stage has. For a window it defines windowN, which is indexed like a table from the first
 // entry that the device holds, that entry's number window_firstN, and their count window_lengthN.
 class Dialect {

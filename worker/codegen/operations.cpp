@@ -228,7 +228,7 @@ class Lowering {
       if (operand.varying && active_ != kAllLanes)
         operand.text = masked_call("ordinary", {operand});
     }
-    const std::string name = text("math_", function.name);
+    const std::string name = text("math::", function.name);
     return call(varying_ ? name : text("math_of_one<", name, ">"), operands);
   }
 

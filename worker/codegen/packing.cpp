@@ -77,7 +77,7 @@ std::optional<Lowered> packed_floats(const v1::Instruction& instruction,
         if (!operand.varying || active == kAllLanes) continue;
         operand.text = text("ordinary(", operand.text, ", ", active, ")");
       }
-      return packed_call(text("in_float64<math_", instruction.name(), ">"), operands);
+      return packed_call(text("in_float64<math::", instruction.name(), ">"), operands);
     default:
       return std::nullopt;
   }

@@ -102,7 +102,11 @@ std::string ValueWriter::compute(v1::Opcode opcode, const std::vector<Operand>& 
 
 void ValueWriter::define(const Statement& statement, const std::string& expression) {
   makers_[statement.instruction->results(0)] = statement.instruction;
+  // A Math function is a long chain, which the processor can overlap only with another part's.
+  const bool is_call = statement.opcode() == v1::OPCODE_MATH;
+  if (is_call) code_.write_run();
   define(value(statement.instruction->results(0)), expression);
+  if (is_call) code_.write_run();
 }
 
 void ValueWriter::define(const Operand& variable, const std::string& expression) {

@@ -116,6 +116,7 @@ std::shared_ptr<const Library> Builder::build(const std::string& source, const C
   const Command command =
       compiler_command(settings_.find_compiler(), settings_.instruction_set(), source.size());
   const std::string key = cache_key(command, source);
+  load_math_library(settings_.instruction_set().math_library);
   WorkFolder folder({settings_.variable("TMPDIR"), "/tmp", "/dev/shm", settings_.cache_folder()});
 
   if (const std::optional<std::string> cached = disk_cache_.find(key)) {

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include <mutex>
-#include <utility>
 
+#include "worker/beside.h"
 #include "worker/error.h"
 #include "worker/fork_safe_mutex.h"
 
@@ -12,45 +12,31 @@ namespace pararuby::cpu {
 namespace {
 
 // Keeps a fork from catching the dynamic loader halfway.
-class LoaderLock {
- public:
-  LoaderLock() : lock_(state().mutex) {
-    // Kernels find these in the global scope, since linking to them adds 20 ms to each compilation.
-    if (std::exchange(state().has_math_libraries, true)) return;
-    for (const char* name : {"libm.so.6", "libmvec.so.1"}) dlopen(name, RTLD_LAZY | RTLD_GLOBAL);
+std::lock_guard<ForkSafeMutex> lock_loader() {
+  static auto* const mutex = new ForkSafeMutex;
+  return std::lock_guard(*mutex);
+}
+
+void* open_library(const std::filesystem::path& file, int scope) {
+  const auto lock = lock_loader();
+  void* const handle = dlopen(file.c_str(), RTLD_NOW | scope);
+  if (handle == nullptr) {
+    throw Error(ErrorKind::kDevice, std::string("cannot load a compiled kernel: ") + dlerror());
   }
-
- private:
-  struct State {
-    ForkSafeMutex mutex;
-    bool has_math_libraries = false;
-  };
-
-  static State& state() {
-    static auto* const instance = new State;
-    return *instance;
-  }
-
-  std::lock_guard<ForkSafeMutex> lock_;
-};
+  return handle;
+}
 
 }  // namespace
 
-Library::Library(const std::filesystem::path& file) {
-  const LoaderLock lock;
-  handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle_ == nullptr) {
-    throw Error(ErrorKind::kDevice, std::string("cannot load a compiled kernel: ") + dlerror());
-  }
-}
+Library::Library(const std::filesystem::path& file) : handle_(open_library(file, RTLD_LOCAL)) {}
 
 Library::~Library() {
-  const LoaderLock lock;
+  const auto lock = lock_loader();
   dlclose(handle_);
 }
 
 void* Library::symbol(const char* name) const {
-  const LoaderLock lock;
+  const auto lock = lock_loader();
   void* const found = dlsym(handle_, name);
   if (found == nullptr) {
     throw Error(ErrorKind::kDevice, std::string("a compiled kernel lacks its function ") + name);
@@ -58,9 +44,12 @@ void* Library::symbol(const char* name) const {
   return found;
 }
 
-bool has_math_symbol(const std::string& name) {
-  const LoaderLock lock;
-  return dlsym(RTLD_DEFAULT, name.c_str()) != nullptr;
+// Kernels find them in the global scope, since linking adds 20 ms to each compilation.
+void load_math_library(const std::string& name) {
+  open_library("libm.so.6", RTLD_GLOBAL);
+  if (name.empty()) return;
+  const std::string file = "libpararuby_math_" + name + ".so";
+  open_library(beside(reinterpret_cast<void*>(&open_library), file), RTLD_GLOBAL);
 }
 
 }  // namespace pararuby::cpu

@@ -26,7 +26,8 @@ class Library {
   void* handle_;
 };
 
-// Whether kernels can call this function of the C library's libm or libmvec.
-bool has_math_symbol(const std::string& name);
+// Lets kernels call the functions of one of the libraries in worker/cpu/math, and of the C
+// library's libm. Throws kDevice.
+void load_math_library(const std::string& name);
 
 }  // namespace pararuby::cpu

@@ -1,7 +1,6 @@
 #include "worker/cpu/program_writer.h"
 
 #include <algorithm>
-#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,7 +11,6 @@
 #include "worker/codegen/divergence.h"
 #include "worker/codegen/packing.h"
 #include "worker/codegen/spelling.h"
-#include "worker/cpu/library.h"
 
 namespace pararuby::cpu {
 namespace {
@@ -130,19 +128,13 @@ Layout layout_of(const v1::Stage& stage, const std::array<Tree, 3>& trees, Form 
   return layout;
 }
 
+// Declares a function that the instruction set's library has, or else defines it.
 std::string math_declaration(const MathFunction& function, const InstructionSet& instruction_set) {
-  const bool binary = function.arity == 2;
-  const auto import = [&](const char* type, const char* prefix, std::string_view symbol) {
-    return text("[[gnu::const]] ", type, " ", prefix, function.name, "(", type,
-                binary ? text(", ", type) : "", ") asm(\"", symbol, "\");\n");
-  };
-  const std::string vector_symbol =
-      text(instruction_set.libmvec_prefix, binary ? "vv_" : "v_", function.name);
-  if (function.in_libmvec && has_math_symbol(vector_symbol))
-    return import("Float64s", "math_", vector_symbol);
-  return text(import("Float64", "libm_", function.name), "constexpr auto math_", function.name,
-              " = each_lane<Float64s, libm_", function.name, binary ? ", Float64s" : "",
-              ", Float64s>;\n");
+  if (instruction_set.math_library.empty()) {
+    return text("#include \"kernels/math/", function.header, ".h\"\n");
+  }
+  return text("namespace pararuby::kernels::math { [[gnu::const]] Float64s ", function.name,
+              function.arity == 2 ? "(Float64s, Float64s)" : "(Float64s)", "; }\n");
 }
 
 void write_pointer(CodeWriter& code, const char* kind, int number, std::string_view type,
@@ -332,24 +324,13 @@ void ProgramWriter::write_single(Role role) {
   singles_ += "\n" + code.source();
 }
 
-std::string ProgramWriter::math_declarations() const {
-  std::set<const MathFunction*> used;
-  for (const v1::Function* function : functions_of(stage_)) {
-    for (const v1::Instruction& instruction : function->body()) {
-      if (instruction.opcode() == v1::OPCODE_MATH)
-        used.insert(find_math_function(instruction.name()));
-    }
-  }
-  std::string declarations;
-  for (const MathFunction* function : used) {
-    declarations += math_declaration(*function, instruction_set_);
-  }
-  return declarations.empty() ? "" : declarations + "\n";
-}
-
 Program ProgramWriter::program() const {
-  return {text(includes_, "\nnamespace pararuby::kernels {\n\n", math_declarations(),
-               code_.source(), singles_, "\n}\n"),
+  std::string math;
+  for (const MathFunction* function : math_functions_of(stage_)) {
+    math += math_declaration(*function, instruction_set_);
+  }
+  return {text(includes_, math, "\nnamespace pararuby::kernels {\n\n", code_.source(), singles_,
+               "\n}\n"),
           layout_};
 }
 

@@ -84,7 +84,6 @@ class ProgramWriter {
   [[nodiscard]] int output_bytes(int output) const;
   // While `write` runs, the code has a group of this shape.
   void write_in_shape(codegen::GroupShape shape, const std::function<void()>& write);
-  [[nodiscard]] std::string math_declarations() const;
 
   // In element_writer.cpp.
   void write_element(const codegen::Tree& tree, const std::string& name, GroupDialect& dialect);

@@ -37,14 +37,15 @@ fs::path find_program(const std::string& name, const std::string& search_path) {
 #ifdef __x86_64__
 
 std::vector<InstructionSet> instruction_sets() {
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool has_fma = __builtin_cpu_supports("fma");
+  const bool avx2 = __builtin_cpu_supports("avx2") && has_fma && __builtin_cpu_supports("bmi") &&
+                    __builtin_cpu_supports("bmi2");
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
-  return {{"avx512", 8, {"-march=x86-64-v4", "-mprefer-vector-width=512"}, "_ZGVeN8", avx512},
-          {"avx2", 4, {"-march=x86-64-v3"}, "_ZGVdN4", avx2},
-          {"portable", 2, {}, "_ZGVbN2", true}};
+  return {{"avx512", 8, {"-march=x86-64-v4", "-mprefer-vector-width=512"}, "avx512", avx512},
+          {"avx2", 4, {"-march=x86-64-v3"}, "avx2", avx2},
+          {"portable", 2, {}, has_fma ? "fma" : "portable", true}};
 }
 
 std::string processor_name() {
@@ -65,7 +66,7 @@ std::string processor_name() {
 std::vector<InstructionSet> instruction_sets() {
   return {{"avx512", 8, {}, "", false},
           {"avx2", 4, {}, "", false},
-          {"portable", 2, {}, "_ZGVnN2", true}};
+          {"portable", 2, {}, "portable", true}};
 }
 
 std::string processor_name() { return "CPU"; }

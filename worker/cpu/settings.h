@@ -11,7 +11,8 @@ struct InstructionSet {
   std::string name;  // also of its header in kernels/cpu
   int lanes = 0;
   std::vector<std::string> flags;
-  std::string libmvec_prefix;  // of the functions for its vectors; empty if there are none
+  // One of those in worker/cpu/math. With none, each kernel compiles its own Math functions.
+  std::string math_library;
   bool runs_here = false;
 };
 

@@ -6,16 +6,15 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "worker/beside.h"
+
 namespace pararuby::cuda {
 namespace {
 
 std::string module_path() {
   if (std::string chosen = chosen_module(); !chosen.empty()) return chosen;
 
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&module_path), &self);
-  std::string path = self.dli_fname;
-  path.replace(path.rfind('/') + 1, std::string::npos, "libpararuby_cuda.so");
+  std::string path = beside(reinterpret_cast<void*>(&module_path), "libpararuby_cuda.so");
   if (access(path.c_str(), F_OK) != 0) {
     throw DriverError(ErrorKind::kDevice,
                       "ParaRuby was built without the CUDA Toolkit; install it, put its nvcc on "

@@ -1,7 +1,6 @@
 #include "worker/cuda/program.h"
 
 #include <array>
-#include <set>
 #include <string>
 
 #include "kernels/cuda/tuning.h"
@@ -51,30 +50,16 @@ class StageWriter {
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
   std::string write() {
-    write_math();
     write_stage();
     for (const char* body : layout_.sink.kernels) write_kernel(body);
-    return text("#include \"kernels/cuda/device/", layout_.sink.header,
-                "\"\n\nnamespace pararuby::kernels {\n\n", code_.source(), "\n}\n");
+    std::string includes = text("#include \"kernels/cuda/device/", layout_.sink.header, "\"\n");
+    for (const MathFunction* function : math_functions_of(stage_)) {
+      includes += text("#include \"kernels/math/", function->header, ".h\"\n");
+    }
+    return text(includes, "\nnamespace pararuby::kernels {\n\n", code_.source(), "\n}\n");
   }
 
  private:
-  void write_math() {
-    std::set<const MathFunction*> used;
-    for (const v1::Function* function : functions_of(stage_)) {
-      for (const v1::Instruction& instruction : function->body()) {
-        if (instruction.opcode() != v1::OPCODE_MATH) continue;
-        used.insert(find_math_function(instruction.name()));
-      }
-    }
-    for (const MathFunction* function : used) {
-      const bool binary = function->arity == 2;
-      code_.line("PARARUBY_INLINE Float64 math_", function->name, "(Float64 a",
-                 binary ? ", Float64 b" : "", ") { return ", function->name,
-                 binary ? "(a, b)" : "(a)", "; }");
-    }
-  }
-
   void write_stage() {
     const auto truth = [](bool value) { return value ? "true" : "false"; };
     code_.open("struct Stage");
@@ -263,7 +248,7 @@ Program generate_program(const v1::Stage& stage) {
   Source& source = program.source;
   source.main = {"kernel.cu", writer.write()};
   for (const codegen::EmbeddedFile& file : codegen::embedded_files()) {
-    if (file.path != "kernels/scalar.h" && !file.path.starts_with("kernels/cuda/")) continue;
+    if (file.path.starts_with("kernels/cpu/") || file.path.starts_with("kernels/raw/")) continue;
     source.headers.push_back({std::string(file.path), std::string(file.contents)});
   }
   for (const char* body : program.layout.sink.kernels) {

@@ -86,7 +86,7 @@ compiler::Function to_function(VALUE row) {
 
 compiler::Program program_from_ruby(VALUE program) {
   return {to_count(field(program, 0)), to_list(field(program, 1), to_function),
-          RTEST(field(program, 2))};
+          RTEST(field(program, 2)), RTEST(field(program, 3))};
 }
 
 }  // namespace pararuby::binding

@@ -30,19 +30,6 @@ constexpr double kMostPinnedPerByte = 8;
 constexpr double kShareOfHome = 0.25;
 constexpr double kShareOfHomeInNeed = 0.75;  // for what would otherwise be lost
 
-// Matrix routines differ between processors, and a GPU's Math differs from a CPU's.
-bool depends_on_device(const Pass& pass, const Job& job) {
-  if (pass.matrices) return true;
-  const Members members = job.context.crew->members();
-  const v1::Stage& stage = pass.stage->message();
-  const auto is_math = [](const auto& each) { return each.opcode() == v1::OPCODE_MATH; };
-  return job.context.device != v1::DEVICE_KIND_CPU &&
-         std::ranges::any_of(members, &Member::has_gpu) &&
-         (std::ranges::any_of(stage.element().body(), is_math) ||
-          std::ranges::any_of(stage.scan().combine().body(), is_math) ||
-          std::ranges::any_of(stage.scan().finish().body(), is_math));
-}
-
 bool is_due(Lineage& lineage, double bytes, bool is_local) {
   if (lineage.depth >= (is_local ? kLongestOnGpus : kLongestOnDaemons)) return true;
   if (bytes <= kTinyBytes && lineage.own_anchor_bytes >= kLargeAnchorBytes) return true;
@@ -135,7 +122,8 @@ void make_checkpoints(const Chunks& chunks, bool is_local, const Job& job) {
 }  // namespace
 
 void safeguard(const std::shared_ptr<Lineage>& lineage, const Job& job) {
-  lineage->may_vary = lineage->may_vary || depends_on_device(lineage->pass, job);
+  // Matrix routines differ between processors.
+  if (lineage->pass.matrices) lineage->may_vary = true;
   Chunks chunks;
   for (std::size_t task = 0; task < lineage->tasks.size(); ++task) {
     for (const auto& made : lineage->tasks[task].chunks) {

@@ -191,6 +191,10 @@ Value float_power(const Call& call) {
   for (int factors = 1; factors <= kMostFloatFactors; ++factors) {
     if (exponent == factors) return repeat_product(call, reals.value(reals.x), factors);
   }
+  if (exponent == 0.5) {
+    const Id size = builder.apply(v1::OPCODE_ABSOLUTE, {reals.x});
+    return reals.value(builder.apply(v1::OPCODE_SQUARE_ROOT, {size}));
+  }
   const Id power =
       builder.emit(v1::OPCODE_MATH, builder.type_of(reals.x), {reals.x, reals.y}, 0, "pow");
   if (call.self.may_be(kFloat)) return reals.value(power);

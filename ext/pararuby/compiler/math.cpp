@@ -16,7 +16,8 @@ using Takes = Method::Takes;
 // A call's arguments as floats of one precision.
 class Operands {
  public:
-  explicit Operands(const Call& call) : builder_(call.context.builder) {
+  explicit Operands(const Call& call, Precision least = Precision::kAdaptable)
+      : builder_(call.context.builder), precision_(least) {
     for (const Value& one : call.arguments) precision_ = std::max(precision_, one.precision);
     for (const Value& one : call.arguments) reals_.push_back(to_real(builder_, one, precision_));
   }
@@ -40,7 +41,7 @@ class Operands {
 
  private:
   Builder& builder_;
-  Precision precision_ = Precision::kAdaptable;
+  Precision precision_;
   std::vector<Id> reals_;
 };
 
@@ -65,12 +66,32 @@ Value square_root(const Call& call) {
   return operands.value(builder.apply(v1::OPCODE_SQUARE_ROOT, {size}));
 }
 
+// Ruby 3.2 divides natural logarithms. Later Rubies divide those to base 2 and add 0 over the
+// divisor, and have answers of their own for zeros.
+Id divide_logarithms(const Call& call, const Operands& operands) {
+  Builder& builder = call.context.builder;
+  const bool by_log2 = call.context.program.log_by_log2;
+  const Id dividend = operands.apply(by_log2 ? "log2" : "log", {operands[0]});
+  const Id divisor = operands.apply(by_log2 ? "log2" : "log", {operands[1]});
+  const Id quotient = builder.apply(v1::OPCODE_DIVIDE, {dividend, divisor});
+  if (!by_log2) return quotient;
+
+  const Id zero = operands.constant(0);
+  const Id sum =
+      builder.apply(v1::OPCODE_ADD, {quotient, builder.apply(v1::OPCODE_DIVIDE, {zero, divisor})});
+  const Id has_no_base = builder.equal(operands[1], zero);
+  return builder.select(
+      builder.equal(operands[0], zero),
+      builder.select(has_no_base, operands.constant(NAN), operands.constant(-HUGE_VAL)),
+      builder.select(has_no_base, operands.constant(-0.0), sum));
+}
+
 Value logarithm(const Call& call) {
-  const Operands operands(call);
-  const Id natural = operands.apply("log", {operands[0]});
-  if (call.arguments.size() == 1) return operands.value(natural);
-  return operands.value(call.context.builder.apply(
-      v1::OPCODE_DIVIDE, {natural, operands.apply("log", {operands[1]})}));
+  if (call.arguments.size() == 1) return from_table(call);
+  // A float32 result is rounded only once, which keeps a whole one whole.
+  const Precision precision = std::max(call[0].precision, call[1].precision);
+  const Id quotient = divide_logarithms(call, Operands(call, Precision::kDouble));
+  return Value::of(call.context.builder.convert(quotient, type_of(precision)), precision);
 }
 
 Id is_pole(Builder& builder, Id real) {

@@ -78,6 +78,7 @@ struct Program {
   std::size_t variables = 0;
   std::vector<Function> functions;  // the last is the block itself
   bool careful_fdiv = false;        // how this Ruby rounds; see float_division.cpp
+  bool log_by_log2 = false;         // how it takes a logarithm to a base; see math.cpp
 };
 
 }  // namespace pararuby::compiler

@@ -1,4 +1,4 @@
-// What the generated functions need beyond CUDA's own C library.
+// The arithmetic that generated functions need beyond scalar.h and kernels/math.
 #pragma once
 
 #include "kernels/scalar.h"
@@ -23,13 +23,6 @@ template <class Narrow>
 requires(sizeof(Narrow) == sizeof(int)) PARARUBY_INLINE Integer
     multiply_modulo(Narrow a, Narrow b, Narrow c, Narrow d) {
   return modulo(Integer{a} * b + c, d);
-}
-
-PARARUBY_INLINE Float64 scalb(Float64 a, Float64 exponent) {
-  constexpr Float64 kBeyondAnyFloat = 4096;
-  if (exponent != truncate(exponent)) return word_to_float64(kHighest);  // a NaN
-  if (absolute(exponent) > kBeyondAnyFloat) exponent = ::copysign(kBeyondAnyFloat, exponent);
-  return ::scalbn(a, static_cast<int>(exponent));
 }
 
 }  // namespace pararuby::kernels

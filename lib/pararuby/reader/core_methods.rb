@@ -26,6 +26,8 @@ module ParaRuby
 
       # Later Rubies round `fdiv` just once for more divisors than 3.1 does, and this quotient tells which this is.
       CAREFUL_FDIV = (9.fdiv(153_036_184_282_475_015) - (9.0 / 153_036_184_282_475_015)).abs.positive?
+      # Later Rubies also take a logarithm to a base by way of `log2`, and then this one is whole.
+      LOG_BY_LOG2 = Math.log(1000, 10) >= 3
 
       def self.core?(method)
         names = [method.name, method.original_name].uniq.sort

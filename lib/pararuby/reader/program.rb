@@ -46,7 +46,7 @@ module ParaRuby
         @operations = 0
       end
 
-      def to_a = [@variables, @functions, CoreMethods::CAREFUL_FDIV]
+      def to_a = [@variables, @functions, CoreMethods::CAREFUL_FDIV, CoreMethods::LOG_BY_LOG2]
 
       def add(function) = @functions.push(function).size - 1
 

@@ -44,7 +44,7 @@ cpu::Settings Toolchain::settings() const {
       settings_with({"PARARUBY_SIMD=" + instruction_set, "PARARUBY_CXX=" + compiler});
   if (is_emulated()) {
     const auto header = std::filesystem::path(__FILE__).replace_filename("avx512_emulation.h");
-    settings.choices = {{"avx512", 8, {"-include", header}, "emulated", true}};
+    settings.choices = {{"avx512", 8, {"-include", header}, "", true}};
   }
   return settings;
 }
