@@ -18,6 +18,7 @@ target_link_libraries(pararuby_worker PRIVATE TBB::tbb PkgConfig::Highway ${CMAK
 # Their loops go over every element. GCC crashes on headers precompiled at another level.
 set_source_files_properties(sort/leaf.cpp sort/partition.cpp sort/sample_sort.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(linalg/rows.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(cpu/math)
 add_subdirectory(cuda/nvidia)

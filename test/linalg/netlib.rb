@@ -38,15 +38,6 @@ module Netlib
       info.unpack1("l").zero? ? by_rows(x, "d*", a.size) : info.unpack1("l") - 1
     end
 
-    # The solution, and the steps of refinement, which are negative if it fell back to float64.
-    def dsgesv(a, b)
-      n, sides = a.size, b[0].size
-      x, steps = room(8 * n * sides), room(4)
-      call(LAPACK, "dsgesv_", n, sides, by_columns(a, "d*"), n, room(4 * n), by_columns(b, "d*"), n, x, n,
-           room(8 * n * sides), room(4 * n * (n + sides)), steps, room(4))
-      [by_rows(x, "d*", n), steps.unpack1("l")]
-    end
-
     private
 
     def room(bytes) = "\0".b * bytes

@@ -23,12 +23,13 @@ class SolveTest < ParaRubyTest
     end
   end
 
-  def test_refines_about_as_often_as_dsgesv
-    a, b = uniform(120, 120), uniform(120, 1)
-    _, profile = solved(a, b)
+  def test_only_mixed_precision_refines_and_only_a_few_right_hand_sides
+    a = uniform(120, 120)
+    steps = [[8, :mixed], [8, :double], [9, :mixed]].map do |sides, precision|
+      solved(a, uniform(120, sides), precision:).last.refinements
+    end
 
-    assert_in_delta Netlib.dsgesv(a, b).last, profile.refinements, 1
-    assert_equal 0, solved(a, b, precision: :double).last.refinements
+    assert_equal [true, false, false], steps.map(&:positive?)
   end
 
   def test_what_float32_solves_exactly_is_not_refined
@@ -41,21 +42,21 @@ class SolveTest < ParaRubyTest
     a, b = hilbert(12), [1.0] * 12
     x, profile = solved(a, b)
 
-    assert_predicate Netlib.dsgesv(a, b.zip).last, :negative?
     assert_equal 1, profile.fallbacks
     assert_small_residual a, x, b
   end
 
-  # The right-hand side is 0 in float32, so no step changes anything.
-  def test_falls_back_after_thirty_steps
-    x, profile = solved([[2.0]], [1e-60])
+  def test_what_is_beyond_the_range_of_float32_is_scaled_into_it
+    { [[[2.0**200, 0], [0, 1]], [1, 1]] => [2.0**-200, 1], [[[2, 0], [0, 1]], [4e60, 1e57]] => [2e60, 1e57],
+      [[[2.0**-100]], [2.0**100]] => [2.0**200], [[[2.0]], [1e-60]] => [5e-61] }.each do |system, expected|
+      x, profile = solved(*system)
 
-    assert_equal [[5e-61], 30, 1], [x, profile.refinements, profile.fallbacks]
+      assert_equal [expected, 0], [x, profile.fallbacks]
+    end
   end
 
-  def test_falls_back_at_once_on_overflow_or_a_zero_pivot
-    { [[[2.0**200, 0], [0, 1]], [1, 1]] => [2.0**-200, 1], [[[2, 0], [0, 1]], [2.0**200, 1]] => [2.0**199, 1],
-      [[[2.0**-100]], [2.0**100]] => [2.0**200], [[[1, 1], [1, 1 + 2.0**-40]], [0, 1]] => [-(2.0**40), 2.0**40],
+  def test_falls_back_at_once_on_infinity_or_a_zero_pivot
+    { [[[1, 1], [1, 1 + 2.0**-40]], [0, 1]] => [-(2.0**40), 2.0**40],
       [[[Float::INFINITY]], [1]] => [0] }.each do |system, expected|
       x, profile = solved(*system)
 

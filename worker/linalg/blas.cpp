@@ -1,7 +1,6 @@
 #include "worker/linalg/blas.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "worker/linalg/openblas.h"
 
@@ -134,17 +133,6 @@ std::optional<std::int64_t> factor(const Matrix& matrix, std::span<int> pivots) 
   // LAPACK counts from 1. Among NaNs, some kernels find a largest entry that is not there.
   for (int& pivot : pivots) pivot = std::clamp(pivot - 1, 0, as_int(matrix.rows) - 1);
   return zero_pivot > 0 ? std::optional<std::int64_t>(zero_pivot - 1) : std::nullopt;
-}
-
-double norm(const Matrix& matrix) {
-  const OpenBlas library;
-  double largest = 0;
-  for (std::int64_t row = 0; row < matrix.rows; ++row) {
-    const double sum = library.doubles().asum(as_int(matrix.columns), matrix.row<double>(row), 1);
-    if (std::isnan(sum)) return sum;
-    largest = std::max(largest, sum);
-  }
-  return largest;
 }
 
 }  // namespace pararuby::linalg::blas

@@ -25,7 +25,4 @@ void swap_rows(const Matrix& matrix, std::int64_t first, std::span<const int> pi
 // each column, as for swap_rows from 0, and gives the first column whose pivot is zero.
 std::optional<std::int64_t> factor(const Matrix& matrix, std::span<int> pivots);
 
-// The infinity norm of a float64 matrix. It is NaN only if an entry is.
-double norm(const Matrix& matrix);
-
 }  // namespace pararuby::linalg::blas

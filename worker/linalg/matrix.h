@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "worker/linalg/matrix_kernel.h"
 
@@ -32,6 +33,10 @@ struct Matrix {
   template <class Real>
   [[nodiscard]] Real* row(std::int64_t number) const {
     return reinterpret_cast<Real*>(data) + number * stride;
+  }
+  // A row of a float64 matrix.
+  [[nodiscard]] std::span<const double> entries(std::int64_t number) const {
+    return {row<double>(number), static_cast<std::size_t>(columns)};
   }
 };
 

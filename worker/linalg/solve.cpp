@@ -1,55 +1,20 @@
 #include "worker/linalg/solve.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "worker/linalg/host_kernel.h"
+#include "worker/linalg/refinement.h"
+#include "worker/linalg/rows.h"
 
 namespace pararuby::linalg {
 namespace {
 
-// These two are LAPACK's, in dsgesv.
-constexpr std::uint32_t kMostRefinements = 30;
-constexpr double kRoundingError = 0x1p-53;
-
-// This many right-hand sides are refined at a time, which bounds the memory that residuals take.
-constexpr std::int64_t kRefinedTogether = 512;
-
-// The larger of two magnitudes, or NaN if either is.
-double larger(double one, double other) { return one > other || std::isnan(one) ? one : other; }
-
-// Calls `combine` with each entry of `to`, and the entry in the same place of `from`.
-template <class To, class From, class Combine>
-void each_entry(const Matrix& to, const Matrix& from, const Combine& combine) {
-  for (std::int64_t row = 0; row < to.rows; ++row) {
-    To* const own = to.row<To>(row);
-    const From* const other = from.row<From>(row);
-    for (std::int64_t column = 0, end = to.columns; column < end; ++column) {
-      combine(own[column], other[column]);
-    }
-  }
-}
-
-// From float64. Returns false if an entry overflows.
-bool copy_entries(const Matrix& to, const Matrix& from) {
-  bool overflows = false;
-  if (to.is_single()) {
-    each_entry<float, double>(to, from, [&](float& own, double other) {
-      own = static_cast<float>(other);
-      overflows |= std::abs(other) > std::numeric_limits<float>::max();
-    });
-  } else {
-    for (std::int64_t row = 0; row < to.rows; ++row) {
-      std::copy_n(from.row<double>(row), to.columns, to.row<double>(row));
-    }
-  }
-  return !overflows;
-}
+// Refining more right-hand sides than this takes longer than float32 saves.
+std::int64_t most_refined(std::int64_t order) { return 8 + order / 128; }
 
 class Solver {
  public:
@@ -59,15 +24,20 @@ class Solver {
         splitter_(splitter),
         report_(report),
         order_(job.task().matrices().rows()),
-        a_(matrix_in(job.tables()[1], order_)),
+        a_(host, matrix_in(job.tables()[1], order_)),
         b_(matrix_in(job.tables()[0], job.task().matrices().columns())),
         x_(matrix_in(job.outputs()[0], b_.columns)),
         pivots_(order_) {}
 
   // Gives the column whose pivot is zero, if there is one.
   std::optional<std::int64_t> solve() {
-    if (job_.stage().solve().mixed()) {
-      if (solve_in(v1::DTYPE_FLOAT32)) return std::nullopt;
+    if (a_.has_nan()) {
+      // A search for pivots may pass over a NaN, and then find a zero that means nothing.
+      std::fill_n(x_.row<double>(0), order_ * x_.columns, std::numeric_limits<double>::quiet_NaN());
+      return std::nullopt;
+    }
+    if (job_.stage().solve().mixed() && may_refine()) {
+      if (a_.is_finite() && solve_in(v1::DTYPE_FLOAT32)) return std::nullopt;
       report_.set_fell_back(true);
     }
     return solve_in(v1::DTYPE_FLOAT64) ? std::nullopt : zero_pivot_;
@@ -83,92 +53,75 @@ class Solver {
     return {bytes.data.get(), v1::DTYPE_FLOAT64, order_, columns, columns};
   }
 
-  // Calls `work` with the same rows of two matrices.
-  void by_rows(const Matrix& one, const Matrix& other,
-               const std::function<void(const Matrix&, const Matrix&)>& work) const {
-    host_.for_stretches(one.rows, 2 * one.columns,
-                        [&](Stretch rows) { work(one.rows_in(rows), other.rows_in(rows)); });
-  }
+  [[nodiscard]] bool may_refine() const { return b_.columns <= most_refined(order_); }
 
-  bool copy(const Matrix& to, const Matrix& from) const {
-    std::atomic<bool> fits = true;
-    by_rows(to, from, [&](const Matrix& own, const Matrix& other) {
-      if (!copy_entries(own, other)) fits = false;
-    });
-    return fits;
-  }
-
-  // Also finds the norm of A, from each row while it is in the cache.
-  bool copy_a(const Matrix& to) {
-    constexpr std::int64_t kRowsAtOnce = 8;
-    std::mutex mutex;
-    bool fits = true;
-    by_rows(to, a_, [&](const Matrix& own, const Matrix& other) {
-      for (Stretch rows; rows.end < own.rows;) {
-        rows = {rows.end, std::min(rows.end + kRowsAtOnce, own.rows)};
-        const double norm = blas::norm(other.rows_in(rows));
-        const bool rows_fit = copy_entries(own.rows_in(rows), other.rows_in(rows));
-        const std::lock_guard lock(mutex);
-        norm_ = larger(norm_, norm);
-        fits = fits && rows_fit;
-      }
-    });
-    return fits;
-  }
-
-  // The largest magnitude in each column.
-  [[nodiscard]] std::vector<double> column_norms(const Matrix& matrix) const {
-    std::vector<double> norms(matrix.columns);
-    host_.for_stretches(matrix.columns, matrix.rows, [&](Stretch columns) {
-      // With no stride, each row of this is the same norms.
-      const Matrix own{reinterpret_cast<std::byte*>(&norms[columns.begin]), v1::DTYPE_FLOAT64,
-                       matrix.rows, columns.size(), 0};
-      each_entry<double, double>(own, matrix.columns_in(columns), [](double& norm, double entry) {
-        norm = larger(norm, std::abs(entry));
-      });
-    });
-    return norms;
-  }
-
+  // Returns false for a zero pivot, and if float32 factors will not do.
   bool solve_in(v1::Dtype dtype) {
     const Workspace workspace(dtype, order_, order_);
     const Matrix& factors = workspace.matrix();
-    const bool is_factored = factor_into(factors);
+    do {
+      factor_into(factors);
+    } while (!factors.is_single() && lifts_tiny_pivot(factors));
     factored_ = schedule::Clock::now();
-    if (std::isnan(norm_)) {
-      // A search for pivots may pass over a NaN, and then find a zero that means nothing.
-      by_rows(x_, x_, [](const Matrix& x, const Matrix& /*same*/) {
-        std::fill_n(x.row<double>(0), x.rows * x.columns, std::numeric_limits<double>::quiet_NaN());
-      });
-      return true;
+    if (zero_pivot_) return false;
+
+    // Partial pivoting alone may lose the small unknowns of a badly scaled system.
+    if (factors.is_single() || (a_.is_scaled() && may_refine())) {
+      return refine(factors) || !factors.is_single();
     }
-    if (!is_factored) return false;
-    if (!factors.is_single()) {
-      copy(x_, b_);
-      substitute(host_, factors, pivots_, x_);
-      return true;
-    }
-    for (Stretch some; some.end < b_.columns;) {
-      some = {some.end, std::min(some.end + kRefinedTogether, b_.columns)};
-      if (!refine(factors, b_.columns_in(some), x_.columns_in(some))) return false;
-    }
+    const Exponents moves = a_.scale(b_, x_);
+    substitute(host_, factors, pivots_, x_);
+    a_.unscale(x_, moves);
     return true;
   }
 
-  bool factor_into(const Matrix& factors) {
+  bool refine(const Matrix& factors) {
+    const Workspace b(v1::DTYPE_FLOAT64, order_, b_.columns);
+    const Exponents moves = a_.scale(b_, b.matrix());
+    Refiner refiner(host_, a_, factors, pivots_);
+    const bool has_converged = refiner.solve(b.matrix(), x_);
+    report_.set_refinements(report_.refinements() + refiner.steps());
+    if (has_converged || !factors.is_single()) a_.unscale(x_, moves);
+    return has_converged;
+  }
+
+  void copy_a(const Matrix& to) const {
+    a_.by_rows(2, [&](Stretch some, const Matrix& tile) {
+      for (std::int64_t i = 0; i < tile.rows; ++i) {
+        if (to.is_single()) {
+          rows::narrow(tile.entries(i), to.row<float>(some.begin + i));
+        } else {
+          std::ranges::copy(tile.entries(i), to.row<double>(some.begin + i));
+        }
+      }
+    });
+  }
+
+  void factor_into(const Matrix& factors) {
     for (;;) {
-      if (!copy_a(factors) || std::isnan(norm_)) return false;
+      copy_a(factors);
       try {
         zero_pivot_ =
             factor(host_, factors, pivots_, splitter_.panel_width(order_), [&](const Step& step) {
               splitter_.take(step);
               note_progress(step.trailing.product.rows);
             });
-        return !zero_pivot_;
+        return;
       } catch (const SpoiledFactors&) {
         continue;
       }
     }
+  }
+
+  // OpenBLAS multiplies by a pivot's reciprocal, which a subnormal one may not have. So nothing
+  // after the first of those can be trusted.
+  bool lifts_tiny_pivot(const Matrix& factors) {
+    for (std::int64_t i = 0; i < zero_pivot_.value_or(order_) && a_.is_finite(); ++i) {
+      if (std::fpclassify(factors.row<double>(i)[i]) != FP_SUBNORMAL) continue;
+      a_.lift_column(i);
+      return true;
+    }
+    return false;
   }
 
   // The work that is left goes with the cube of the rows that are.
@@ -179,49 +132,17 @@ class Solver {
     if (done > progress_) job_.note_progress(done - std::exchange(progress_, done));
   }
 
-  // Returns false if float32 factors will not do. The first round solves, and the others refine.
-  bool refine(const Matrix& factors, const Matrix& b, const Matrix& x) {
-    const Workspace residual(v1::DTYPE_FLOAT64, order_, b.columns);
-    const Workspace correction(v1::DTYPE_FLOAT32, order_, b.columns);
-    const std::vector<double> b_norms = column_norms(b);
-    for (std::uint32_t round = 0; round <= kMostRefinements; ++round) {
-      if (!copy(correction.matrix(), round == 0 ? b : residual.matrix())) return false;
-      report_.set_refinements(std::max(report_.refinements(), round));
-      substitute(host_, factors, pivots_, correction.matrix());
-      by_rows(x, correction.matrix(), [&](const Matrix& own, const Matrix& other) {
-        each_entry<double, float>(own, other, [&](double& entry, float change) {
-          entry = round == 0 ? change : entry + change;
-        });
-      });
-      copy(residual.matrix(), b);
-      host_.multiply(subtraction(residual.matrix(), a_, x));
-
-      const std::vector<double> x_norms = column_norms(x);
-      const std::vector<double> residual_norms = column_norms(residual.matrix());
-      const double tolerance = std::sqrt(static_cast<double>(order_)) * norm_ * kRoundingError;
-      bool has_converged = true;
-      for (std::int64_t column = 0; column < b.columns; ++column) {
-        if (std::isnan(b_norms[column])) continue;  // no precision would give it a value
-        if (!std::isfinite(x_norms[column])) return false;
-        has_converged = has_converged && residual_norms[column] <= x_norms[column] * tolerance;
-      }
-      if (has_converged) return true;
-    }
-    return false;
-  }
-
   schedule::Job& job_;
   const Host& host_;
   StepSplitter& splitter_;
   v1::TaskResult& report_;
   std::int64_t order_;
-  Matrix a_;
+  ScaledMatrix a_;
   Matrix b_;
   Matrix x_;
-  double norm_ = 0;  // of A
   std::vector<int> pivots_;
   std::optional<std::int64_t> zero_pivot_;
-  schedule::Clock::time_point factored_;
+  schedule::Clock::time_point factored_ = schedule::Clock::now();
   std::int64_t progress_ = 0;
 };
 
