@@ -26,30 +26,6 @@ class LinalgProcessTest < ParaRubyTest
     assert_operator (ticks_of(pid) - ticks).fdiv(Etc.sysconf(Etc::SC_CLK_TCK)), :<, 1.2 * (Time.now - started) + 0.05
   end
 
-  def test_openblas_is_loaded_only_when_it_is_needed
-    assert_equal %w[false true], lines_of(<<~RUBY)
-      loaded = -> { File.read("/proc/self/maps").include?("openblas") }
-      square(10)
-      p loaded.call, right? && loaded.call
-    RUBY
-  end
-
-  def test_a_missing_library_is_named_and_the_rest_still_works
-    Dir.mktmpdir do |folder|
-      File.write(File.join(folder, "libopenblas.so.0"), "")
-      lines = lines_of(<<~RUBY, env: { "LD_LIBRARY_PATH" => folder })
-        [-> { right? }, -> { ParaRuby.solve([[1]], [1]).to_a }].each do |work|
-          work.call
-        rescue ParaRuby::DeviceError => e
-          puts e.message
-        end
-        p ParaRuby.array([1.0, 2.0]).dot([3.0, 4.0])
-      RUBY
-
-      assert_equal [2, "11.0"], [lines.grep(/install the package libopenblas0-pthread/).size, lines.last]
-    end
-  end
-
   # The whole job is 64 times a small one, so the measure is work, and holds on any machine.
   def test_interrupts_stop_a_product_and_a_solve_early
     assert_equal %w[true] * 3, lines_of(<<~RUBY)

@@ -1,11 +1,12 @@
 #include "worker/linalg/openblas.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
@@ -14,14 +15,15 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "worker/error.h"
+#include "worker/sanitizers.h"
 
 namespace pararuby::linalg {
 namespace {
 
-constexpr const char* kOpenBlasName = "libopenblas.so.0";
+// Fedora gives the first name to its threaded build, and the second to a serial one.
+constexpr std::array kOpenBlasNames{"libopenblasp.so.0", "libopenblas.so.0"};
 // It has a buffer for at least this many callers, and ends the process when it runs out.
 constexpr int kFewestBuffers = 50;
 
@@ -31,13 +33,20 @@ enum Threading { kSerial = 0, kPthreads = 1, kOpenMp = 2 };
 [[noreturn]] void throw_unusable(const std::string& reason) {
   throw Error(ErrorKind::kDevice,
               "matrix products and solves need OpenBLAS, which cannot be loaded: " + reason +
-                  ". On Debian or Ubuntu, install the package libopenblas0-pthread");
+                  ". On Debian or Ubuntu, install the package libopenblas0-pthread, and on Fedora "
+                  "openblas-threads");
+}
+
+std::string path_of(void* library) {
+  const link_map* map = nullptr;
+  dlinfo(library, RTLD_DI_LINKMAP, &map);
+  return map->l_name;
 }
 
 template <class Symbol>
 void look_up(void* library, const std::string& name, Symbol*& symbol) {
   symbol = reinterpret_cast<Symbol*>(dlsym(library, name.c_str()));
-  if (symbol == nullptr) throw_unusable(kOpenBlasName + (" has no " + name));
+  if (symbol == nullptr) throw_unusable(path_of(library) + " has no " + name);
 }
 
 template <class Real>
@@ -48,7 +57,6 @@ Routines<Real> routines_of(void* library, const std::string& letter) {
   look_up(library, "cblas_" + letter + "trsm", routines.trsm);
   look_up(library, "cblas_" + letter + "trsv", routines.trsv);
   look_up(library, "cblas_" + letter + "swap", routines.swap);
-  look_up(library, "cblas_" + letter + "asum", routines.asum);
   look_up(library, "cblas_" + letter + "omatcopy", routines.omatcopy);
   look_up(library, letter + "getrf_", routines.getrf);
   return routines;
@@ -64,53 +72,84 @@ const char* better_core_here([[maybe_unused]] std::string_view core) {
 #endif
 }
 
-// Only a variable can name the kernels. setenv may free the list that another thread is reading, so
-// a second list, which is never freed, stands in for the moment that OpenBLAS takes to look.
-void correct_core(void* library) {
-  const auto stop = reinterpret_cast<void (*)()>(dlsym(library, "gotoblas_dynamic_quit"));
+// The documented way to name the kernels is a variable, but the environment belongs to the host.
+// Each core has a table of kernels, and OpenBLAS sets up the one that it picks by calling a
+// function in it. So the table that it picks is first made a copy of the wanted one.
+void use_core(void* library, std::string core) {
+  std::ranges::transform(core, core.begin(), [](unsigned char one) { return std::toupper(one); });
+  void* const wanted = dlsym(library, ("gotoblas_" + core).c_str());
+  auto** const picked = static_cast<void**>(dlsym(library, "gotoblas"));
   const auto start = reinterpret_cast<void (*)()>(dlsym(library, "gotoblas_dynamic_init"));
+  Dl_info place{};
+  void* symbol = nullptr;
+  // A build for one processor has no such tables.
+  if (picked == nullptr || start == nullptr ||
+      dladdr1(wanted, &place, &symbol, RTLD_DL_SYMENT) == 0 || symbol == nullptr) {
+    return;
+  }
+  void* const copy = std::exchange(*picked, nullptr);
+  std::memmove(copy, wanted, static_cast<ElfW(Sym)*>(symbol)->st_size);
+  start();
+  if (*picked == copy) *picked = wanted;
+}
+
+void correct_core(void* library) {
   const char* (*core_name)() = nullptr;
   look_up(library, "openblas_get_corename", core_name);
   const char* const core = better_core_here(core_name());
-  if (core == nullptr || stop == nullptr || start == nullptr) return;
-  if (std::getenv("OPENBLAS_CORETYPE") != nullptr) return;
+  if (core != nullptr && std::getenv("OPENBLAS_CORETYPE") == nullptr) use_core(library, core);
+}
 
-  static auto* const setting = new std::string(std::string("OPENBLAS_CORETYPE=") + core);
-  static auto* const stand_in = new std::vector<char*>{setting->data()};
-  char** const original = environ;
-  for (char** entry = original; entry != nullptr && *entry != nullptr; ++entry) {
-    stand_in->push_back(*entry);
-  }
-  stand_in->push_back(nullptr);
-  environ = stand_in->data();
-  stop();
-  start();
-  if (environ == stand_in->data()) environ = original;
+const char* configuration_of(void* library) {
+  const char* (*configuration)() = nullptr;
+  look_up(library, "openblas_get_config", configuration);
+  return configuration();
 }
 
 // Debian's serial build has no locks, so it takes one caller at a time.
 int most_callers_of(void* library, int threading) {
   if (threading == kSerial) return 1;
-  const char* (*configuration)() = nullptr;
-  look_up(library, "openblas_get_config", configuration);
   constexpr const char* kKey = "MAX_THREADS=";
-  const char* const found = std::strstr(configuration(), kKey);
+  const char* const found = std::strstr(configuration_of(library), kKey);
   const long threads = found == nullptr ? 0 : std::strtol(found + std::strlen(kKey), nullptr, 10);
   // It has two buffers for each of those threads, of which its own may hold one.
   return threads > 0 ? static_cast<int>(threads) : kFewestBuffers / 2;
 }
 
+// Another OpenBLAS in the global scope would take over this one's calls to itself. RTLD_DEEPBIND
+// prevents that, but also hides a preloaded malloc and is refused by sanitizers, so it is only
+// for that case.
+int binding_flags() {
+#if defined(PARARUBY_SANITIZES_ADDRESSES) || defined(PARARUBY_SANITIZES_THREADS)
+  return 0;
+#else
+  return dlsym(RTLD_DEFAULT, "blas_memory_alloc") == nullptr ? 0 : RTLD_DEEPBIND;
+#endif
+}
+
 // It is changed only if nobody else can be running it. The threads that it starts as it loads would
 // be of no use here, and it starts them again for anyone who wants them.
-void* open_openblas() {
-  if (void* const shared = dlopen(kOpenBlasName, RTLD_NOW | RTLD_NOLOAD)) return shared;
-  void* const library = dlopen(kOpenBlasName, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw_unusable(dlerror());
+void* load_openblas(const char* name) {
+  if (void* const shared = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) return shared;
+  void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL | binding_flags());
+  if (library == nullptr) return nullptr;
   if (void* const end_threads = dlsym(library, "blas_thread_shutdown_")) {
     reinterpret_cast<int (*)()>(end_threads)();
   }
   correct_core(library);
   return library;
+}
+
+void* open_openblas() {
+  for (const char* name : kOpenBlasNames) {
+    void* const library = load_openblas(name);
+    if (library == nullptr) continue;
+    if (std::strstr(configuration_of(library), "USE64BITINT") != nullptr) {
+      throw_unusable(path_of(library) + " is an ILP64 build, with 64-bit integers");
+    }
+    return library;
+  }
+  throw_unusable(dlerror());
 }
 
 }  // namespace

@@ -14,7 +14,6 @@ struct Routines {
   void (*trsm)(int, int, int, int, int, int, int, Real, const Real*, int, Real*, int);
   void (*trsv)(int, int, int, int, int, const Real*, int, Real*, int);
   void (*swap)(int, Real*, int, Real*, int);
-  Real (*asum)(int, const Real*, int);
   void (*omatcopy)(int, int, int, int, Real, const Real*, int, Real*, int);
   void (*getrf)(const int*, const int*, Real*, const int*, int*, int*);
 };
@@ -25,7 +24,7 @@ struct LoadedBlas;
 // keep it for a fraction of a second. A thread has at most one.
 class OpenBlas {
  public:
-  // Throws kDevice, and names the package, if the library is missing.
+  // Throws kDevice, and names the package, if the library is missing or takes 64-bit integers.
   OpenBlas();
   OpenBlas(const OpenBlas&) = delete;
   OpenBlas& operator=(const OpenBlas&) = delete;
