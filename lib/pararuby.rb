@@ -134,18 +134,11 @@ module ParaRuby
 
     # A report on the work that this fiber does in the block.
     def profile(&) = Profile.record(&)
-  end
-  Strict.enforce(singleton_class)
 
-  # Stands before those methods until the library has loaded, since the first call may come from a trap handler.
-  module FirstUse
-    ParaRuby.singleton_methods(false).each do |name|
-      define_method(name) do |*arguments, **options, &block|
-        Aside.call { NDArray }
-        ParaRuby.public_send(name, *arguments, **options, &block)
-      end
-    end
+    private
+
+    # The first call may come from a trap handler.
+    def load_library = autoload?(:NDArray) && Aside.call { NDArray }
   end
-  private_constant :FirstUse
-  singleton_class.prepend(FirstUse)
+  Strict.enforce(singleton_class, before: :load_library)
 end

@@ -96,7 +96,7 @@ module ParaRuby
       parser = OptionParser.new("Usage: pararuby #{command} [OPTIONS] [ADDRESS...]\n" \
                                 "Without an address: PARARUBY_WORKERS, #{otherwise}.")
       parser.version = VERSION
-      parser.on("--key FILE", "The cluster's key") { |file| key = file }
+      parser.on("--key FILE", "The cluster's key") { |file| key = file.strip }
       parser.on("--insecure", "For workers that run with --insecure") { insecure = true }
       texts = parser.parse(arguments)
       addresses = texts.empty? ? Address.from_environment : Address.list(texts)

@@ -22,5 +22,6 @@ module ParaRuby
         connect(workers.start, key: workers.key, insecure: workers.key.nil?, on_release: -> { workers.stop }, &)
       end
     end
+    Strict.enforce(singleton_class, %i[local ssh slurm])
   end
 end

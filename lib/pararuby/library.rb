@@ -10,5 +10,4 @@ require_relative "cluster"
 # left out, since they bring much of the standard library with them.
 module ParaRuby
   (PARTS - [:Launch]).each { |name| const_get(name) }
-  FirstUse.instance_methods(false).each { |name| FirstUse.remove_method(name) }
 end

@@ -43,7 +43,7 @@ module ParaRuby
       Math.sqrt(-2.0 * Math.log(((radius >> 11) + 1) * EPSILON)) * Math.cos(TURN * ((angle >> 11) * EPSILON))
     end
 
-    # A block could not follow a guard's `super`, so the other two check for themselves.
+    # A block could not follow a guard's `rescue`, so the other two check for themselves.
     Strict.enforce(self, %i[initialize])
 
     private

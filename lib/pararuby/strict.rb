@@ -1,28 +1,61 @@
 # frozen_string_literal: true
 
+require_relative "user_backtrace"
+
 module ParaRuby
-  # Ruby drops a block that a method does not take, and makes a Hash of keywords that it does not take. This makes both
-  # an ArgumentError, going by each method's parameters.
+  # Puts a guard before each public method. Ruby drops a block that a method does not take, and makes a Hash of keywords
+  # that it does not take; the guard makes both an ArgumentError. It also makes errors start at the user's call. It has
+  # the method's own parameters and place, so that irb and other tools still show those.
   module Strict
+    OMITTED = Object.new.freeze
+    NO_KEYWORDS = {}.freeze # steep:ignore
+    # How a guard declares each kind of parameter, and how it passes that on.
+    FORMS = {
+      req: %w[NAME NAME],
+      opt: ["NAME = OMITTED", "*([NAME] unless OMITTED.equal?(NAME))"],
+      rest: %w[*NAME *NAME],
+      keyreq: %w[NAME: NAME:],
+      key: ["NAME: OMITTED", "**(OMITTED.equal?(NAME) ? NO_KEYWORDS : { NAME: })"],
+      keyrest: %w[**NAME **NAME],
+      nokey: ["**nil", nil],
+      block: %w[&NAME &NAME]
+    }.freeze
+
+    @guards = 0
+
     class << self
-      # Call it once the methods are defined.
-      def enforce(owner, names = owner.public_instance_methods(false))
-        guards = names.filter_map { |name| guard(name, owner.instance_method(name).parameters.map(&:first)) }
-        owner.prepend(Module.new.tap { |guarded| guarded.module_eval(guards.join(";"), __FILE__, __LINE__) })
+      # Call it once the methods are defined. Each guard first calls the method that `before` names. A prepended
+      # module would be simpler, but aliasing a method, as Minitest's `stub` does, would then make it call itself.
+      def enforce(owner, names = owner.public_instance_methods(false), before: nil)
+        names.each do |name|
+          method = owner.instance_method(name)
+          path, line = method.source_location || [__FILE__, __LINE__]
+          body = owner.alias_method(:"unguarded_#{@guards += 1}", name)
+          owner.module_eval(guard(name, method.parameters, body, before), path, line)
+        end
       end
 
       private
 
-      # Naming the arguments, where their number is fixed, spares each call an Array.
-      def guard(name, kinds)
-        takes_block, takes_keywords = kinds.include?(:block), kinds.intersect?(%i[key keyreq keyrest])
-        return if takes_block && (takes_keywords || kinds.one?)
+      def guard(name, parameters, body, before)
+        kinds = parameters.map(&:first)
+        declared, passed = [0, 1].map { |column| list(with_keywords_settled(parameters), column) }
+        refusal = "raise ArgumentError, '#{name == :initialize ? :new : name} takes no block' if block_given?"
+        "private :#{body}; def #{name}(#{declared}); #{refusal unless kinds.include?(:block)}; #{before}; " \
+          "#{body}(#{passed}); rescue StandardError; raise UserBacktrace.mark($!); end"
+      end
 
-        parameters = (kinds - [:block]).all?(:req) ? Array.new(kinds.count(:req)) { "argument#{_1}" } : ["*"]
-        parameters << (takes_keywords ? "**" : "**nil") unless parameters.empty?
-        called = name == :initialize ? :new : name
-        refusal = "raise ArgumentError, '#{called} takes no block' if block_given?" unless takes_block
-        "def #{name}(#{parameters.join(", ")}); #{refusal}; super; end"
+      def with_keywords_settled(parameters)
+        blocks, others = parameters.partition { |kind, _| kind == :block }
+        return parameters if others.empty? || others.map(&:first).intersect?(%i[keyreq key keyrest nokey])
+
+        [*others, [:nokey], *blocks]
+      end
+
+      def list(parameters, column)
+        parameters.filter_map do |kind, name|
+          FORMS.fetch(kind)[column]&.gsub("NAME", name.to_s[/\w+/] || "unnamed_#{kind}")
+        end.join(", ")
       end
     end
   end

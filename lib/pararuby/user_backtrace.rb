@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # Makes an element's error, or one of the library's classes, start at the user's call, as a core method's does.
+  # Makes an error that is raised in the library start at the user's call, as one from a core method does.
   # With `ruby -d` the library's own lines stay.
   module UserBacktrace
     LIBRARY_PATHS = ["#{File.dirname(__FILE__)}/", "#{File.dirname(__FILE__)}.rb"].freeze
@@ -9,6 +9,12 @@ module ParaRuby
     def backtrace = UserBacktrace.trim(super)
 
     def backtrace_locations = UserBacktrace.trim(super)
+
+    # Gives the error, which is left alone if the user's own code raised it.
+    def self.mark(error)
+      ours = error.backtrace_locations&.first&.path&.start_with?(*LIBRARY_PATHS)
+      ours && !error.frozen? ? error.extend(self) : error
+    end
 
     def self.library?(place) = place.start_with?(*LIBRARY_PATHS, "<internal:")
 

@@ -29,12 +29,8 @@ class ArgumentsTest < ParaRubyTest
     classes.each { yield _1, :new, arguments(_1, :initialize) }
   end
 
-  # One for each required parameter of the method beneath its guard.
-  def arguments(owner, name)
-    method = owner.instance_method(name)
-    method = method.super_method until method.owner == owner
-    [1] * method.parameters.count { |kind, _| kind == :req }
-  end
+  # One for each required parameter.
+  def arguments(owner, name) = [1] * owner.instance_method(name).parameters.count { |kind, _| kind == :req }
 
   def test_every_block_is_used_or_refused
     names = []

@@ -2,9 +2,13 @@
 
 require "helper"
 
-# An element's error, and each of the library's own, points at the user's line.
+# A mistake points at the user's line.
 class BacktraceTest < ParaRubyTest
   MISTAKES = {
+    ArgumentError => -> { ParaRuby.zeros(3, dtype: :float) },
+    IndexError => -> { ParaRuby.range(3)[7] },
+    TypeError => -> { ParaRuby.array([1, "a"]) },
+    Errno::ENOENT => -> { ParaRuby.load_npy("#{__dir__}/absent.npy") },
     ZeroDivisionError => -> { ParaRuby.range(3).map { |i| 1 / i }.sum },
     ParaRuby::CompileError => -> { ParaRuby.range(3).map { |i| puts i } },
     ParaRuby::ShapeError => -> { ParaRuby.range(3) + ParaRuby.range(4) },
@@ -28,6 +32,30 @@ class BacktraceTest < ParaRubyTest
     error = assert_raises(KeyError) { ParaRuby.with(threads: 1) { raise KeyError } }
 
     refute_kind_of internal(:UserBacktrace), error
+  end
+
+  def test_methods_show_their_own_parameters_and_source_before_and_after_the_first_use
+    lines = run_ruby(<<~RUBY).lines(chomp: true)
+      def show(method) = method.source_location.then { |path, line| p method.parameters, File.readlines(path)[line - 1][/def \\w+/] }
+      2.times { show(ParaRuby.method(:zeros)) && ParaRuby.zeros(1) }
+      show(ParaRuby.zeros(1).method(:clone))
+    RUBY
+
+    assert_equal [*["[[:rest, :shape], [:key, :dtype]]", '"def zeros"'] * 2, "[[:key, :freeze]]", '"def clone"'], lines
+  end
+
+  def test_a_method_can_be_replaced_through_an_alias_and_put_back
+    assert_equal "[:stand_in, 3]\n", run_ruby(<<~RUBY)
+      module ParaRuby
+        class << self
+          alias real_range range
+          def range(_) = :stand_in
+          $first = ParaRuby.range(3)
+          alias range real_range
+        end
+      end
+      p [$first, ParaRuby.range(3).sum]
+    RUBY
   end
 
   def test_nothing_traces_the_process

@@ -18,9 +18,9 @@ class ProcessTest < ParaRubyTest
   def lines_of(script) = run_ruby(PRELUDE + script).lines(chomp: true)
 
   def test_require_loads_no_native_code
-    script = "p $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
+    script = "puts $LOADED_FEATURES.grep(/pararuby/).map { File.basename(_1) }.sort"
 
-    assert_equal %(["aside.rb", "errors.rb", "pararuby.rb", "strict.rb", "user_backtrace.rb", "version.rb"]\n), run_ruby(script)
+    assert_equal %w[aside.rb errors.rb pararuby.rb strict.rb user_backtrace.rb version.rb], run_ruby(script).split
   end
 
   def test_only_the_documented_constants_are_public

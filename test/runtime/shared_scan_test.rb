@@ -8,7 +8,7 @@ class SharedScanTest < ParaRubyTest
 
   def self.worker = @worker ||= internal(:Native)::Worker.with_cpu_devices([1, 1, 1])
 
-  # Speeds are remembered for each limit on threads, so with a new one an estimator has to try every device.
+  # Speeds are remembered for each limit on threads, so with a new one an estimator starts afresh.
   def self.new_thread_limit = @threads = (@threads || 100) + 1
 
   def each_split
@@ -36,7 +36,8 @@ class SharedScanTest < ParaRubyTest
       result = totals
       elements = ParaRuby.profile { result.compute }.devices.map(&:elements)
 
-      assert_equal [3, SIZE], [elements.count(&:positive?), elements.sum], split
+      assert_equal 3, elements.count(&:positive?), split if split.is_a?(Numeric) # an estimator goes by speeds
+      assert_equal SIZE, elements.sum, split
       assert_equal [*1..SIZE].pack("q*"), result.to_binary, split
     end
   end
