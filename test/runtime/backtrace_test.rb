@@ -12,7 +12,6 @@ class BacktraceTest < ParaRubyTest
     ZeroDivisionError => -> { ParaRuby.range(3).map { |i| 1 / i }.sum },
     ParaRuby::CompileError => -> { ParaRuby.range(3).map { |i| puts i } },
     ParaRuby::ShapeError => -> { ParaRuby.range(3) + ParaRuby.range(4) },
-    ParaRuby::NotAssociative => -> { ParaRuby.range(30).reduce { |a, b| a - b } },
     ParaRuby::OutOfMemory => -> { ParaRuby.range(2**55).compute }
   }.freeze
 

@@ -25,7 +25,7 @@ class ProcessTest < ParaRubyTest
 
   def test_only_the_documented_constants_are_public
     ParaRuby.range(3).map { |x| x }.inspect
-    errors = %i[Error CompileError NotAssociative ShapeError FormatError SingularMatrix DeviceError OutOfMemory
+    errors = %i[Error CompileError ShapeError FormatError SingularMatrix DeviceError OutOfMemory
                 ConnectionError AuthenticationError DataLost]
     others = %i[Cluster CudaKernel DifferenceArray NDArray RNG VERSION]
 
