@@ -9,6 +9,8 @@ pararuby_use_protocol(pararuby_client)
 pararuby_group_by_folder(pararuby_client)
 target_link_libraries(pararuby_client PUBLIC pararuby_compiler pararuby_worker)
 
+add_library(pararuby_allocator OBJECT allocator.cpp)
+
 # Only the binding depends on the Ruby version. It takes that Ruby's headers and nothing else: its
 # symbols come from the process that loads it.
 pararuby_sources(sources binding)
@@ -27,7 +29,8 @@ foreach(ruby IN LISTS PARARUBY_RUBIES)
   add_library(${target} MODULE ${sources})
   pararuby_use_protocol(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${config})
-  target_link_libraries(${target} PRIVATE pararuby_client pararuby_remote ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE pararuby_allocator pararuby_client pararuby_remote
+                        ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME pararuby

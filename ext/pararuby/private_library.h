@@ -27,6 +27,7 @@ inline bool has_foreign_protobuf() {
 
 // A symbol of a library that stays loaded, and adds nothing to the global scope. If it is null,
 // dlerror says why. Sanitizers refuse RTLD_DEEPBIND, so that is used only when it has to be.
+// The library must be linked with allocator.cpp.
 inline void* load_privately(const std::string& path, const char* symbol) {
   const int binding = has_foreign_protobuf() ? RTLD_DEEPBIND : 0;
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | binding);
