@@ -12,7 +12,7 @@ module ParaRuby
 
     # Gives the error, which is left alone if the user's own code raised it.
     def self.mark(error)
-      ours = error.backtrace_locations&.first&.path&.start_with?(*LIBRARY_PATHS)
+      ours = error.backtrace_locations.to_a.first.to_s.start_with?(*LIBRARY_PATHS)
       ours && !error.frozen? ? error.extend(self) : error
     end
 

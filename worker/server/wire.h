@@ -29,8 +29,7 @@ inline constexpr int kLargestMessage = 16 << 20;
 inline constexpr std::array<std::pair<const char*, int>, 7> kChannelSettings{{
     {GRPC_ARG_KEEPALIVE_TIME_MS, 2000},
     {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000},
-    {"grpc.http2.ping_timeout_ms",
-     5000},  // newer gRPC waits for this one instead, a minute by default
+    {"grpc.http2.ping_timeout_ms", 5000},  // newer gRPC waits for this one instead
     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
     {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kLargestMessage},
