@@ -38,7 +38,8 @@ class ArgumentsTest < ParaRubyTest
       names << name
       next if TAKE_A_BLOCK.include?(name)
 
-      assert_error(ArgumentError, /takes no block/) { receiver.public_send(name, *arguments) { 1 } }
+      keywords = receiver.method(name).parameters.filter_map { |kind, key| [key, 1] if kind == :keyreq }.to_h
+      assert_error(ArgumentError, /takes no block/) { receiver.public_send(name, *arguments, **keywords) { 1 } }
     end
 
     assert_empty TAKE_A_BLOCK + %i[zeros diff encode uniform launch new] - names
