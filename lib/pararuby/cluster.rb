@@ -123,11 +123,13 @@ module ParaRuby
     # The workers' addresses, or that it is closed.
     def inspect = "#<#{self.class} #{@closed ? "closed" : workers.inspect}>"
 
+    Strict.enforce(self)
+
     private
 
     def crew = @membership.crew
 
-    def close_in_background = withdraw { release unless @membership.needed? }
+    def close_in_background = withdraw { release unless Native::Worker.any_needed? }
 
     # Whatever the block leaves undone goes on in the background. Once the main thread has ended, nothing is needed.
     def withdraw

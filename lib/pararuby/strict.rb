@@ -21,7 +21,7 @@ module ParaRuby
       block: %w[&NAME &NAME]
     }.freeze
 
-    @guards = 0
+    @bodies = {}
 
     class << self
       # Call it once the methods are defined. Each guard first calls the method that `before` names. A prepended
@@ -30,10 +30,14 @@ module ParaRuby
         names.each do |name|
           method = owner.instance_method(name)
           path, line = method.source_location || [__FILE__, __LINE__]
-          body = owner.alias_method(:"unguarded_#{@guards += 1}", name)
+          body = owner.alias_method(:"unguarded_#{@bodies.size}", name)
           owner.module_eval(guard(name, method.parameters, body, before), path, line)
+          @bodies[[owner, name, [path, line]]] = body
         end
       end
+
+      # The name of the private method behind a Method that is a guard, or else nil.
+      def body_of(method) = @bodies[[method.owner, method.original_name, method.source_location]]
 
       private
 

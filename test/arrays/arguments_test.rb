@@ -19,7 +19,7 @@ class ArgumentsTest < ParaRubyTest
   def each_public_method
     classes = [ParaRuby::DifferenceArray, ParaRuby::RNG, ParaRuby::CudaKernel]
     objects = [vector, vector.select(&:odd?), vector.uniq, ParaRuby::DifferenceArray.new([1]), ParaRuby::RNG.new(1),
-               ParaRuby::CudaKernel.new(KERNEL, "nothing")]
+               ParaRuby::CudaKernel.new(KERNEL, "nothing"), ParaRuby::Cluster.allocate, ParaRuby.profile { nil }]
     objects.each do |object|
       object.class.public_instance_methods(false).each { yield object, _1, arguments(object.class, _1) }
     end
@@ -59,6 +59,7 @@ class ArgumentsTest < ParaRubyTest
     %i[count any? all? none? find_index].each do |name|
       assert_error(ArgumentError, "#{name} takes an argument or a block") { vector.public_send(name, 1) { true } }
     end
+    assert_error(ArgumentError, "an operator or a block") { vector.reduce(0, :+) { |a, b| a * b } }
   end
 
   def test_statistics_use_a_block_as_sum_does
