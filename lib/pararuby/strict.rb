@@ -32,12 +32,12 @@ module ParaRuby
           path, line = method.source_location || [__FILE__, __LINE__]
           body = owner.alias_method(:"unguarded_#{@bodies.size}", name)
           owner.module_eval(guard(name, method.parameters, body, before), path, line)
-          @bodies[[owner, name, [path, line]]] = body
+          @bodies[body] = [name, [path, line]]
         end
       end
 
       # The name of the private method behind a Method that is a guard, or else nil.
-      def body_of(method) = @bodies[[method.owner, method.original_name, method.source_location]]
+      def body_of(method) = @bodies.key([method.original_name, method.source_location])
 
       private
 

@@ -45,6 +45,13 @@ class ArgumentsTest < ParaRubyTest
     assert_empty TAKE_A_BLOCK + %i[zeros diff encode uniform launch new] - names
   end
 
+  def test_a_kernel_calls_what_is_behind_a_guard_and_refuses_a_block_too
+    rng = Class.new(ParaRuby::RNG) { alias_method :draw, :uniform }.new(1)
+
+    assert_equal Array.new(3) { rng.uniform(_1) }, ParaRuby.tabulate(3) { rng.draw(_1) }.to_a
+    assert_error(ParaRuby::CompileError, "normal takes no block") { vector.map { |x| rng.normal(x) { 1 } } }
+  end
+
   def test_every_unknown_keyword_is_refused
     each_public_method do |receiver, name, arguments|
       [arguments, arguments.drop(1)].each do |given|
