@@ -333,7 +333,7 @@ class LapsedLease : public testing::Test {
 
   static ServerOptions with_short_lease() {
     ServerOptions options = on_loopback();
-    options.lease = 200ms;
+    options.lease = 2s;
     return options;
   }
 
