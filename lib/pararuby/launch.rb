@@ -32,7 +32,7 @@ module ParaRuby
     # The workers' addresses, once all are ready. If any fails, none is left.
     def start
       # This runs after the last `at_exit` handler, any of which may still need an array.
-      ObjectSpace.define_finalizer(Launch, proc { stop })
+      ObjectSpace.define_finalizer(Launch, ->(_id) { stop })
       @key ||= new_key unless @insecure
       @deadline = @timeout&.then { |seconds| Child.now + seconds }
       addresses = start_workers
