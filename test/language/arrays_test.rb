@@ -40,6 +40,14 @@ class ArraysInBlocksTest < LanguageTest
     assert_identical [[NAN, NAN, NAN]], map([NAN]) { |x| [[x, 1.0].max, [1.0, x].min, [1.0, x, 2.0].max] }
   end
 
+  def test_nan_is_not_compared_with_nan_in_an_array
+    [proc { |x| [1.0, x].include?(x) }, proc { |x| [x].count(NAN) }, proc { |x| [x].index(x) },
+     proc { |x| [1, x] == [1.0, x] }].each do |block|
+      assert_error(ArgumentError, /comparison failed/) { map([NAN], &block) }
+    end
+    assert_like_ruby([NAN, 1.0]) { |x| [[x, 2.0].include?(2.0), [1.0].count(x), [1, x] == [2, x], [x].any?(x)] }
+  end
+
   def test_an_index_out_of_range_is_an_index_error
     assert_error(IndexError, /index -3 is out of range/) { map([0, -3]) { |i| [1, 2][i] } }
     assert_error(IndexError, /index 4/) { map([1]) { |x| Array.new(4, 0).then { |a| a[4] = x } } }

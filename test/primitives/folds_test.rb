@@ -114,6 +114,16 @@ class FoldsTest < PrimitiveTest
     end
   end
 
+  def test_regrouping_keeps_the_overflows_and_underflows_of_floats
+    [[1e308, :+, [1e308, -1e308]], [1e200, :*, [1e200, 1e-200]], [1e-200, :*, [1e-200, 1e200]]].each do |init, op, rest|
+      assert_identical rest.inject(init, op), array(rest, :float64).inject(init, op)
+    end
+    affine = proc { |(a, b), (c, d)| [a * c, b * c + d] }
+    maps = [[1.0, 1e300], [1.0, 0.0], [1e-200, 0.0], [1e-200, 0.0]]
+    assert_identical maps.inject(&affine), array(maps, %i[float64 float64]).inject(&affine)
+    assert_elements running(maps, &affine), array(maps, %i[float64 float64]).scan(&affine)
+  end
+
   def test_nan_and_signed_zeros_in_a_proved_fold
     blocks = proc { |a, b| a > b ? a : b }, proc { |a, b| b > a ? b : a } # rubocop:disable Style/MinMaxComparison
     blocks.each do |block|

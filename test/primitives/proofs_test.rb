@@ -32,6 +32,7 @@ class ProofsTest < PrimitiveTest
     assert_regrouped(integers(300)) { |_, b| b }
     assert_regrouped(integers(300, 0..1)) { |a, b| b.zero? ? a : b }
     assert_regrouped(halves) { |a, b| b.abs > a.abs ? b : a }
+    assert_regrouped(halves) { |a, b| [a.abs, b.abs].max }
     assert_regrouped(pairs) { |a, b| b[0] >= a[0] ? b : a }
     assert_regrouped(pairs) { |a, b| [a, b].min_by(&:last) }
     assert_regrouped(pairs) { |a, b| [a, b].max }
@@ -81,6 +82,17 @@ class ProofsTest < PrimitiveTest
       [total, (total - sum) - (x - lost)]
     end
     assert_in_order(floats(300)) { |s, x| (s + x + 1e9) - 1e9 }
+  end
+
+  def test_a_choice_that_rounding_could_turn_runs_in_order
+    peak = proc { |(s, top, at), (t, high, place)| s + high > top ? [s + t, s + high, place] : [s + t, top, at] }
+    assert_in_order(([0.1, 0.2, -0.3] * 100).each_with_index.map { |x, i| [x, x, i] }, &peak)
+    assert_regrouped(integers(300).each_with_index.map { |x, i| [x, x, i] }, &peak)
+    assert_regrouped(halves.each_slice(2).to_a) { |a, b| b[0] * b[1] > a[0] * a[1] ? b : a }
+  end
+
+  def test_zero_times_a_float_is_not_dropped
+    assert_in_order([Float::INFINITY, 1.0, 2.0], 0.0) { |s, x| s * 0.0 + x }
   end
 
   def test_a_proof_that_rests_on_a_capture_is_made_again_for_another

@@ -93,7 +93,7 @@ Id compounds_equal(const Call& call) {
   const std::vector<Value> theirs = items_of(context, call[0]);
   Id same = ours.size() == theirs.size() ? kYes : kNo;
   for (std::size_t i = 0; i < ours.size() && same != kNo; ++i) {
-    same = context.builder.both(same, call.test(ours[i], "==", {theirs[i]}));
+    same = context.builder.both(same, is_member(call, ours[i], theirs[i], same));
   }
   return same;
 }
@@ -265,6 +265,15 @@ constexpr std::array kComparisons{
 };
 
 }  // namespace
+
+Id is_member(const Call& call, const Value& a, const Value& b, Id is_asked) {
+  Builder& builder = call.context.builder;
+  if (a.may_be(kFloat) && b.may_be(kFloat)) {
+    const Id are_nan = builder.both(holds_nan(builder, a), holds_nan(builder, b));
+    builder.check(builder.both(is_asked, are_nan), v1::FAULT_KIND_INCOMPARABLE);
+  }
+  return call.test(a, "==", {b});
+}
 
 Id holds_nan(Builder& builder, const Value& value) {
   return value.may_be(kFloat) ? builder.both(value.is[kFloat], builder.is_nan(value.real)) : kNo;

@@ -28,8 +28,11 @@ Value mapped(const Call& call, const Value& element) {
 
 // Whether an element passes the call's pattern or block, or is truthy.
 Id passes(const Call& call, const Value& element, std::string_view comparison = "===") {
-  if (!call.arguments.empty()) return call.test(call[0], comparison, {element});
-  return call.context.truth(mapped(call, element));
+  if (call.arguments.empty()) return call.context.truth(mapped(call, element));
+  if (comparison == "==" && class_of(call.context, call.self) == kArray) {
+    return is_member(call, call[0], element);
+  }
+  return call.test(call[0], comparison, {element});
 }
 
 // Like `for_each`, with each element's position.

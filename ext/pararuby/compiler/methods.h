@@ -118,6 +118,9 @@ Value whole_to_integer(Context& context, Id whole);
 Value divide_integers_as_floats(const Call& call);
 // Whether `a` sorts before `b`. It raises for values that cannot be compared, though not for NaN.
 Id precedes(const Call& call, const Value& a, const Value& b);
+// `a == b`, as an Array compares its members. Ruby first asks whether they are one object, which is
+// not known of two NaNs, so it raises for those wherever `is_asked` holds.
+Id is_member(const Call& call, const Value& a, const Value& b, Id is_asked = kYes);
 // Whether `value` is a Float and NaN.
 Id holds_nan(Builder& builder, const Value& value);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -11,6 +10,11 @@
 
 namespace pararuby::compiler {
 namespace {
+
+// A total so far is made of a few dozen of the tree's parts. With sums below this, none overflows.
+constexpr double kLargestTerm = 0x1p1000;
+// It takes a large factor to bring back a product that has underflowed, or to make one overflow.
+constexpr double kLargestFactor = 0x1p256;
 
 bool takes_floats(const v1::Function& function, const v1::Instruction& instruction) {
   return !instruction.operands().empty() &&
@@ -24,11 +28,16 @@ bool is_comparison(const v1::Function& function, const v1::Instruction& instruct
          instruction.operands(0) != instruction.operands(1);
 }
 
-bool tests_floats(const v1::Function& function) {
+// On floats.
+bool uses(const v1::Function& function, v1::Opcode opcode) {
   return std::ranges::any_of(function.body(), [&](const v1::Instruction& instruction) {
-    return instruction.opcode() >= v1::OPCODE_EQUAL &&
-           instruction.opcode() <= v1::OPCODE_LESS_EQUAL && takes_floats(function, instruction);
+    return instruction.opcode() == opcode && takes_floats(function, instruction);
   });
+}
+
+bool tests_floats(const v1::Function& function) {
+  return uses(function, v1::OPCODE_EQUAL) || uses(function, v1::OPCODE_LESS) ||
+         uses(function, v1::OPCODE_LESS_EQUAL);
 }
 
 class GuardWriter {
@@ -38,11 +47,9 @@ class GuardWriter {
         function_(function),
         is_combine_(is_combine),
         compares_(tests_floats(original)),
-        computes_(std::ranges::any_of(original.body(),
-                                      [&](const v1::Instruction& instruction) {
-                                        return is_ring_operation(instruction.opcode()) &&
-                                               takes_floats(original, instruction);
-                                      })),
+        multiplies_(uses(original, v1::OPCODE_MULTIPLY)),
+        computes_(multiplies_ || uses(original, v1::OPCODE_ADD) ||
+                  uses(original, v1::OPCODE_SUBTRACT)),
         is_checked_(original.values_size()) {}
 
   void write() {
@@ -62,7 +69,8 @@ class GuardWriter {
       *function_.add_body() = instruction;
       if (instruction.results_size() != 1) continue;
       const std::uint32_t result = instruction.results(0);
-      const bool is_own = opcode == v1::OPCODE_ARGUMENT && is_combine_ && compares_;
+      const bool is_own =
+          opcode == v1::OPCODE_ARGUMENT && is_combine_ && (compares_ || multiplies_);
       if (is_own) require_number(result, computes_);
       is_checked_[result] = is_own || opcode == v1::OPCODE_CONSTANT || stays_checked(instruction);
     }
@@ -76,15 +84,15 @@ class GuardWriter {
            });
   }
 
-  void require_number(std::uint32_t value, bool must_be_finite) {
+  void require_number(std::uint32_t value, bool is_bounded) {
     const v1::Type type = type_of(value);
     if (!is_float(type)) return;
     std::uint32_t holds = 0;
-    if (must_be_finite) {
+    if (is_bounded) {
       const std::uint32_t size = add(v1::OPCODE_ABSOLUTE, type, {value});
-      const auto infinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+      const auto bound = std::bit_cast<std::int64_t>(multiplies_ ? kLargestFactor : kLargestTerm);
       holds =
-          add(v1::OPCODE_LESS, v1::TYPE_BOOL, {size, add(v1::OPCODE_CONSTANT, type, {}, infinity)});
+          add(v1::OPCODE_LESS, v1::TYPE_BOOL, {size, add(v1::OPCODE_CONSTANT, type, {}, bound)});
     } else {
       holds = add(v1::OPCODE_EQUAL, v1::TYPE_BOOL, {value, value});
     }
@@ -120,6 +128,7 @@ class GuardWriter {
   v1::Function& function_;
   bool is_combine_;
   bool compares_;
+  bool multiplies_;
   bool computes_;
   std::vector<bool> is_checked_;  // by value
   std::optional<std::uint32_t> all_hold_;

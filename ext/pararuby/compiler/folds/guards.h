@@ -11,7 +11,7 @@ namespace pararuby::compiler {
 bool compares_floats(const Kernel& kernel);
 
 // Faults if it compares a NaN. A `combine` also faults if any NaN could reach a comparison, and if
-// its arithmetic leaves the finite numbers. The kernel itself is given back if it needs no check.
+// its arithmetic nears the limits of a Float. The kernel itself is given back if it needs no check.
 std::shared_ptr<const Kernel> with_guards(const std::shared_ptr<const Kernel>& kernel,
                                           bool is_combine);
 

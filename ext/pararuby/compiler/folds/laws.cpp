@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "ext/pararuby/compiler/folds/symbolic_execution.h"
 #include "ext/pararuby/compiler/value.h"
+#include "proto/dtypes.h"
 
 namespace pararuby::compiler {
 namespace {
@@ -20,6 +22,63 @@ TermList variables(Terms& terms, const v1::Function& function, int begin, int en
 SymbolicCall call_with(Terms& terms, const Kernel& kernel, TermList left, const TermList& right) {
   left.insert(left.end(), right.begin(), right.end());
   return execute(terms, kernel, left);
+}
+
+// For each term up to `last`, whether Float arithmetic has a part in its value.
+std::vector<bool> find_rounded(const Terms& terms, Term last) {
+  std::vector<bool> is_rounded(last + 1);
+  for (Term term = 0; term <= last; ++term) {
+    const Terms::Node& node = terms[term];
+    is_rounded[term] = is_float(node.type) &&
+                       (is_ring_operation(node.opcode) ||
+                        std::ranges::any_of(node.operands, [&](Term a) { return is_rounded[a]; }));
+  }
+  return is_rounded;
+}
+
+// The results of a call of the block on `a` and `b`, if each comparison that depends on a rounded
+// column takes a tie the other way.
+TermList with_ties_turned(Terms& terms, const TermList& results, const TermList& a,
+                          const TermList& b) {
+  const Term last = std::max(std::ranges::max(results), b.back());
+  const std::vector<bool> is_rounded = find_rounded(terms, last);
+  std::vector<bool> may_drift(last + 1);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    may_drift[a[i]] = may_drift[b[i]] = is_rounded[results[i]];
+  }
+  TermList turned;
+  for (Term term = 0; term <= last; ++term) {
+    Terms::Node node = terms[term];
+    for (Term& operand : node.operands) {
+      may_drift[term] = may_drift[term] || may_drift[operand];
+      operand = turned[operand];
+    }
+    const bool may_turn = may_drift[term] && node.operands.size() == 2 &&
+                          node.operands[0] != node.operands[1] &&
+                          is_float(terms[node.operands[0]].type);
+    if (may_turn && (node.opcode == v1::OPCODE_LESS || node.opcode == v1::OPCODE_LESS_EQUAL)) {
+      node.opcode = node.opcode == v1::OPCODE_LESS ? v1::OPCODE_LESS_EQUAL : v1::OPCODE_LESS;
+    }
+    turned.push_back(may_turn && node.opcode == v1::OPCODE_EQUAL ? Terms::kFalse
+                                                                 : terms.make(std::move(node)));
+  }
+  TermList others;
+  for (const Term result : results) others.push_back(turned[result]);
+  return others;
+}
+
+// The last digit of a sum can decide a comparison. That does no harm to `[a, b].max`, but it would
+// move an index that is chosen with it.
+bool is_continuous(Terms& terms, const SymbolicCall& call, const TermList& a, const TermList& b,
+                   const ReadParameter& read_parameter) {
+  const TermList others = with_ties_turned(terms, call.results, a, b);
+  Prover prover(terms, read_parameter);
+  return std::ranges::equal(call.results, others, [&](Term result, Term other) {
+    if (result == other) return true;
+    const Term agree = is_float(terms[result].type) ? terms.apply(v1::OPCODE_EQUAL, {result, other})
+                                                    : terms.same(result, other);
+    return prover.proves(terms.any(agree, call.fails));
+  });
 }
 
 class MapReduceSearch {
@@ -112,6 +171,7 @@ bool is_associative(const Kernel& step, const ReadParameter& read_parameter) try
   const TermList b = variables(terms, step.function, 0, columns, true);
   const TermList c = variables(terms, step.function, 0, columns, true);
   const SymbolicCall ab = call_with(terms, step, a, b);
+  if (!is_continuous(terms, ab, a, b, read_parameter)) return false;
   const SymbolicCall bc = call_with(terms, step, b, c);
   const SymbolicCall left = call_with(terms, step, ab.results, c);
   const SymbolicCall right = call_with(terms, step, a, bc.results);

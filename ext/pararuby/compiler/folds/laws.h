@@ -14,7 +14,7 @@ namespace pararuby::compiler {
 // element. A kernel that compares a state's floats must have guards.
 using ReadParameter = Prover::ReadParameter;
 
-// f(f(a, b), c) is f(a, f(b, c)), and raises only if that does.
+// f(f(a, b), c) is f(a, f(b, c)), and raises only if that does. Nor does rounding make it jump.
 bool is_associative(const Kernel& step, const ReadParameter& read_parameter);
 
 // For each column, f(s, x) is `s op f(e, x)`, where e has each operation's identity. Nor does f(s,

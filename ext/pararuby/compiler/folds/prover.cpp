@@ -103,6 +103,10 @@ Polynomial Prover::evaluate(Term term) {
     const Polynomial& number = value_of(operands[0]);
     return remainder(v1::OPCODE_MODULO, number, value_of(operands[1]));
   }
+  if (node.opcode == v1::OPCODE_ABSOLUTE) {
+    const std::optional<Atom> atom = value_of(operands[0]).as_atom();
+    if (atom && meanings_[*atom]->function.opcode == node.opcode) return Polynomial::of(*atom);
+  }
   if (node.name == "gcd" || node.name == "lcm") {
     return gathered(node, {value_of(operands[0]), value_of(operands[1])});
   }
@@ -194,7 +198,11 @@ bool Prover::is_negative(const Polynomial& number, bool is_whole) {
 Polynomial Prover::arithmetic(v1::Opcode opcode, const Terms::Node& node) {
   Polynomial a = value_of(node.operands[0]);
   const Polynomial& b = value_of(node.operands[1]);
-  if (opcode == v1::OPCODE_MULTIPLY) return a * b;
+  if (opcode == v1::OPCODE_MULTIPLY) {
+    // Zero times an infinity is NaN, so the other factor still matters.
+    if (is_float(node.type) && (a.coefficients.empty() || b.coefficients.empty())) throw Unproved{};
+    return a * b;
+  }
   const Polynomial addend = opcode == v1::OPCODE_ADD ? b : -b;
   if (is_float(node.type) && cancels(a, addend)) throw Unproved{};
   return a.add(addend);
