@@ -61,7 +61,8 @@ class GuardWriter {
           if (!is_checked_[operand]) require_number(operand, false);
         }
       }
-      if (opcode == v1::OPCODE_RETURN && is_combine_ && computes_) {
+      // A product is checked when it becomes an argument.
+      if (opcode == v1::OPCODE_RETURN && is_combine_ && computes_ && !multiplies_) {
         for (const std::uint32_t result : instruction.operands()) require_number(result, true);
       }
       // The arguments come first, and share one check.
