@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "set"
+
 module ParaRuby
   # The block of any kind of reduce or scan, compiled for one array. It runs in order, unless the compiler has proved
   # that it may be regrouped or the caller has vouched for that. Arrays of states are in the compiler's own layout.
@@ -18,7 +20,8 @@ module ParaRuby
       Reader.refuse_rows(@block, array, alone: false, positions: init.empty? ? [0, 1] : [1])
       closure = Reader.read(@block)
       @native = Native::Fold.new(closure.block, closure.captures, array.dtype, init, !check, name != :reduce)
-      @regroups, @maps, @guarded, @loops, @operation = @native.traits
+      @regroups, @maps, @guarded, @loops, @operation, changes_members = @native.traits
+      refuse_shared_arrays(init, Set.new.compare_by_identity) if changes_members
     end
 
     def regroups? = @regroups
@@ -81,6 +84,17 @@ module ParaRuby
     end
 
     private
+
+    # A change to one would show in both places in Ruby, but the state has a copy for each.
+    def refuse_shared_arrays(state, seen)
+      return unless state.is_a?(Array)
+      unless seen.add?(state)
+        raise ArgumentError, "the init of #{@name} holds one Array twice, and the block changes it; " \
+                             "make each its own, as `Array.new(n) { ... }` does"
+      end
+
+      state.each { |member| refuse_shared_arrays(member, seen) }
+    end
 
     def value_of(states) = @native.value(states, Settings.context)
 

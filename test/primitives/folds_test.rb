@@ -151,6 +151,21 @@ class FoldsTest < PrimitiveTest
     assert_error(TypeError, /nil/) { numbers.scan(nil) { |a, _| a }.to_a }
   end
 
+  def test_a_state_may_be_changed_in_place
+    values = integers(300)
+    count = proc do |rows, x|
+      rows[x % 2][x % 3] += 1
+      rows
+    end
+    table = -> { Array.new(2) { Array.new(3, 0) } }
+    assert_equal values.inject(table.call, &count), array(values).inject(table.call, &count)
+    assert_error(ArgumentError, /one Array twice/) { array(values).inject([[0, 0, 0]] * 2, &count) }
+    assert_error(ParaRuby::CompileError, /in its state twice/) do
+      array(values).inject(table.call) { |rows, x| [count.call(rows, x)[0]] * 2 }
+    end
+    assert_equal [[3], [0]], array([1, 2]).inject([[0]] * 2) { |((sum), other), x| [[sum + x], other] }
+  end
+
   def test_a_block_that_wants_rows_is_refused
     matrix = array([[1, 2], [3, 4]])
     assert_error(ParaRuby::CompileError, /not rows/) { matrix.inject(0) { |s, (x, _)| s + x } }

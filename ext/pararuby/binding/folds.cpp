@@ -100,7 +100,7 @@ VALUE new_fold(VALUE /*self*/, VALUE block, VALUE ruby_captures, VALUE dtype, VA
 }
 
 // [whether it can be regrouped, whether it has a leaf, whether it has guards, whether its step
-// has a loop, its operation]
+// has a loop, its operation, whether it changes an Array inside its state]
 VALUE traits(VALUE self) {
   return guard([&] {
     const LeftFold& fold = *FoldHandle::get(self).kernels;
@@ -110,8 +110,9 @@ VALUE traits(VALUE self) {
     });
     return protect([&] {
       const VALUE operation = rb_str_new(fold.operation.data(), std::ssize(fold.operation));
-      return rb_ary_new_from_args(5, truth(fold.combine != nullptr), truth(fold.leaf != nullptr),
-                                  truth(fold.is_guarded), truth(loops), operation);
+      return rb_ary_new_from_args(6, truth(fold.combine != nullptr), truth(fold.leaf != nullptr),
+                                  truth(fold.is_guarded), truth(loops), operation,
+                                  truth(fold.changes_members));
     });
   });
 }

@@ -104,7 +104,10 @@ class FoldCompiler {
       StateType wider;
       compile([&](Draft& draft) {
         wider = state;
-        wider.widen(draft.context, call(draft, state, element), real, may_be_unsigned);
+        const Value next = call(draft, state, element);
+        wider.widen(draft.context, next, real, may_be_unsigned);
+        fold_.changes_members = state.has_changed_member(draft.context);
+        if (fold_.changes_members) refuse_shared_arrays(draft.context, next);
         return std::nullopt;
       });
       if (wider == state) return state;

@@ -28,6 +28,7 @@ struct LeftFold {
   KernelPtr step{};    // takes a state and an element, and gives the next state
   KernelPtr start{};   // without an init: from an element to the first state
   KernelPtr finish{};  // from a state to an element of an array; null if it is one already
+  bool changes_members = false;  // the block changes an Array inside its state
 
   // Set if the fold may be regrouped. Each step is then `combine` of the state and the element's
   // `leaf`, or of the element itself if that is null. Wherever Ruby's answer would be another but

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "ext/pararuby/compiler/arrays.h"
 #include "proto/dtypes.h"
@@ -36,7 +37,24 @@ Id integer_column(Builder& builder, const Value& value, v1::Dtype dtype) {
   return integer.bits;
 }
 
+bool repeats_an_origin(Context& context, const Value& value, std::set<const void*>& seen) {
+  if (!value.compound) return false;
+  const auto repeats = [&](const Value& item) { return repeats_an_origin(context, item, seen); };
+  return std::ranges::any_of(value.compound->origins,
+                             [&](const void* origin) { return !seen.insert(origin).second; }) ||
+         std::ranges::any_of(members_of(context, value), repeats);
+}
+
 }  // namespace
+
+void refuse_shared_arrays(Context& context, const Value& state) {
+  std::set<const void*> seen;
+  if (repeats_an_origin(context, state, seen)) {
+    context.builder.refuse(
+        "this block changes an Array that may be in its state twice; give new Arrays in place of "
+        "changing them");
+  }
+}
 
 StateType StateType::of(const StateValue& value, v1::Dtype real) {
   StateType type{value.kind == kNil, value.kind == kFalse || value.kind == kTrue};
@@ -120,6 +138,12 @@ ElementType StateType::natural() const {
                                    : v1::DTYPE_UNSPECIFIED};
   for (const StateType& member : members) type.members.push_back(member.natural());
   return type;
+}
+
+bool StateType::has_changed_member(Context& context) const {
+  return std::ranges::any_of(members, [&](const StateType& member) {
+    return context.scratch.is_changed(&member) || member.has_changed_member(context);
+  });
 }
 
 Value StateType::read(Context& context, const std::function<Id(v1::Dtype)>& column) const {

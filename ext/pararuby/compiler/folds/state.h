@@ -48,6 +48,9 @@ struct StateType {
   // What an array of such states has as its dtype. It cannot hold nil.
   [[nodiscard]] ElementType natural() const;
 
+  // Whether the block changes an Array inside the state that `read` gave it.
+  [[nodiscard]] bool has_changed_member(Context& context) const;
+
   // `column` gives the columns in turn.
   Value read(Context& context, const std::function<Id(v1::Dtype)>& column) const;
   void write(Context& context, const Value& value, std::vector<Id>& columns) const;
@@ -57,5 +60,8 @@ struct StateType {
 
   bool operator==(const StateType&) const = default;
 };
+
+// Throws Refusal if one Array may be in two places of a state, since columns would make two of it.
+void refuse_shared_arrays(Context& context, const Value& state);
 
 }  // namespace pararuby::compiler
