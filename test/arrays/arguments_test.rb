@@ -29,12 +29,8 @@ class ArgumentsTest < ParaRubyTest
     classes.each { yield _1, :new, arguments(_1, :initialize) }
   end
 
-  # One for each required parameter of the method beneath its guard.
-  def arguments(owner, name)
-    method = owner.instance_method(name)
-    method = method.super_method until method.owner == owner
-    [1] * method.parameters.count { |kind, _| kind == :req }
-  end
+  # One for each required parameter.
+  def arguments(owner, name) = [1] * owner.instance_method(name).parameters.count { |kind, _| kind == :req }
 
   def test_every_block_is_used_or_refused
     names = []
@@ -42,10 +38,18 @@ class ArgumentsTest < ParaRubyTest
       names << name
       next if TAKE_A_BLOCK.include?(name)
 
-      assert_error(ArgumentError, /takes no block/) { receiver.public_send(name, *arguments) { 1 } }
+      keywords = receiver.method(name).parameters.filter_map { |kind, key| [key, 1] if kind == :keyreq }.to_h
+      assert_error(ArgumentError, /takes no block/) { receiver.public_send(name, *arguments, **keywords) { 1 } }
     end
 
     assert_empty TAKE_A_BLOCK + %i[zeros diff encode uniform launch new] - names
+  end
+
+  def test_a_kernel_calls_what_is_behind_a_guard_and_refuses_a_block_too
+    rng = Class.new(ParaRuby::RNG) { alias_method :draw, :uniform }.new(1)
+
+    assert_equal Array.new(3) { rng.uniform(_1) }, ParaRuby.tabulate(3) { rng.draw(_1) }.to_a
+    assert_error(ParaRuby::CompileError, "normal takes no block") { vector.map { |x| rng.normal(x) { 1 } } }
   end
 
   def test_every_unknown_keyword_is_refused

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "objspace"
+
 module ParaRuby
   module Reader
     # The steps that lead from a block to everything outside it that it uses. Walking them again for
@@ -21,7 +23,6 @@ module ParaRuby
         def unwrap(block)
           return block unless block.lambda?
 
-          Aside.call { require "objspace" } unless ObjectSpace.respond_to?(:reachable_objects_from)
           method = ObjectSpace.reachable_objects_from(block)&.grep(Method)&.first
           return method if method
           return block if Code.of(block)

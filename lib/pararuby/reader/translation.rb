@@ -70,7 +70,7 @@ module ParaRuby
       def function(callable, arguments, callers, yielding: false, receiver: nil)
         raise Unsupported, "calls are nested over #{MAX_CALL_DEPTH} deep" if (@depth += 1) > MAX_CALL_DEPTH
 
-        frame = frame_for(arguments&.block ? callable : unguarded(callable), callers, yielding, receiver)
+        frame = frame_for(unguarded(callable, arguments&.block), callers, yielding, receiver)
         number = frame.read(arguments)
         @depth -= 1
         [number, results[frame.stack.function.label]]
@@ -108,8 +108,11 @@ module ParaRuby
         end
       end
 
-      def unguarded(callable)
-        (callable.value in Method) && Strict.guard?(callable.value) ? member(callable, :super_method) : callable
+      def unguarded(callable, block)
+        return callable unless (callable.value in Method) && (body = Strict.body_of(callable.value))
+        raise Unsupported, "#{callable.value.name} takes no block" if block && !callable.value.parameters.assoc(:block)
+
+        follow(member(callable, :receiver), :method, body)
       end
 
       def method_frame(callable, callers, receiver)
