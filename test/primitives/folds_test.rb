@@ -114,6 +114,16 @@ class FoldsTest < PrimitiveTest
     end
   end
 
+  def test_regrouping_keeps_the_overflows_and_underflows_of_floats
+    [[1e308, :+, [1e308, -1e308]], [1e200, :*, [1e200, 1e-200]], [1e-200, :*, [1e-200, 1e200]]].each do |init, op, rest|
+      assert_identical rest.inject(init, op), array(rest, :float64).inject(init, op)
+    end
+    affine = proc { |(a, b), (c, d)| [a * c, b * c + d] }
+    maps = [[1.0, 1e300], [1.0, 0.0], [1e-200, 0.0], [1e-200, 0.0]]
+    assert_identical maps.inject(&affine), array(maps, %i[float64 float64]).inject(&affine)
+    assert_elements running(maps, &affine), array(maps, %i[float64 float64]).scan(&affine)
+  end
+
   def test_nan_and_signed_zeros_in_a_proved_fold
     blocks = proc { |a, b| a > b ? a : b }, proc { |a, b| b > a ? b : a } # rubocop:disable Style/MinMaxComparison
     blocks.each do |block|
@@ -139,6 +149,21 @@ class FoldsTest < PrimitiveTest
     assert_error(ParaRuby::CompileError, /keep its length/) { numbers.reduce([0]) { |(a), b| [a, b] } }
     assert_error(TypeError, /init of a fold/) { numbers.reduce("") { |a, _| a } }
     assert_error(TypeError, /nil/) { numbers.scan(nil) { |a, _| a }.to_a }
+  end
+
+  def test_a_state_may_be_changed_in_place
+    values = integers(300)
+    count = proc do |rows, x|
+      rows[x % 2][x % 3] += 1
+      rows
+    end
+    table = -> { Array.new(2) { Array.new(3, 0) } }
+    assert_equal values.inject(table.call, &count), array(values).inject(table.call, &count)
+    assert_error(ArgumentError, /one Array twice/) { array(values).inject([[0, 0, 0]] * 2, &count) }
+    assert_error(ParaRuby::CompileError, /in its state twice/) do
+      array(values).inject(table.call) { |rows, x| [count.call(rows, x)[0]] * 2 }
+    end
+    assert_equal [[3], [0]], array([1, 2]).inject([[0]] * 2) { |((sum), other), x| [[sum + x], other] }
   end
 
   def test_a_block_that_wants_rows_is_refused
