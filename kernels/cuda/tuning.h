@@ -22,6 +22,8 @@ constexpr int kMostCountRows = 8;
 constexpr int kMostBytesInFlight = 256;  // for a thread, which holds them in registers
 // What a thread of a scan or a select holds while its block waits for earlier ones.
 constexpr int kMostBytesHeld = 128;
+// The leaves of a thread's part of a reduction, which the compiler may make all at once.
+constexpr int kMostLeafColumns = 64;
 // The most code to unroll, in the units of the cost model. An element that costs this much hides
 // its own loads.
 constexpr int kMostUnrolledCost = 1024;

@@ -26,6 +26,6 @@ class InstalledGemTest < InstallationTest
     output, status = attempt(*GEM, "install", "--local", package)
 
     refute_predicate status, :success?
-    assert_match(/cannot be built without.*libtbb-dev/, output)
+    assert_match(/cannot be built without.*libtbb-dev/m, output)
   end
 end

@@ -135,8 +135,10 @@ void choose_tile(const v1::Stage& stage, std::int64_t cost, Layout& layout) {
   }
 
   const std::int64_t held = bytes_held(stage);
+  const std::int64_t leaves = stage.has_reduce() ? stage.element().results_size() : 0;
   const auto affordable = [&](std::int64_t elements) {
     return elements <= kWarpLanes && elements * cost <= kMostUnrolledCost &&
+           elements * leaves <= kMostLeafColumns &&
            elements * loaded <= kMostBytesInFlight && elements * held <= kMostBytesHeld;
   };
   const std::int64_t run = widest == 0 ? kRunWithoutColumns : kAccessBytes / widest;

@@ -78,7 +78,7 @@ Compiled compile_block(const Program& program, std::span<const ElementType> argu
                        const std::optional<ElementType>& result) {
   return compile_with(program, captures, [&](Draft& draft) {
     const Value value = draft.call_block(take_arguments(draft, arguments));
-    const ElementType type = result_type(draft.context, value, result ? &*result : nullptr);
+    ElementType type = result_type(draft.context, value, result ? &*result : nullptr);
     deliver(draft.context, value, type, draft.results);
     return type;
   });

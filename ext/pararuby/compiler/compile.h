@@ -29,7 +29,7 @@ struct Draft {
 // The whole compiler. `write` may be called several times, and gives the result's type, or nothing
 // if no kernel is wanted. Both throw Refusal.
 using WriteKernel = std::function<std::optional<ElementType>(Draft&)>;
-Compiled compile_with(const Program& program, std::span<const Capture> captures,
+Compiled compile_with(const Program& program, std::span<const Capture> captured,
                       const WriteKernel& write);
 
 // See Block::compile.

@@ -33,6 +33,7 @@ Columns joined(const std::vector<Columns>& slabs) {
   Columns columns;
   for (const auto& first : slabs.front()) {
     std::vector<cluster::Column::Slice> slices;
+    slices.reserve(slabs.size());
     for (const Columns& slab : slabs) {
       slices.push_back({slab[columns.size()], 0, slab[columns.size()]->size()});
     }

@@ -138,7 +138,7 @@ class FoldCompiler {
   KernelPtr finish() {
     const std::vector<v1::Dtype> dtypes = request_.element.columns();
     const bool is_single = *std::ranges::max_element(dtypes) == v1::DTYPE_FLOAT32;
-    const ElementType type = (is_single ? settled_state(v1::DTYPE_FLOAT32) : fold_.state).natural();
+    ElementType type = (is_single ? settled_state(v1::DTYPE_FLOAT32) : fold_.state).natural();
     if (type == fold_.state.layout()) return nullptr;
     return compile([&](Draft& draft) {
       const Value state = fold_.state.read(draft.context, draft.argument);

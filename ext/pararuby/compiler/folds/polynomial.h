@@ -29,7 +29,7 @@ struct Polynomial {
   Polynomial operator*(const Polynomial& other) const;
   Polynomial operator-() const { return Polynomial().add(*this, -1); }
 
-  auto operator<=>(const Polynomial&) const = default;
+  auto operator<=>(const Polynomial&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The polynomial is below zero, or if not strict at most zero.

@@ -36,7 +36,7 @@ class Prover {
     Terms::Node function;
     std::vector<Polynomial> operands{};
 
-    auto operator<=>(const Meaning&) const = default;
+    auto operator<=>(const Meaning&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   // One answer of a case, and whether the opposite one is still to be tried.

@@ -39,7 +39,7 @@ class Terms {
     std::int64_t immediate = 0;
     std::string name{};
 
-    auto operator<=>(const Node&) const = default;
+    auto operator<=>(const Node&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   static constexpr Term kFalse = 0;
