@@ -10,7 +10,7 @@ class NvrtcCheck < ParaRubyTest
   ARCHITECTURES = SHARED_BYTES.keys.freeze
   # Two blocks, so that one can load while the other computes.
   LEAST_OCCUPANCY = 25
-  ENV.update(CudaDriver.env, "PARARUBY_CACHE_DIR" => File.join(FOLDER, "cache"))
+  ENV.update(CudaDriver.env.merge("PARARUBY_CACHE_DIR" => File.join(FOLDER, "cache")))
   # Some sources keep NVRTC busy for ever, and nothing interrupts it. The newest one in the folder is then to blame.
   Process.setrlimit(:CPU, 300)
 
