@@ -45,6 +45,22 @@ class RecoveryTest < ClusterTestCase
     end
   end
 
+  def test_a_select_by_the_last_bit_of_a_product_never_changes_its_size
+    odd_products = lambda do
+      product = ParaRuby.random(64, 2000, seed: 1).matmul(ParaRuby.random(2000, 64, seed: 2))
+      product.flatten.select { |x| (x * (2.0**44)).to_i.odd? }.compute
+    end
+    Daemon.run("--threads", "1", env: CudaDriver.env) do |own|
+      own.connect do
+        on_cpu, on_gpu = %i[cpu gpu].map { ParaRuby.with(device: _1, &odd_products) }
+        skip "both devices keep as many elements" if on_cpu.size == on_gpu.size
+        own.restart
+
+        assert_error(ParaRuby::DataLost, "differently", "product") { ParaRuby.with(device: :gpu) { on_cpu.to_a } }
+      end
+    end
+  end
+
   def test_a_select_by_the_last_bit_of_a_sine_is_made_again_on_another_kind_of_device
     odd_sines = -> { ParaRuby.range(1000...5000).select { |i| (Math.sin(i) * (2.0**53)).to_i.odd? }.compute }
     Daemon.run("--threads", "1", env: CudaDriver.env) do |own|

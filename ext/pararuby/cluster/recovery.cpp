@@ -31,13 +31,12 @@ constexpr std::size_t kMostSetbacks = 8;
                   "to keep");
 }
 
-class Changed : public Error {
- public:
-  Changed()
-      : Error(ErrorKind::kDataLost,
+// Ruby has seen the size of a select, so it cannot be allowed to keep other elements than before.
+[[noreturn]] void throw_changed() {
+  throw Error(ErrorKind::kDataLost,
               "an array's data was lost, and came out differently when it was made again; the last "
-              "digits of Math functions differ between devices") {}
-};
+              "digits of a matrix product or a solve depend on the device and the split");
+}
 
 // A task of these can only be run again whole.
 bool is_indivisible(const Pass& pass) {
@@ -71,7 +70,7 @@ struct Step {
     });
     Ledger ledger(pass, elements, &first->earlier_nodes);
     execute(pass, ledger, job, false);
-    if (ledger.fault()) throw Changed();
+    if (ledger.fault()) throw_changed();
     const Columns columns = columns_of(pass, ledger.take_products());
 
     // Which entries of each task these elements stand for.
@@ -86,7 +85,7 @@ struct Step {
                                            std::min(own.end, elements.end) - own.begin});
       total += entries.back().size();
     }
-    if (total != columns.front()->size()) throw Changed();
+    if (total != columns.front()->size()) throw_changed();
 
     std::int64_t next = 0;
     auto task = first;
@@ -172,34 +171,6 @@ class Restoration {
   std::map<std::uint64_t, Step> steps_;  // by serial number, so inputs come first
 };
 
-void restore(const std::vector<Need>& needs, const Job& job) {
-  Restoration restoration(job);
-  restoration.add(needs);
-  restoration.run();
-}
-
-// A select that keeps other elements than before cannot be allowed to, since Ruby has seen its
-// size. It has probably moved to another kind of device, so each kind gets a try.
-void restore_on_any_device(const std::vector<Need>& needs, const Job& job) {
-  try {
-    return restore(needs, job);
-  } catch (const Changed&) {
-    for (const v1::DeviceKind device : {v1::DEVICE_KIND_CPU, v1::DEVICE_KIND_GPU}) {
-      if (device == job.context.device) continue;
-      Context context = job.context;
-      context.device = device;
-      try {
-        return restore(needs, {context, job.caller, job.time_limit});
-      } catch (const Changed&) {
-        continue;
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kDevice) throw;
-      }
-    }
-    throw;
-  }
-}
-
 }  // namespace
 
 std::vector<Need> needs_of(const Pass& pass, Stretch elements) {
@@ -236,7 +207,9 @@ void Setbacks::overcome(const Error& error, const std::vector<Need>& needs) {
   caller.elements_done = nullptr;
   const Job again{job_.context, caller, job_.time_limit};
   mend_checkpoints(again);
-  restore_on_any_device(needs, again);
+  Restoration restoration(again);
+  restoration.add(needs);
+  restoration.run();
 }
 
 void Probe::check(const Chunk& chunk, bool even_out_of_reach) {
