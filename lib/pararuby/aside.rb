@@ -12,10 +12,18 @@ module ParaRuby
       rescue Exception => e # rubocop:disable Lint/RescueException -- it is the caller's, whatever abort_on_exception says
         [nil, e]
       end
-      value, error = thread.value
+      value, error = join(thread).value
       error ? raise(error) : value
     ensure
-      thread&.kill&.join
+      stop(thread)
+    end
+
+    def self.stop(thread) = thread && join(thread.tap(&:kill))
+
+    # In a trap handler of Ruby 3.3, a second signal can make a join that has no limit miss the thread's end.
+    def self.join(thread)
+      nil until thread.join(0.1)
+      thread
     end
   end
   private_constant :Aside

@@ -28,7 +28,7 @@ module ParaRuby
     end
 
     # Returns once the block is no longer at work. The block may call this too, and ends there.
-    def stop = Periodic.running.delete(self)&.kill&.join
+    def stop = Aside.stop(Periodic.running.delete(self))
 
     private
 

@@ -49,6 +49,18 @@ class TrapTest < ParaRubyTest
     end
   end
 
+  def test_waiting_for_a_thread_while_more_signals_arrive
+    before = <<~RUBY
+      trap(:USR2) {}
+      parent = Process.pid
+      sender = fork { loop { Process.kill(:USR2, parent) && sleep(0.001) } }
+      at_exit { Process.kill(:KILL, sender) && Process.wait(sender) }
+    RUBY
+    code = "p 3000.times.sum { ParaRuby.const_get(:Aside).call { sleep(0.0002) && 1 } }"
+
+    assert_equal ["3000"], in_trap(code, before:)
+  end
+
   def test_threads_may_race_to_the_first_use
     assert_equal "[6]\n", run_ruby(<<~RUBY)
       uses = [-> { ParaRuby.range(4).sum }, -> { ParaRuby::DifferenceArray.new([6]).max }]

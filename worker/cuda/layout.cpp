@@ -138,8 +138,8 @@ void choose_tile(const v1::Stage& stage, std::int64_t cost, Layout& layout) {
   const std::int64_t leaves = stage.has_reduce() ? stage.element().results_size() : 0;
   const auto affordable = [&](std::int64_t elements) {
     return elements <= kWarpLanes && elements * cost <= kMostUnrolledCost &&
-           elements * leaves <= kMostLeafColumns &&
-           elements * loaded <= kMostBytesInFlight && elements * held <= kMostBytesHeld;
+           elements * leaves <= kMostLeafColumns && elements * loaded <= kMostBytesInFlight &&
+           elements * held <= kMostBytesHeld;
   };
   const std::int64_t run = widest == 0 ? kRunWithoutColumns : kAccessBytes / widest;
   while (layout.sink.has_runs && layout.run < run && affordable(2L * layout.run)) layout.run *= 2;
