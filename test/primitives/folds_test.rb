@@ -32,6 +32,32 @@ class FoldsTest < PrimitiveTest
     end
   end
 
+  def test_short_branches_in_a_step
+    values = floats(5000).map { _1.abs % 1 }
+    [proc { |(best, run), x| x > 0.5 ? [[best, run + 1].max, run + 1] : [best, 0] },
+     proc do |(on, count), x|
+       next [1, count + 1] if on.zero? && x > 0.7
+
+       on == 1 && x < 0.3 ? [0, count] : [on, count]
+     end].each { |step| assert_equal states(values, [0, 0], &step), array(values).scan([0, 0], &step).to_a }
+    gated = proc { |mean, x| x > 0.5 ? 0.9 * mean + x : mean }
+    assert_elements states(values, 0.0, &gated), array(values).scan(0.0, &gated)
+  end
+
+  def test_only_the_arm_that_is_taken_can_raise
+    largest = (2**63) - 1
+    doubling = proc { |s, x| x.positive? ? s * 2 + x : s - 1 }
+    assert_equal largest - 100, array([0] * 100).inject(largest, &doubling)
+    assert_error(RangeError, "index 70") { array([*[0] * 70, 1, 0]).inject(largest, &doubling) }
+    checked = proc do |s, x|
+      next s if x <= s
+
+      x == 7 ? raise(ArgumentError, "seven") : x + 1
+    end
+    assert_equal 10, array([9, 7, 7]).inject(0, &checked)
+    assert_error(ArgumentError, "seven") { array([3, 7, 9]).inject(0, &checked) }
+  end
+
   def test_a_state_crosses_slabs
     size = (1 << 22) + 5
     count = proc { |n, i| n == i ? n + 1 : -1 }

@@ -249,9 +249,11 @@ void ProgramWriter::write_body(Role role, const std::string& name) {
   codegen::emit_function(tree(role), stage_, name, GroupDialect(stage_, role, group_size()), code_);
 }
 
-void ProgramWriter::write_scalar(Role role, const std::string& name, const GroupDialect& dialect) {
+void ProgramWriter::write_scalar(const v1::Function& function, const std::string& name,
+                                 const GroupDialect& dialect) {
   write_in_shape({}, [&] {
-    codegen::emit_function(analysed(stage_, role, true), stage_, name, dialect, code_);
+    const Tree tree = codegen::analyse_for_cpu(function, stage_, true);
+    codegen::emit_function(tree, stage_, name, dialect, code_);
   });
 }
 

@@ -51,8 +51,9 @@ class ProgramWriter {
   void declare_results(Role role);
   // Each copy in a function needs a name of its own.
   void write_body(Role role, const std::string& name);
-  // The function for a single value, not in lanes.
-  void write_scalar(Role role, const std::string& name, const GroupDialect& dialect);
+  // A function for a single value, not in lanes.
+  void write_scalar(const v1::Function& function, const std::string& name,
+                    const GroupDialect& dialect);
   // `combine` for a group's first parts, and only for nodes up to this level. Those often need no
   // checks, since the leaves' ranges are known.
   void write_bounded_combine(int level, int parts, const std::string& name);

@@ -9,6 +9,7 @@
 
 #include "proto/dtypes.h"
 #include "proto/stage.h"
+#include "worker/codegen/if_conversion.h"
 #include "worker/codegen/spelling.h"
 #include "worker/cpu/runner.h"
 #include "worker/cpu/sinks/sinks.h"
@@ -19,6 +20,8 @@ namespace {
 
 using codegen::text;
 using schedule::Stretch;
+
+constexpr int kLongestUnrolledStep = 32;
 
 // The float64 constants that a SELECT may give, as they are spelled.
 std::set<std::string> selected_constants(const v1::Function& function) {
@@ -38,7 +41,7 @@ std::set<std::string> selected_constants(const v1::Function& function) {
   return selected;
 }
 
-class StepDialect final : public GroupDialect {
+class StepDialect : public GroupDialect {
  public:
   StepDialect(const v1::Stage& stage, int group_size)
       : GroupDialect(stage, Role::kCombine, group_size),
@@ -77,6 +80,29 @@ class StepDialect final : public GroupDialect {
   bool is_keyed_;
   std::set<std::string> bounds_;
 };
+
+// The state is untouched until the last line, so the step as it was written can begin again.
+class ConvertedStepDialect final : public StepDialect {
+ public:
+  using StepDialect::StepDialect;
+
+  [[nodiscard]] std::string fault(int /*position*/, const std::string& /*detail*/) const override {
+    return "goto as_written;";
+  }
+};
+
+void write_step(ProgramWriter& writer) {
+  const v1::Stage& stage = writer.stage();
+  const auto converted = codegen::if_converted(stage.fold().step());
+  if (converted) {
+    writer.include("branchless");
+    writer.write_scalar(*converted, "converted", ConvertedStepDialect(stage, writer.group_size()));
+    writer.code().open("if (false)");
+    writer.code().line("as_written:;");
+  }
+  writer.write_scalar(stage.fold().step(), "step", StepDialect(stage, writer.group_size()));
+  if (converted) writer.code().close();
+}
 
 void write_state_loads(ProgramWriter& writer, const char* place) {
   const v1::Stage::Fold& fold = writer.stage().fold();
@@ -173,13 +199,14 @@ void write_fold(ProgramWriter& writer) {
   for (int i = 0; writer.stage().inputs_size() > 1 && i < writer.stage().inputs_size(); ++i) {
     code.line("fetch_ahead<", writer.group_size(), ">(input", i, " + done);");
   }
+  if (fold.step().body_size() <= kLongestUnrolledStep) code.line("_Pragma(\"GCC unroll 4\")");
   code.open("for (Integer lane = 0; lane < lanes; ++lane)");
   if (is_keyed) {
     code.line("const Integer key = items0[lane];");
     code.line("if (PARARUBY_UNLIKELY(!less_unsigned(key, keys))) continue;");
     write_state_loads(writer, "[key]");
   }
-  writer.write_scalar(Role::kCombine, "step", StepDialect(writer.stage(), writer.group_size()));
+  write_step(writer);
   if (is_keyed) write_state_stores(writer, "states", "[key]");
   if (keeps_each) write_state_stores(writer, "output", "[done + lane]");
   code.close();
