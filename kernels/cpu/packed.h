@@ -8,25 +8,34 @@
 #define PARARUBY_PACKED_BITS 32
 #endif
 
-#define PARARUBY_USE_PACKED_LANES                                                             \
-  using packed::Integers, packed::Float32s, packed::Float64s, packed::Mask, packed::kNoLanes, \
-      packed::kAllLanes, packed::spread, packed::any, packed::equal, packed::less,            \
-      packed::less_equal, packed::less_unsigned, packed::select, packed::nonzero,             \
-      packed::shift_left, packed::shift_right, packed::divide_by, packed::modulo_by,          \
-      packed::absolute, packed::square_root, packed::to_float32, packed::ordinary,            \
-      packed::in_float64, packed::load, packed::load_part, packed::store, packed::lanes_from
+#define PARARUBY_USE_PACKED_LANES                                                                  \
+  using packed::Integers, packed::Float32s, packed::Mask, packed::kNoLanes, packed::kAllLanes,     \
+      packed::spread, packed::any, packed::equal, packed::less, packed::less_equal,                \
+      packed::less_unsigned, packed::select, packed::nonzero, packed::shift_left,                  \
+      packed::shift_right, packed::divide_by, packed::modulo_by, packed::absolute,                 \
+      packed::square_root, packed::to_float32, packed::ordinary, packed::in_float64, packed::load, \
+      packed::load_part, packed::store, packed::lanes_from
 
 namespace pararuby::kernels {
 
 using FloatsRule = Float64s (*)(Float64s);
 
-// The nearest float32 that is no less than a, and the nearest that is no more.
-PARARUBY_INLINE Float32 float32_above(Float64 a) {
-  const Float32 nearest = narrow(a);
-  if (!(nearest < a)) return nearest;
-  return __builtin_bit_cast(Float32, __builtin_bit_cast(int, nearest) + (nearest < 0 ? -1 : 1));
+// The nearest number that a lane can hold and that is no less than a, and the nearest that is no
+// more.
+template <class Floats>
+PARARUBY_INLINE auto held_above(Float64 a) {
+  if constexpr (sizeof(Floats) > sizeof(Float64s)) {
+    return a;
+  } else {
+    const Float32 nearest = narrow(a);
+    if (!(nearest < a)) return nearest;
+    return __builtin_bit_cast(Float32, __builtin_bit_cast(int, nearest) + (nearest < 0 ? -1 : 1));
+  }
 }
-PARARUBY_INLINE Float32 float32_below(Float64 a) { return -float32_above(-a); }
+template <class Floats>
+PARARUBY_INLINE auto held_below(Float64 a) {
+  return -held_above<Floats>(-a);
+}
 
 namespace packed {
 
@@ -57,7 +66,6 @@ using Integers = Entries<Lane>::Vector;
 using Unsigneds = Entries<UnsignedLane>::Vector;
 using Mask = Integers;
 using Float32s __attribute__((vector_size(8 * kLanes))) = Float32;
-using Float64s = Float32s;  // only ever a widened float32
 
 constexpr Mask kNoLanes{};
 constexpr Mask kAllLanes = ~kNoLanes;
@@ -184,6 +192,50 @@ PARARUBY_INLINE Float32s to_float32(Integers a) {
 
 PARARUBY_INLINE Float32s ordinary(Float32s a, Mask active) {
   return select(active, a, spread(0.5F));
+}
+
+// The float64s of a function that computes with some, as for a total. Any other function has only
+// widened float32s, and holds them as Float32s.
+struct Halves {
+  kernels::Float64s low{}, high{};
+
+  Halves() = default;
+  PARARUBY_INLINE Halves(kernels::Float64s first, kernels::Float64s second)
+      : low(first), high(second) {}
+  // NOLINTBEGIN(google-explicit-constructor): a CONVERT is written as its operand.
+  PARARUBY_INLINE Halves(Float32s a)
+      : low(widen(half<0>(a, EveryLane{}))), high(widen(half<kLanes>(a, EveryLane{}))) {}
+  PARARUBY_INLINE operator Float32s() const {
+    return joined(narrow(low), narrow(high), EveryLane{});
+  }
+  // NOLINTEND(google-explicit-constructor)
+};
+
+PARARUBY_INLINE Halves spread(Float64 a) { return {kernels::spread(a), kernels::spread(a)}; }
+PARARUBY_INLINE Halves operator+(Halves a, Halves b) { return {a.low + b.low, a.high + b.high}; }
+PARARUBY_INLINE Halves operator-(Halves a, Halves b) { return {a.low - b.low, a.high - b.high}; }
+PARARUBY_INLINE Halves operator*(Halves a, Halves b) { return {a.low * b.low, a.high * b.high}; }
+PARARUBY_INLINE Halves operator/(Halves a, Halves b) { return {a.low / b.low, a.high / b.high}; }
+PARARUBY_INLINE Halves absolute(Halves a) { return {absolute(a.low), absolute(a.high)}; }
+PARARUBY_INLINE Halves square_root(Halves a) { return {square_root(a.low), square_root(a.high)}; }
+
+PARARUBY_INLINE Halves select(Mask mask, Halves a, Halves b) {
+  const Halves signs = to_float32(mask);
+  const kernels::Float64s zero{};
+  return {kernels::select(kernels::less(signs.low, zero), a.low, b.low),
+          kernels::select(kernels::less(signs.high, zero), a.high, b.high)};
+}
+
+PARARUBY_INLINE Mask joined(kernels::Mask low, kernels::Mask high) {
+  const kernels::Float64s one = kernels::spread(1.0), zero{};
+  const Float32s truths = Halves(kernels::select(low, one, zero), kernels::select(high, one, zero));
+  return less(Float32s{}, truths);
+}
+PARARUBY_INLINE Mask less(Halves a, Halves b) {
+  return joined(kernels::less(a.low, b.low), kernels::less(a.high, b.high));
+}
+PARARUBY_INLINE Mask less_equal(Halves a, Halves b) {
+  return joined(kernels::less_equal(a.low, b.low), kernels::less_equal(a.high, b.high));
 }
 
 // Memory. No entry is wider than a lane.

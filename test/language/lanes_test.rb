@@ -64,6 +64,22 @@ class LanesTest < ParaRubyTest
     assert_sinks_give(halves.map(&halvings)) { floats.map(&halvings) }
   end
 
+  def test_float64_totals_of_float32_keep_the_narrow_lanes
+    weights = ParaRuby.array([2.0**24, *[1.0] * 9], dtype: :float32)
+    limit = (2.0**24) + 4.5
+    totals = ParaRuby.array(Array.new(301) { _1 % 11 }, dtype: :float32).map do |x|
+      total = 0.0
+      10.times do |k|
+        break if x < k + 0.5 || total > limit
+
+        total += weights[k] * (x / x)
+      end
+      total > 0 ? total - (2.0**24) : total
+    end
+    assert_includes totals.explain, "packed::Halves"
+    assert_equal Array.new(301) { (_1 % 11 - 1).clamp(0, 5) }, totals.to_a
+  end
+
   def test_math_on_float32_is_the_float64_result_rounded
     rule = ->(x) { x > 1 ? Math.hypot(Math.log(x), 0.75) : 0.25 }
     floats = ParaRuby.array(Array.new(70) { _1 * 0.37 - 3 }, dtype: :float32)

@@ -5,8 +5,7 @@
 #include "proto/dtypes.h"
 #include "worker/codegen/code_writer.h"
 
-// Operands and results fit their lanes, so arithmetic that wraps there is exact. A varying float64
-// can only be a widened float32, and is held as that.
+// Operands and results fit their lanes, so arithmetic that wraps there is exact.
 namespace pararuby::codegen {
 namespace {
 
@@ -24,7 +23,7 @@ Lowered packed_infix(const Operand& a, const char* symbol, const Operand& b) {
 Lowered packed_comparison(v1::Opcode opcode, const Operand& a, const Operand& b) {
   const auto rounded = [](Operand number, bool up) {
     if (number.type == v1::TYPE_FLOAT64 && !number.varying) {
-      number.text = text(up ? "float32_above(" : "float32_below(", number.text, ")");
+      number.text = text(up ? "held_above" : "held_below", "<Float64s>(", number.text, ")");
     }
     return number;
   };
@@ -147,9 +146,33 @@ bool is_native_to_bytes(v1::Opcode opcode) {
          opcode == v1::OPCODE_WRAPPING_SUBTRACT || opcode == v1::OPCODE_CONVERT;
 }
 
+bool is_native_to_halves(v1::Opcode opcode) {
+  return (opcode >= v1::OPCODE_ADD && opcode <= v1::OPCODE_DIVIDE) || opcode == v1::OPCODE_SELECT ||
+         opcode == v1::OPCODE_ABSOLUTE || opcode == v1::OPCODE_SQUARE_ROOT ||
+         opcode == v1::OPCODE_CONVERT;
+}
+
+bool computes(const Statement& statement, const Tree& tree, v1::Type type) {
+  return statement.opcode() != v1::OPCODE_CONVERT &&
+         std::ranges::any_of(statement.instruction->results(), [&](std::uint32_t result) {
+           return tree.varying[result] && tree.type_of(result) == type;
+         });
+}
+
+// Halves crowd the registers, which pays only if most of the repeated work is in float32.
+bool is_mostly_float64(const Tree& tree) {
+  int lead = 0;
+  for_each_statement(tree.body, [&](const Statement& statement) {
+    if (!statement.scopes.empty() || statement.in_loop != tree.has_loops) return;
+    lead += int{computes(statement, tree, v1::TYPE_FLOAT64)} -
+            int{computes(statement, tree, v1::TYPE_FLOAT32)};
+  });
+  return lead > 0;
+}
+
 class Fitting {
  public:
-  Fitting(const Tree& tree, int bits) : tree_(tree), bits_(bits) {}
+  Fitting(const Tree& tree, int bits) : tree_(tree), bits_(bits), has_halves_(needs_halves(tree)) {}
 
   [[nodiscard]] bool fits(const Scope& scope) const {
     return std::all_of(scope.statements.begin(), scope.statements.end(),
@@ -179,8 +202,9 @@ class Fitting {
       case v1::OPCODE_CHECK:
         return !operands.back().varying || operands_fit;
       case v1::OPCODE_RETURN:
-        return operands_fit && std::none_of(operands.begin(), operands.end(), [](const Operand& a) {
-                 return a.type == v1::TYPE_FLOAT64 && !a.varying;
+        return operands_fit &&
+               std::none_of(operands.begin(), operands.end(), [&](const Operand& a) {
+                 return a.type == v1::TYPE_FLOAT64 && (has_halves_ || !a.varying);
                });
       case v1::OPCODE_SCRATCH_STORE:
         return false;
@@ -192,7 +216,7 @@ class Fitting {
     if (!tree_.varying[result]) return true;
     if (bits_ == 8 && takes_saturated(statement.opcode(), operands)) return true;
     if (!fits(type, statement.range)) return false;
-    if (type == v1::TYPE_FLOAT64 && statement.opcode() != v1::OPCODE_CONVERT) return false;
+    if (type == v1::TYPE_FLOAT64 && !is_native_to_halves(statement.opcode())) return false;
     if (statement.opcode() == v1::OPCODE_NEIGHBOUR)
       return statement.in_band && !operands[0].varying;
     return operands.empty() ||
@@ -205,8 +229,7 @@ class Fitting {
       const std::uint32_t result = statement.instruction->results(i);
       const v1::Type type = tree_.type_of(result);
       if (!tree_.varying[result]) continue;
-      if (type == v1::TYPE_FLOAT64 || !fits(type, statement.scopes[0].result_ranges[i]))
-        return false;
+      if (!fits(type, statement.scopes[0].result_ranges[i])) return false;
     }
     return std::all_of(statement.scopes.begin(), statement.scopes.end(),
                        [&](const Scope& scope) { return fits(scope); });
@@ -214,11 +237,21 @@ class Fitting {
 
   const Tree& tree_;
   int bits_;
+  bool has_halves_;
 };
 
 }  // namespace
 
+bool needs_halves(const Tree& tree) {
+  bool found = false;
+  for_each_statement(tree.body, [&](const Statement& statement) {
+    found = found || computes(statement, tree, v1::TYPE_FLOAT64);
+  });
+  return found;
+}
+
 int bits_to_pack(const Tree& tree, const v1::Stage& stage) {
+  if (is_mostly_float64(tree)) return 0;
   for (int bits = stage.has_store() ? 8 : 16; bits <= 32; bits *= 2) {
     if (Fitting(tree, bits).fits(tree.body)) return bits;
   }

@@ -14,6 +14,9 @@ namespace pararuby::codegen {
 // may also be 8 bits, which unlike the others have no sign.
 int bits_to_pack(const Tree& tree, const v1::Stage& stage);
 
+// Whether it has a varying float64 that is not just a widened float32. Those take two vectors.
+bool needs_halves(const Tree& tree);
+
 // The lesser or the greater of two integers.
 std::string packed_extreme(const Operand& a, const Operand& b, bool least);
 

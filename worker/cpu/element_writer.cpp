@@ -147,6 +147,7 @@ void ProgramWriter::write_packed(const Tree& tree, const std::string& name, Grou
   dialect.keep_types();
   code_.open();
   code_.line("PARARUBY_USE_PACKED_LANES;");
+  code_.line("using Float64s = packed::", codegen::needs_halves(tree) ? "Halves;" : "Float32s;");
   code_.line("const Integers lane_offsets# = lanes_from(@, ",
              is_interior ? text(code_.shape().size() - 1) : "last_lane", ");");
   for (int i = 0; i < columns(); ++i) {

@@ -36,13 +36,21 @@ Stage packed_integer_stage(Dtype natural, const std::vector<Dtype>& outputs) {
   return with_columns(stage, {DTYPE_INT8, natural, DTYPE_BOOL});
 }
 
-Stage packed_float_stage() {
-  Stage stage = store_stage([](Builder& b) {
+Stage packed_float_stage(bool with_float64) {
+  Stage stage = store_stage([&](Builder& b) {
     const Value x = b.input(0, TYPE_FLOAT32);
     const Value y = b.input(1, TYPE_FLOAT32);
-    const Value wide = b.make(TYPE_FLOAT64, OPCODE_CONVERT, {x});
+    Value wide = b.make(TYPE_FLOAT64, OPCODE_CONVERT, {x});
     const Value limit = b.parameter(0, TYPE_FLOAT64);
-    Values results{wide, b.make(TYPE_FLOAT32, OPCODE_CONVERT, {b.index()}),
+    if (with_float64) {
+      Value mixed = b.op(OPCODE_SQUARE_ROOT, {b.op(OPCODE_ABSOLUTE, {wide})});
+      for (int number = OPCODE_ADD; number <= OPCODE_DIVIDE; ++number) {
+        mixed = b.op(static_cast<Opcode>(number), {mixed, number % 2 == 0 ? wide : limit});
+      }
+      wide = b.op(OPCODE_SELECT, {b.op(OPCODE_LESS, {x, y}), mixed, wide});
+    }
+    Values results{with_float64 ? b.make(TYPE_FLOAT32, OPCODE_CONVERT, {wide}) : wide,
+                   b.make(TYPE_FLOAT32, OPCODE_CONVERT, {b.index()}),
                    b.op(OPCODE_SELECT, {b.op(OPCODE_LESS, {x, y}), x, y})};
     for (int number = OPCODE_ADD; number <= OPCODE_DIVIDE; ++number) {
       results.push_back(b.op(static_cast<Opcode>(number), {x, y}));
@@ -165,8 +173,10 @@ TEST_P(Forms, BytesStayBytesWhileTheirSumIsOnlyComparedWithLess) {
 }
 
 TEST_P(Forms, PackedFloatsFollowTheScalarRules) {
-  const Stage stage = packed_float_stage();
-  EXPECT_TRUE(mentions(source_of(client_, stage), "PARARUBY_PACKED_BITS 32"));
+  const Stage stage = packed_float_stage(false);
+  const Stage with_halves = packed_float_stage(true);
+  EXPECT_TRUE(mentions(source_of(client_, stage), "Float64s = packed::Float32s"));
+  EXPECT_TRUE(mentions(source_of(client_, with_halves), "Float64s = packed::Halves"));
   Words edges;
   for (const float value : {0.0F, 0.1F, std::nextafter(0.1F, 0.0F), 2.0F, 2.5F, 1e-45F, 16777216.0F,
                             std::numeric_limits<float>::max(), HUGE_VALF, std::nanf("")}) {
@@ -182,6 +192,7 @@ TEST_P(Forms, PackedFloatsFollowTheScalarRules) {
       SCOPED_TRACE(sign * limit);
       given.parameters = {word_of(sign * limit)};
       expect_store_as_interpreted(client_, stage, given);
+      expect_store_as_interpreted(client_, with_halves, given);
     }
   }
 }
