@@ -32,9 +32,9 @@ module ParaRuby
 
       def segmented(values, segments, fold)
         offsets = segments.offsets
-        fold.scan(values, Marks.new(offsets[0...-1], values.size).mask, fold.firsts(values)) do
-          restarts_among(offsets, values.size)
-        end
+        # Left pending, these would make all that is zipped with them too heavy to stay pending itself.
+        heads = Marks.new(offsets[0...-1], values.size).mask.compute
+        fold.scan(values, heads, fold.firsts(values)) { restarts_among(offsets, values.size) }
       end
 
       # A block has no unsigned subtraction, so such numbers go by halves.
