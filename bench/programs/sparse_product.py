@@ -23,4 +23,5 @@ values = uniform(entries, 2)
 offsets = (uniform(entries, 3) * 10_000).astype(np.int64) - 5000
 columns = ((np.arange(entries) * ROWS // entries + offsets) % ROWS).astype(np.uint32)
 vector = uniform(ROWS, 4)
+TOLERANCE = 1e-12
 PEERS = {"Numba": lambda: product(starts, columns, values, vector, np.empty(ROWS))}
