@@ -168,6 +168,7 @@ void ProgramWriter::write_packed(const Tree& tree, const std::string& name, Grou
 }
 
 void ProgramWriter::write_lane_by_lane() {
+  include("branchless");
   for (int i = 0; i < columns(); ++i) code_.line("Integer words", i, "[", group_size(), "];");
   code_.open("for (Integer lane = 0; lane <= last_lane; ++lane)");
   const Tree element = codegen::analyse_for_cpu(stage_.element(), stage_, true);
