@@ -160,7 +160,7 @@ class LeavingTest < ClusterTestCase
         ParaRuby.connect { $second = iterate; exit }
       RUBY
 
-      assert_operator sent.call, :<=, 2 * BYTES # the second copies of two checkpoints
+      assert_equal 0, sent.call
     end
   end
 
@@ -185,11 +185,13 @@ class LeavingTest < ClusterTestCase
 
   private
 
-  # Yields two daemons, and a lambda that gives the bytes that they have sent since its last call.
+  # Yields two daemons, and a lambda that gives the bytes that they have sent home since its last call. What they send
+  # each other follows their measured speeds, and is left out.
   def with_meter
     Daemons.run(2, "--metrics", "127.0.0.1:0") do |daemons|
       before = 0
-      yield daemons, -> { -before + (before = daemons.sum { _1.metrics.fetch("sent_bytes_total") }) }
+      net = ->(daemon) { daemon.metrics.values_at("sent_bytes_total", "received_bytes_total").inject(:-) }
+      yield daemons, -> { -before + (before = daemons.sum(&net)) }
     end
   end
 
