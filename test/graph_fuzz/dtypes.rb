@@ -43,6 +43,13 @@ module GraphFuzz
       [left, right].include?(:uint64) && unsigned?(left) && unsigned?(right) ? :uint64 : :int64
     end
 
+    # A cast to a common dtype, which may round no Integer.
+    def promote(value, dtype) = cast(value, dtype).tap { raise RangeError if rounded?(value, _1) }
+
+    def rounded?(value, result)
+      [value].flatten.zip([result].flatten).any? { |before, after| before.is_a?(Integer) && before != after }
+    end
+
     def cast(value, dtype)
       return value.zip(dtype).map { cast(*_1) } if dtype.is_a?(Array)
 

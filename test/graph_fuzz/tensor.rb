@@ -54,6 +54,7 @@ module GraphFuzz
     def reshape(shape) = Tensor.new(shape, dtype, elements)
     def with(elements, dtype = self.dtype) = Tensor.new(shape, dtype, elements)
     def cast(dtype) = dtype == self.dtype ? reshape(shape) : map(dtype) { Dtypes.cast(_1, dtype) }
+    def promote(dtype) = dtype == self.dtype ? reshape(shape) : map(dtype) { Dtypes.promote(_1, dtype) }
 
     # The block takes an element of this tensor and one of each of the others.
     def map(dtype, *others)

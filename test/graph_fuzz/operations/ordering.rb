@@ -45,7 +45,7 @@ module GraphFuzz
     operation :merge_sorted, of: :ordered do |a|
       parts = [ascending(a), ascending(operand_like(a, [length(size)]))]
       dtype = Dtypes.common(*parts.map(&:dtype))
-      elements = parts.flat_map { _1.cast(dtype).elements }
+      elements = parts.flat_map { _1.promote(dtype).elements }
       need !Failure.among(elements)
       let "#{parts[0]}.merge_sorted(#{parts[1]})", Tensor.vector(dtype, sorted(elements))
     end

@@ -11,7 +11,7 @@ module GraphFuzz
     end
 
     operation :gram, of: :number, rank: 2 do |a|
-      need a.size * a.shape[1] < 100 * size + 1000
+      need [a.shape[0], 1].max * a.shape[1]**2 < 100 * size + 1000
       let "#{a}.transpose.matmul(#{a})", product(a.transpose([1, 0]), a)
     end
 

@@ -47,7 +47,7 @@ module GraphFuzz
       parts = choose([a, other], [other, a], [a, other, a], [a, a], [*[other] * 4, a, *[other] * 4])
       need parts.sum(&:size) <= 6 * size + 200
       dtype = parts.map(&:dtype).inject { |left, right| Dtypes.common(left, right) }
-      joined = parts.map { _1.cast(dtype).lines(axis) }.transpose
+      joined = parts.map { _1.promote(dtype).lines(axis) }.transpose
       let "ParaRuby.concat([#{list(parts)}], axis: #{axis})",
           a.along(axis, dtype, parts.sum { _1.shape[axis] }) { joined.shift.flatten(1) }
     end
