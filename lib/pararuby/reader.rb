@@ -13,6 +13,7 @@ require_relative "reader/parameters"
 require_relative "reader/program"
 require_relative "reader/quirks"
 require_relative "reader/references"
+require_relative "reader/rows"
 require_relative "reader/scope"
 require_relative "reader/stack"
 require_relative "reader/translation"
@@ -58,7 +59,7 @@ module ParaRuby
 
         code = Code.of(References.unwrap(block))
         return unless code
-        return unless positions.any? { code.unpacks?(_1) } || (alone && code.takes_several?(lambda: block.lambda?))
+        return unless positions.intersect?(code.row_positions) || (alone && code.takes_several?(lambda: block.lambda?))
 
         raise Site.fetch(Site.id(code.path, code.line, :block)).compile_error(Advice::ROWS)
       end

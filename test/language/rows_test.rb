@@ -5,6 +5,8 @@ require_relative "language_helper"
 # Nested Arrays yield rows, and a matrix yields scalars.
 class RowsTest < LanguageTest
   ROWS = [[1.0, 2.0], [3.0, 4.0]].freeze
+  INTEGERS = [[1, 2], [4, 6]].freeze
+  COLUMN = 1
 
   def matrix = ParaRuby.array(ROWS)
 
@@ -26,6 +28,25 @@ class RowsTest < LanguageTest
     assert_refused(/not rows/) { m.sum { |x, _| x } }
     assert_refused(/not rows/) { m.inject(0) { |total, (x, _)| total + x } }
     assert_equal [[10.0, 3.0]], map([1]) { |i| [m.sum { |x| x }, m[i].find { |x, _| x }] }
+  end
+
+  def test_an_integer_that_is_indexed_as_a_row_gives_no_bit
+    m = ParaRuby.array(INTEGERS)
+    k = 1
+    [proc { |row| row[0] }, proc { _1[-1] }, proc { |row| row[k - 1] }, proc { |row| row[COLUMN] },
+     proc { |row| k.zero? ? 0 : 2 * row[k] }, proc { |row| 2.times.sum { |j| row[j] } }].each do |block|
+      assert_error(ParaRuby::CompileError, /not rows/) { m.sum(&block) }
+    end
+    assert_error(ParaRuby::CompileError, /not rows/) { m.inject(0) { |total, row| total + row[0] } }
+    assert_refused(/not rows/) { m.sum { |row| row[0] } }
+  end
+
+  def test_other_indexing_over_a_matrix_still_runs
+    m = ParaRuby.array(INTEGERS)
+    table = [*10..20]
+    [proc { |x| table[x] }, proc { |x| x + table[0] }, proc { |x| (x >> 1) & 1 }, proc { |x| (x + 1)[0] },
+     proc { |x| (x += 1) && x[0] }].each { assert_equal INTEGERS.flatten.sum(&_1), m.sum(&_1) }
+    assert_equal(2, m.flatten.sum { |x| x[1] })
   end
 
   def test_the_advice_works

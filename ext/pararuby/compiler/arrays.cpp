@@ -171,6 +171,13 @@ Value scalar_at(Context& context, const Compound& view, Id position) {
   return scalar;
 }
 
+void refuse_as_row(Context& context, const Value& value) {
+  if (!value.is_from_matrix) return;
+  context.builder.refuse(
+      "an NDArray yields single numbers, and not rows that can be taken apart; go by index, as "
+      "in `m.shape[0].times.sum { |i| m[i, 0] }`");
+}
+
 std::vector<Value> deal(Context& context, const void* origin, const std::vector<Value>& items,
                         std::size_t targets, std::size_t lead, bool splat) {
   std::vector<Value> dealt;
@@ -191,11 +198,7 @@ std::vector<Value> deal(Context& context, const void* origin, const std::vector<
 
 std::vector<Value> destructure(Context& context, const void* origin, const Value& value,
                                std::size_t targets, std::size_t lead, bool splat) {
-  if (value.is_from_matrix) {
-    context.builder.refuse(
-        "an NDArray yields single numbers, and not rows that can be taken apart; go by index, as "
-        "in `m.shape[0].times.sum { |i| m[i, 0] }`");
-  }
+  refuse_as_row(context, value);
   const Value dealt = context.flow.split(value, [&](const Value& part) {
     if (class_of(context, part) == kOtherObject) refuse_if_convertible(context, part);
     const std::vector<Value> items =

@@ -32,6 +32,8 @@ std::vector<Value> items_of(Context& context, const Value& array);
 // An NDArray's scalars in row-major order, which is how its enumerable methods see it.
 Id scalar_count(Context& context, const Compound& view);
 Value scalar_at(Context& context, const Compound& view, Id position);
+// For what would mean something else on a row, if `value` is a scalar of a matrix.
+void refuse_as_row(Context& context, const Value& value);
 
 // Deals `items` out as multiple assignment does: one value for each of `targets`.
 std::vector<Value> deal(Context& context, const void* origin, const std::vector<Value>& items,

@@ -346,7 +346,8 @@ Value Flow::split(const Value& value, const std::function<Value(const Value&)>& 
                 value.without({kInteger, kFloat, kCompound}), value.without({kFalse, kTrue}));
   }
   if (value.may_be(kInteger)) {
-    return peel(kInteger, value.is[kInteger], Value::of(value.integer), value.without({kInteger}));
+    return peel(kInteger, value.is[kInteger], value.without({kFloat, kCompound}),
+                value.without({kInteger}));
   }
   if (value.may_be(kFloat)) {
     return peel(kFloat, value.is[kFloat], value.without({kCompound}), value.without({kFloat}));

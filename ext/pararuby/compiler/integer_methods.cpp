@@ -1,5 +1,6 @@
 #include <array>
 
+#include "ext/pararuby/compiler/arrays.h"
 #include "ext/pararuby/compiler/methods.h"
 
 // The methods that only Integer has, and the operators that it shares with true, false and nil.
@@ -32,6 +33,7 @@ Value shift_right(const Call& call) {
 
 Value bit(const Call& call) {
   Context& context = call.context;
+  refuse_as_row(context, call.self);
   const Integer position = to_integer(call, call[0]);
   return context.flow.either(
       context.integers.is_negative(position), [&] { return context.integer(0); },

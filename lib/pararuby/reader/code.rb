@@ -43,13 +43,7 @@ module ParaRuby
         lambda ? required > 1 : !parameters[:ambiguous_param0] && (required.positive? || parameters.key?(:opt))
       end
 
-      # As `|(a, b)|` does, and a multiple assignment from that parameter before any branch.
-      def unpacks?(position)
-        read = runs.fetch(:start).reject { |step| step.name == :shuffle && step.operands == [1, [0, 0]] }
-        position < parameters.fetch(:lead_num, 0) && read.each_cons(2).any? do |step, following|
-          step&.name == :get_local && step&.operands == [local_at(position), 0] && following&.name == :unpack
-        end
-      end
+      def row_positions = @row_positions ||= Rows.positions(self)
 
       # `it` and the block of a `for` loop have one unnamed parameter, which Ruby 3.4 does not declare.
       def parameters
