@@ -8,5 +8,7 @@ module Meter
     Process.clock_gettime(Process::CLOCK_MONOTONIC) - started
   end
 
+  def self.median(times) = times.sort[times.size / 2]
+
   def self.peak_bytes = File.read("/proc/self/status")[/^VmHWM:\s*(\d+)/, 1].to_i * 1024
 end

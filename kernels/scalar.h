@@ -129,6 +129,12 @@ PARARUBY_INLINE Float64 floor(Float64 a) { return PARARUBY_LIBM(floor)(a); }
 PARARUBY_INLINE Float64 ceiling(Float64 a) { return PARARUBY_LIBM(ceil)(a); }
 PARARUBY_INLINE Float64 truncate(Float64 a) { return PARARUBY_LIBM(trunc)(a); }
 
+PARARUBY_INLINE Float32 absolute(Float32 a) { return PARARUBY_LIBM(fabsf)(a); }
+PARARUBY_INLINE Float32 square_root(Float32 a) { return PARARUBY_LIBM(sqrtf)(a); }
+PARARUBY_INLINE Float32 floor(Float32 a) { return PARARUBY_LIBM(floorf)(a); }
+PARARUBY_INLINE Float32 ceiling(Float32 a) { return PARARUBY_LIBM(ceilf)(a); }
+PARARUBY_INLINE Float32 truncate(Float32 a) { return PARARUBY_LIBM(truncf)(a); }
+
 // Ruby compares the signs by a product, so a remainder is left alone where that underflows.
 PARARUBY_INLINE Float64 float_modulo(Float64 a, Float64 b) {
   const Float64 remainder = PARARUBY_LIBM(fmod)(a, b);
@@ -144,6 +150,8 @@ PARARUBY_INLINE Float32 unsigned_to_float32(Integer a) { return Float32(Unsigned
 
 PARARUBY_INLINE bool fits_integer(Float64 a) { return a >= -0x1p63 && a < 0x1p63; }
 PARARUBY_INLINE Integer to_integer(Float64 a) { return fits_integer(a) ? Integer(a) : 0; }
+PARARUBY_INLINE bool fits_integer(Float32 a) { return a >= -0x1p63F && a < 0x1p63F; }
+PARARUBY_INLINE Integer to_integer(Float32 a) { return fits_integer(a) ? Integer(a) : 0; }
 
 PARARUBY_INLINE Integer wrap_index(Integer index, Integer length) {
   return index < 0 ? wrapping_add(index, length) : index;

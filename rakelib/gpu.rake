@@ -1,38 +1,35 @@
 # frozen_string_literal: true
 
-require_relative "support/conda"
+require_relative "support/cuda_toolkits"
 require_relative "support/suites"
 
-file "lib/pararuby/native/libpararuby_cuda.so" do
-  abort "This build has no CUDA module. Put the toolkit's nvcc on the PATH or run `rake gpu:toolkit`, then bin/setup."
-end
-
 file "lib/pararuby/native/libpararuby_cub.so" do
-  abort "nvcc did not build CUB's sort. bin/setup shows why."
+  abort "This build has no sort for GPUs. Put an nvcc on the PATH or run `rake gpu:toolkit`, then bin/setup."
 end
 
 namespace :gpu do
-  desc "Install CUDA 13.0 from conda-forge in build/, where bin/setup finds it; it needs no GPU"
-  task :toolkit do
-    packages = %w[cuda-version=13.0 cuda-nvrtc-dev cuda-cudart-dev cuda-driver-dev cuda-nvcc-tools cuda-nvcc-impl
-                  cuda-cccl libcublas-dev]
-    Conda.program("nvcc", folder: "cuda", packages:, instead: "install the CUDA Toolkit and put its nvcc on the PATH")
-  end
+  desc "Install CUDA 13.0 from conda-forge in build/, where bin/setup finds its nvcc; it needs no GPU"
+  task(:toolkit) { CudaToolkits.install("cuda") }
 
-  desc "Compile each primitive with NVRTC for sm_80 and sm_90, list its occupancy, and fail on a register spill"
-  task compile: %w[lib/pararuby/native/libpararuby_cuda.so lib/pararuby/native/libpararuby_cub.so] do
-    folder = File.expand_path("build/nvrtc")
-    rm_rf folder, verbose: false
-    mkdir_p folder, verbose: false
-    ENV["TEST_CUDA_NVRTC"] = folder
-    Suites.run([Suites.minitest("NVRTC", ["test/cuda_driver/nvrtc_check.rb"])])
+  desc "Check our declarations against CUDA 12 and 13, and each primitive's machine code from their NVRTC"
+  task :compile do
+    rm_rf "build/nvrtc", verbose: false
+    toolkits = CudaToolkits::PACKAGES.keys.map { CudaToolkits.install(_1) }
+    suites = toolkits.flat_map do |toolkit|
+      name = File.basename(toolkit)
+      mkdir_p folder = File.expand_path("build/nvrtc/#{name}"), verbose: false
+      variables = { "TEST_CUDA_TOOLKIT" => toolkit, "NVDISASM" => "#{toolkits.first}/bin/nvdisasm" }
+      [Suites.minitest("NVRTC of #{name}", ["test/cuda_driver/nvrtc_check.rb"]).with(**variables, "TEST_CUDA_NVRTC" => folder),
+       Suites.minitest("declarations of #{name}", ["test/cuda_driver/declarations_check.rb"]).with(variables),
+       *%w[native/cuda_driver native/raw].map { Suites.named(_1, label: "#{_1} with #{name}").with(variables) }]
+    end
+    Suites.run(suites.sort_by { _1.name.start_with?("NVRTC") ? 0 : 1 })
   ensure
-    ENV.delete("TEST_CUDA_NVRTC")
-    Dir["build/nvrtc/*.txt"].each { puts File.read(_1) }
+    Dir["build/nvrtc/*/*.txt"].each { puts "#{File.basename(File.dirname(_1)).ljust(8)}#{File.read(_1)}" }
   end
 
   desc "Pack this build, Ruby and their libraries in pkg/, to run gpu:check on a host that has neither"
-  task bundle: "lib/pararuby/native/libpararuby_cuda.so" do
+  task bundle: "lib/pararuby/native/libpararuby_cub.so" do
     require_relative "support/gpu_bundle"
 
     archive = GpuBundle.write("pkg")

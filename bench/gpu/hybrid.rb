@@ -21,7 +21,7 @@ figures = { cpu: [:cpu, few_rows], gpu: [:gpu, a], both: [:auto, a] }.to_h do |n
     end
     sums = product.sum(axis: 1).to_a
     product.free
-    [name, { rate: 2.0 * rows.size * side / times.drop(2).min, sums: }]
+    [name, { rate: 2.0 * rows.size * side / Meter.median(times.drop(2)), sums: }]
   end
 end
 

@@ -22,13 +22,14 @@ module SplitBench
     PLANS = {
       "cpu" => Plan.new(elements: 2**20, sizes: (2..8).map { 10**_1 }, slow: { split: 0 }, fast: { split: 1 },
                         order: 2048, **ALL),
-      "gpu" => Plan.new(elements: 2**24, sizes: (2..9).map { 10**_1 }, order: 12_288, **DEVICES, **ALL),
+      "gpu" => Plan.new(elements: 2**24, sizes: (2..9).map { 10**_1 }, order: 8192, **DEVICES, **ALL),
       "rehearsal" => Plan.new(elements: 2**10, runs: 1, sizes: [100], primitives: %i[map], costs: %i[ramped],
                               order: 48, **DEVICES)
     }.freeze
     ESTIMATORS = %i[adaptive sampled].freeze
     # A sweep goes from the fast device alone towards the slow one, until it takes this many times the best so far.
     HOPELESS = 3
+    MOST_SLOW_OPERATIONS = 10**11
 
     def initialize(plan, seconds)
       @plan = plan
@@ -53,7 +54,7 @@ module SplitBench
     # The median time under each of the settings, after a warm-up.
     def compare(job, all_settings, runs: @plan.runs)
       all_settings.each { |settings| 2.times { time(job, settings) } }
-      Array.new(runs) { all_settings.map { time(job, _1) } }.transpose.map { _1.sort[runs / 2] }
+      Array.new(runs) { all_settings.map { time(job, _1) } }.transpose.map { Meter.median(_1) }
     end
 
     def calibrated_steps
@@ -74,11 +75,18 @@ module SplitBench
       { table: "rates", slow: elements / compare(job_of[elements], [@plan.slow])[0], fast:, both: }
     end
 
+    # The slow device has only some of the rows of a large product, or it would take far longer than all the rest.
     def gemm_rates_added
       n = @plan.order
       a, b = [1, 2].map { |seed| ParaRuby.with(device: :cpu) { ParaRuby.random(n, n, seed:) } }
-      seconds = compare(-> { a.matmul(b).compute.free }, [@plan.slow, @plan.fast, {}], runs: [@plan.runs, 5].min)
-      { table: "gemm", order: n, **%i[slow fast both].zip(seconds.map { 2.0 * n**3 / _1 }).to_h }
+      few_rows = ParaRuby.with(device: :cpu) { a[0...[n, MOST_SLOW_OPERATIONS / (2 * n * n)].min].compute }
+      slow, fast, both = gemm_rates(few_rows, b, [@plan.slow]) + gemm_rates(a, b, [@plan.fast, {}])
+      { table: "gemm", order: n, slow:, fast:, both: }
+    end
+
+    def gemm_rates(a, b, all_settings)
+      compare(-> { a.matmul(b).compute.free }, all_settings, runs: [@plan.runs, 5].min)
+        .map { 2.0 * a.size * @plan.order / _1 }
     end
 
     def automatic(elements)

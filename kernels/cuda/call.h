@@ -13,6 +13,13 @@ PARARUBY_INLINE T* pointer_to(Address address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+constexpr int kWarpLevel = 5;
+constexpr int kWarpLanes = 1 << kWarpLevel;
+constexpr int kBlockLevel = 8;
+constexpr int kBlockThreads = 1 << kBlockLevel;
+constexpr int kBlockWarps = kBlockThreads / kWarpLanes;
+constexpr int kAccessBytes = 16;  // the widest load or store
+
 // A batch is the launches that share one Report. It has fewer than 2^31 elements.
 constexpr int kBatchLevel = 30;
 

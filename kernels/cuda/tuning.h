@@ -1,17 +1,11 @@
-// The numbers that decide how fast the CUDA kernels run. None of them changes a result.
+// The numbers that decide how fast the CUDA kernels run. None of them changes a result, and
+// PARARUBY_CUDA_TUNING can override each; see worker/cuda/tuning.h.
 #pragma once
 
 namespace pararuby::kernels {
 
-constexpr int kWarpLevel = 5;
-constexpr int kWarpLanes = 1 << kWarpLevel;
-constexpr int kBlockLevel = 8;
-constexpr int kBlockThreads = 1 << kBlockLevel;
-constexpr int kBlockWarps = kBlockThreads / kWarpLanes;
-
 // A thread takes a run of consecutive elements from each of several rows. A run is as long as one
 // access to the widest column, and all rows are loaded before the first is used.
-constexpr int kAccessBytes = 16;
 constexpr int kRunWithoutColumns = 4;
 constexpr int kMostStoreRows = 4;
 constexpr int kMostStencilRows = 8;
@@ -45,12 +39,17 @@ constexpr int kSharedBins = 8192;
 constexpr int kTilesPerCount = 8;
 
 // How long a block sleeps before it looks again for what an earlier one is to post.
-constexpr unsigned kLookBackNanoseconds = 100;
+constexpr int kLookBackNanoseconds = 100;
 
 // A loop asks the GPU's memory whether to go on after this much work, in the units of the cost
 // model. Asking the host crosses the bus, so only some polls and some blocks do.
 constexpr int kFuelBetweenGpuPolls = 1 << 14;
 constexpr int kPollsBetweenHostPolls = 32;
 constexpr int kBlocksBetweenHostPolls = 64;
+// An inner loop is unrolled into strips of about this cost, and counts its work once for each.
+constexpr int kStripCost = 256;
+constexpr int kMostTurnsInStrip = 8;
+// A loop that is sure to end within this cost never asks.
+constexpr int kMostShortLoopCost = 1 << 16;
 
 }  // namespace pararuby::kernels

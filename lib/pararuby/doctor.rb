@@ -39,7 +39,9 @@ module ParaRuby
       yield(compiling = check("compiler") { width.failed? ? NOT_TRIED : compiler })
       yield check("cache") { compiling.verdict == :ok ? cache : NOT_TRIED }
       yield check("OpenBLAS") { blas }
-      yield check("CUDA") { cuda }
+      yield(gpu = check("CUDA") { cuda })
+      yield check("cuBLAS") { gpu_blas } if gpu.verdict == :ok
+      yield check("GPU sort") { gpu_sort } if gpu.verdict == :ok
       yield check("key") { key }
       yield Finding.new("workers", :note, "none are named here or in PARARUBY_WORKERS") if @addresses.empty?
       @addresses.each { |address| yield check("worker") { worker(address) } }
@@ -94,18 +96,35 @@ module ParaRuby
       end
     end
 
-    def blas
+    def blas(device = :cpu)
       matrix = ParaRuby.array([[1.0, 2.0], [3.0, 4.0]])
-      product = ParaRuby.with(device: :cpu) { matrix.matmul(matrix).to_a }
+      product = ParaRuby.with(device:) { matrix.matmul(matrix).to_a }
       product == [[7, 10], [15, 22]] ? [:ok, "it multiplied two matrices"] : [:failed, "it is faulty; reinstall it"]
     end
 
     def cuda
       ParaRuby.with(device: :gpu) { run_block }
-      [:ok, "a block ran on #{ParaRuby.devices.select { _1.kind == :gpu }.map(&:name).join(", ")}"]
+      cards = ParaRuby.devices.select { _1.kind == :gpu }.map(&:name)
+      [:ok, ["a block ran on #{cards.join(", ")}", *loaded("cuda"), *loaded("nvrtc")].join("\n")]
     rescue DeviceError => e
       Native.gpu_driver? ? raise : [:note, e.message]
     end
+
+    def gpu_blas
+      verdict, text = blas(:gpu)
+      [verdict, [text, *loaded("cublas")].join("\n")]
+    end
+
+    # On one card, nothing comes to the host unless that has to do the sorting.
+    def gpu_sort
+      moved = ParaRuby.with(device: :gpu) { ParaRuby.profile { ParaRuby.random(SIZE, seed: 1).sort } }.bytes_moved
+      return [:ok, "it ran on the card"] if moved.zero?
+
+      [:note, "the CPU sorts for this GPU; for more speed, install ParaRuby again with a suitable nvcc on the PATH"]
+    end
+
+    # The library's file, whose name has its version.
+    def loaded(name) = File.read("/proc/self/maps").scan(%r{ (/.*/lib#{name}\.so\S*)$}).flatten.uniq
 
     def key
       return [:note, "none is used, so anyone who can reach a worker can use it"] if @insecure

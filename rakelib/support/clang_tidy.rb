@@ -17,7 +17,6 @@ class ClangTidy
                     "kernels/cpu/avx512.h" => "x86-64-v4" }.freeze
 
   CUDA_PRELUDE = "test/cuda_driver/prelude/prelude.h"
-  NEEDS_TOOLKIT = %r{cuda/nvidia/|cuda_driver/(mock/|nvidia_)|native/raw/}
 
   Unit = Struct.new(:files, :flags)
 
@@ -40,7 +39,6 @@ class ClangTidy
   def sources_in(file) = file.include?("/Unity/") ? File.read(file).scan(/^#include "(.+)"/).flatten : [file]
 
   def source_units(files)
-    files = files.grep_v(NEEDS_TOOLKIT) if @commands.keys.grep(NEEDS_TOOLKIT).empty?
     files.group_by { [File.dirname(_1), flags(_1)] }.map { |(_, flags), group| Unit.new(group, flags) }
   end
 

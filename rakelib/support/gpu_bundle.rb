@@ -11,6 +11,8 @@ class GpuBundle
   NAME = "pararuby-gpu"
   LARGEST = 50 * 2**20
   PROJECT = "{Rakefile,LICENSE,README.md,{bench,docs,examples,exe,lib,rakelib,test}/**/*}"
+  TEST_DRIVER = "build/test/cuda_driver/{*.so*,prelude/*}"
+  REFERENCE_LIBRARIES = "/usr/lib/*/{blas/libblas,lapack/liblapack}.so.3" # for test/linalg/netlib.rb
   RUBY_FEATURES = %w[rubygems rake minitest].freeze
   # These are loaded at run time, so ldd does not list them.
   LOADED_LIBRARIES = %w[libopenblas.so.0].freeze
@@ -45,7 +47,7 @@ class GpuBundle
 
   def add_project
     other_rubies = %r{/native/(?!#{Regexp.escape(RUBY_VERSION[/\d+\.\d+/])}/)\d+\.\d+/}
-    Dir[PROJECT].grep_v(other_rubies).grep_v(/__pycache__/).each { copy(_1, _1) }
+    Dir[PROJECT, TEST_DRIVER].grep_v(other_rubies).grep_v(/__pycache__/).each { copy(_1, _1) }
   end
 
   # In its own layout, from which RbConfig works out where it now is.
@@ -66,11 +68,13 @@ class GpuBundle
   # Each binary is told where they are, since LD_LIBRARY_PATH would reach the host's own programs too.
   def add_libraries
     LOADED_LIBRARIES.each { copy(installed(_1), "libraries/#{_1}") }
+    Dir[REFERENCE_LIBRARIES].each { copy(_1, "libraries/netlib/#{File.basename(_1)}") }
     libraries = @binaries.keys.flat_map { needed_by(_1) }.uniq(&:first)
     ours = @binaries.keys.map { File.basename(_1) }
     libraries.each { |name, path| copy(path, "libraries/#{name}") unless ours.include?(name) }
     @binaries.each_value do |binary|
-      folders = %w[lib/pararuby/native libraries].map { "$ORIGIN/#{(@root / _1).relative_path_from(binary.dirname)}" }
+      folders = [binary.dirname, @root / "lib/pararuby/native", @root / "libraries"]
+                .map { "$ORIGIN/#{_1.relative_path_from(binary.dirname)}" }
       system("patchelf", "--force-rpath", "--set-rpath", folders.join(":"), binary.to_s, exception: true)
     end
   end
@@ -98,9 +102,7 @@ class GpuBundle
       ruby="$PWD/#{in_ruby(RbConfig.ruby)}"
       unset GEM_HOME GEM_PATH
       export RUBYLIB="#{load_path.map { "$PWD/#{_1}" }.join(":")}" RUBYOPT=-Eutf-8
-      if nvcc=$(command -v nvcc); then
-        export CUDA_HOME="${CUDA_HOME:-$(dirname "$(readlink -f "$nvcc")")/..}"
-      fi
+      export TEST_NETLIB="$PWD/libraries/netlib"
       if ! "$ruby" -Ilib -rpararuby -e ''; then
         echo "The bundle does not start here. It needs #{RbConfig::CONFIG["host_cpu"]}, #{host_needs} or later." >&2
         exit 1

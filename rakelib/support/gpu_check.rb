@@ -13,17 +13,30 @@ require_relative "suites"
 module GpuCheck
   Card = Struct.new(:name, :memory, :emulated)
 
+  # Those of the items that match one of the words, or all if there are none. The block may say what matches.
+  def self.chosen(items, words, kind, &matches)
+    matches ||= ->(item, word) { item.to_s == word }
+    return items unless words
+
+    words.flat_map do |word|
+      items.select { matches.call(_1, word) }.tap { abort "There is no #{kind} #{word}: #{items.join(" ")}" if _1.empty? }
+    end.uniq
+  end
+
   # One check. Given the environment of the test driver, it is a rehearsal.
   class Run
-    # Seconds, 540 in all. What a part does not use goes to the next.
-    BUDGETS = { card: 15, behaviour: 130, random_blocks: 40, sanitizer: 60, benchmarks: 175, linear_algebra: 55,
-                splitting: 65 }.freeze
-    REHEARSAL_PATIENCE = 4
-    # We check every call ourselves, and one of them finds a kernel's last parameter by failing.
-    SANITIZER = %w[compute-sanitizer --target-processes all --error-exitcode 1 --report-api-errors no].freeze
+    SECONDS = 540
+    # The most telling part comes first. Those that run share the time in these proportions, and what one does not
+    # use goes to the next.
+    SHARES = { card: 10, benchmarks: 200, behaviour: 150, random_blocks: 30, sanitizer: 50, linear_algebra: 40,
+               splitting: 60 }.freeze
+    SECONDS_FOR_A_PROGRAM = 100
+    REHEARSAL_PATIENCE = 20
+    SANITIZER = %w[compute-sanitizer --target-processes all --error-exitcode 1].freeze
     SANITIZER_TOOLS = %w[memcheck racecheck synccheck].freeze
     # Each process that uses the card takes some of its memory.
-    JOBS = [Etc.nprocessors, 8].min
+    JOBS = [Etc.nprocessors, 16].min
+    ON_THE_GPU = /^ +on_each_backend(?! only: %w\[(?!.*gpu))|^class \w+ < LanguageTest/
     PROBE = <<~RUBY
       begin
         ParaRuby.with(device: :gpu) { ParaRuby.range(100).sum } == 4950 or abort "a sum on the GPU is wrong"
@@ -34,7 +47,10 @@ module GpuCheck
       end
     RUBY
 
-    def initialize(path, test_driver: nil)
+    # `only` may have lists of :parts, of :rows of the benchmarks, and of words in the names of test :files.
+    def initialize(path, only: {}, test_driver: nil)
+      @only = only
+      @shares = SHARES.slice(:card, *SHARES.keys & GpuCheck.chosen(SHARES.keys, only[:parts], "part"))
       @report = Report.new(path)
       @emulated = !test_driver.nil?
       @environment = { "PARARUBY_WORKERS" => nil, "PARARUBY_CUDA_DRIVER" => nil, "TEST_BACKENDS" => "gpu",
@@ -48,7 +64,7 @@ module GpuCheck
       @report.say "A rehearsal, EMULATED on the test driver. Nothing here ran on a GPU." if @emulated
       Dir.mktmpdir("pararuby-gpu-check") do |folder|
         @folder = folder
-        BUDGETS.each { |part, seconds| run_part(part, deadline += @emulated ? REHEARSAL_PATIENCE * seconds : seconds) }
+        @shares.each { |part, share| run_part(part, deadline += patience * SECONDS * share / @shares.values.sum) }
       end
       @report.say "\n#{verdict} after #{(Shell.now - started).round} s"
       @report.failures
@@ -56,10 +72,13 @@ module GpuCheck
 
     private
 
+    def patience = @emulated ? REHEARSAL_PATIENCE : 1
+
     def run_part(part, deadline)
       name = part.to_s.tr("_", " ")
       @report.say "\n#{name.capitalize}"
-      @shell = Shell.new(@environment.merge("PARARUBY_CACHE_DIR" => File.join(@folder, "cache")), deadline)
+      @shell = Shell.new(@environment.merge("PARARUBY_CACHE_DIR" => File.join(@folder, "cache")), deadline,
+                         patience * SECONDS_FOR_A_PROGRAM)
       return send(part) if @card || part == :card
 
       @report.step(name) { raise Setback.new("NOT RUN", "there is no GPU to use") }
@@ -79,17 +98,16 @@ module GpuCheck
       end
     end
 
-    # The tests that run on each back end, and those of the GPU that need no test driver. A rehearsal takes two.
+    # The tests that run on each back end, and those of the GPU that need no test driver.
     def behaviour
-      files = Dir["test/{language,raw}/*_test.rb"] |
-              Dir["test/*/*_test.rb"].select { File.binread(_1).match?(/^ +on_each_backend/) } |
+      files = Dir["test/raw/*_test.rb"] | Dir["test/*/*_test.rb"].select { File.binread(_1).match?(ON_THE_GPU) } |
               Dir["test/gpu/*_test.rb"].reject { File.binread(_1).match?(/CudaDriver|test_driver/) }
-      files = files.grep(%r{arrays/random|raw/tabulate}) if @emulated
+      files = GpuCheck.chosen(files, @only[:files], "test file") { |file, word| file.include?(word) }
       Jobs.map(files.sort_by { -File.size(_1) }, count: JOBS) { |file| @report.step(file) { minitest(file) } }
     end
 
     def random_blocks
-      count = @emulated ? 4 : 50 * JOBS
+      count = @emulated ? 4 : 25 * JOBS
       @report.step("#{count} blocks against Ruby") do
         @shell.run(RbConfig.ruby, "-rrake", "-e", "Rake.application.run", "fuzz", "DEVICE=gpu", "COUNT=#{count}",
                    "JOBS=#{JOBS}", "SHRINK=0", *("SEED=0" if @emulated))
@@ -108,7 +126,7 @@ module GpuCheck
       end
     end
 
-    def benchmarks = Benchmarks.new(@shell, @report, @card, @folder).run
+    def benchmarks = Benchmarks.new(@shell, @report, @card, @folder).run(@only[:rows])
 
     def linear_algebra = LinearAlgebra.new(@shell, @report, @card).run
 

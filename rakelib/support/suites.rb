@@ -6,7 +6,9 @@ require_relative "jobs"
 
 # Runs test suites side by side, each in a process of its own.
 module Suites
-  Suite = Struct.new(:name, :command)
+  Suite = Struct.new(:name, :command) do
+    def with(variables) = Suite.new(name, ["env", *variables.map { _1.join("=") }, *command])
+  end
 
   class << self
     # A folder of test/ is one suite, and so is a folder of test/native/.

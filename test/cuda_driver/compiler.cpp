@@ -6,6 +6,7 @@
 
 #include "test/cuda_driver/image.h"
 #include "test/cuda_driver/simulator.h"
+#include "worker/beside.h"
 #include "worker/cpu/disk_cache.h"
 #include "worker/cpu/files.h"
 #include "worker/cpu/process.h"
@@ -16,6 +17,11 @@ namespace {
 namespace cpu = pararuby::cpu;
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
+
+// The folder of this library has the prelude and the cache too, and may be moved.
+fs::path own_file(const char* name) {
+  return pararuby::beside(reinterpret_cast<void*>(&own_file), name);
+}
 
 // Every `extern __shared__ T name[];` names the same memory, which no macro can arrange.
 std::string point_at_dynamic_shared(std::string text) {
@@ -81,7 +87,7 @@ Words environment() {
 class HostCompiler : public cuda::Compiler {
  public:
   HostCompiler() {
-    for (const auto& file : fs::directory_iterator(SIMULATOR_ROOT "/test/cuda_driver/prelude")) {
+    for (const auto& file : fs::directory_iterator(own_file("prelude"))) {
       prelude_digest_ ^= std::hash<std::string>{}(cpu::read_file(file).value_or(""));
     }
     for (const std::string& flag : compiler_flags({})) {
@@ -135,23 +141,22 @@ class HostCompiler : public cuda::Compiler {
     for (const cuda::SourceFile& header : source.headers) {
       folder.add_file(header.name, point_at_dynamic_shared(header.text));
     }
-    // Only the prelude is taken from the checkout: any other header must be among those given.
+    // Only the prelude is taken from outside: any other header must be among those given.
     fs::create_directories(folder.path() / "test");
-    fs::create_directory_symlink(SIMULATOR_ROOT "/test/cuda_driver",
-                                 folder.path() / "test/cuda_driver");
+    fs::create_directory_symlink(own_file("."), folder.path() / "test/cuda_driver");
 
     const fs::path library = folder.path() / "image";
     const fs::path log = folder.path() / "log";
     Words command{SIMULATOR_COMPILER};
     command.insert(command.end(), flags.begin(), flags.end());
     command.insert(command.end(), {"-I", folder.path(), folder.add_file("unit.cpp", unit),
-                                   SIMULATOR_LIBRARY, "-lgcc", "-o", library});
+                                   own_file("libcuda_simulator.so"), "-lgcc", "-o", library});
     cpu::run_process(command, environment(), log, {});
     return {.log = cpu::read_file(log).value_or(""), .image = cpu::read_file(library).value_or("")};
   }
 
   std::size_t prelude_digest_ = 0;
-  cpu::DiskCache cache_{SIMULATOR_CACHE};
+  cpu::DiskCache cache_{own_file("cache")};
 };
 
 }  // namespace

@@ -62,8 +62,7 @@ class TestFunction : public cuda::Function {
         image(image),
         kernel(kernel),
         attributes_{.threads_per_block = kThreadsPerBlock,
-                    .static_shared_bytes = image->static_shared_bytes(),
-                    .parameter_sizes = kernel.parameter_sizes} {}
+                    .static_shared_bytes = image->static_shared_bytes()} {}
 
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
 
@@ -380,7 +379,7 @@ class TestDriver : public cuda::Driver {
     if (devices_.empty()) throw refusal("the NVIDIA driver finds no GPU");
   }
 
-  [[nodiscard]] std::string version() const override { return "test driver"; }
+  [[nodiscard]] int version() const override { return 13000; }
   [[nodiscard]] const std::vector<cuda::DeviceProperties>& devices() const override {
     return devices_;
   }
@@ -397,6 +396,10 @@ class TestDriver : public cuda::Driver {
 };
 
 }  // namespace
+
+std::size_t parameter_count(const cuda::Function& function) {
+  return static_cast<const TestFunction&>(function).kernel.parameter_sizes.size();
+}
 
 std::unique_ptr<cuda::Driver> create_driver(const Settings& settings) {
   return std::make_unique<TestDriver>(settings);

@@ -6,11 +6,12 @@ require "support/cuda_driver"
 
 class NvrtcCheck < ParaRubyTest
   FOLDER = ENV.fetch("TEST_CUDA_NVRTC")
-  SHARED_BYTES = { "sm_80" => 164 * 1024, "sm_90" => 228 * 1024 }.freeze
-  ARCHITECTURES = SHARED_BYTES.keys.freeze
+  # What a multiprocessor has: bytes of shared memory, and room for blocks of 256 threads.
+  CARDS = { "sm_70" => [96 * 1024, 8], "sm_75" => [64 * 1024, 4], "sm_90" => [228 * 1024, 8] }.freeze
   # Two blocks, so that one can load while the other computes.
   LEAST_OCCUPANCY = 25
-  ENV.update(CudaDriver.env.merge("PARARUBY_CACHE_DIR" => File.join(FOLDER, "cache")))
+  # NVRTC's own cache would spare it the assembler, and so the log.
+  ENV.update({ **CudaDriver.env, "PARARUBY_CACHE_DIR" => File.join(FOLDER, "cache"), "CUDA_CACHE_DISABLE" => "1" })
   # Some sources keep NVRTC busy for ever, and nothing interrupts it. The newest one in the folder is then to blame.
   Process.setrlimit(:CPU, 300)
 
@@ -20,17 +21,31 @@ class NvrtcCheck < ParaRubyTest
   MATH = %i[sqrt acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp gamma log log10 log2 sin sinh tan
             tanh].freeze
 
-  # The block gives a value or an array. With `wide`, it must read its columns 16 bytes at a time.
-  def self.primitive(name, wide: false, &work)
+  # The block gives a value or an array. With `wide`, it must read its columns 16 bytes at a time. `code` names a
+  # further check of its machine code for an H100.
+  def self.primitive(name, wide: false, code: nil, &work)
     define_method("test_#{name}") do
       stems = sources_of(File.join(FOLDER, name), &work).map { _1.delete_suffix(".cu") }
       refute_empty stems, "it compiled nothing"
-      check(name, stems, wide)
+      assembly = stems.map { Open3.capture2e(ENV.fetch("NVDISASM"), "--print-code", "#{_1}.sm_90.cubin").first }.join
+      check(name, stems, assembly, wide)
+      send(code, assembly) if code
     end
+  end
+
+  def self.escape_time(x, y, limit)
+    cr, ci = x / 4.0 - 2, y / 4.0 - 1.25
+    zr = zi = 0.0
+    n = 0
+    zr, zi, n = zr * zr - zi * zi + cr, 2.0 * zr * zi + ci, n + 1 while n < limit && zr * zr + zi * zi <= 4.0
+    n
   end
 
   primitive("map", wide: true) { FLOATS * 2.0 + FLOATS.map { |x| x - 1 }.compute }
   primitive("map_float32", wide: true) { ARRAYS[:float32].map { |x| x * x + 1 } }
+  primitive("map_float32_roots", code: :assert_all_float32) do
+    ARRAYS[:float32].map { |x| [Math.sqrt(x.abs), x.floor, x.ceil, x.round, x.truncate] }
+  end
   primitive("map_integer", wide: true) { INTEGERS.map { |n| (n * n + 7) % 1_000_003 + n / 3 + (n << 2) } }
   primitive("map_tuples", wide: true) { INTEGERS.zip(FLOATS).map { |n, x| [x / n, n.even?] } }
   primitive("cast", wide: true) { INTEGERS.cast(:int16) }
@@ -104,16 +119,10 @@ class NvrtcCheck < ParaRubyTest
   primitive("stencil_reduced") { FLOATS.stencil(boundary: :clamp) { |g| (g[1] - g[0]).abs }.max }
   primitive("sum_along_an_axis") { FLOATS.reshape(10, 10).sum(axis: 0) }
 
-  primitive("loop_mandelbrot") do
-    ParaRuby.tabulate(10, 10) do |y, x|
-      zr = zi = 0.0
-      n = 0
-      while n < 500 && zr * zr + zi * zi <= 4.0
-        zr, zi = zr * zr - zi * zi + x / 4.0 - 2, 2.0 * zr * zi + y / 4.0 - 1.25
-        n += 1
-      end
-      n
-    end
+  primitive("loop_mandelbrot", code: :assert_no_polls) { ParaRuby.tabulate(10, 10) { |y, x| escape_time(x, y, 500) } }
+  primitive("loop_mandelbrot_unbounded", code: :assert_polls_in_strips) do
+    limit = 500
+    ParaRuby.tabulate(10, 10) { |y, x| escape_time(x, y, limit) }
   end
   primitive("loop_collatz") do
     INTEGERS.map do |n|
@@ -158,24 +167,47 @@ class NvrtcCheck < ParaRubyTest
     Dir["#{folder}/*.cu"]
   end
 
-  def check(name, stems, wide)
-    assembly = stems.map { File.read("#{_1}.sm_90.ptx") }.join
-    logs = ARCHITECTURES.to_h { |target| [target, stems.map { File.read("#{_1}.#{target}.log") }.join] }
-    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(24)} #{summary(assembly, logs)}\n")
+  def check(name, stems, assembly, wide)
+    logs = CARDS.keys.to_h { |card| [card, stems.flat_map { Dir["#{_1}.#{card}.log"] }.map { File.read(_1) }.join] }
+    logs.delete_if { |_, log| log.empty? }
+    File.write("#{FOLDER}/#{name}.txt", "#{name.ljust(26)} #{summary(assembly, logs)}\n")
 
-    logs.each do |architecture, log|
-      assert_equal [0], figures(log, /(\d+) bytes spill/).uniq, "#{stems.join(" ")} on #{architecture}:\n#{log}"
-      assert_operator occupancy(log, architecture), :>=, LEAST_OCCUPANCY, "#{stems.join(" ")}:\n#{log}"
+    assert_equal 2, logs.size
+    logs.each do |card, log|
+      assert_equal [0], figures(log, /(\d+) bytes spill/).uniq, "#{stems.join(" ")} on #{card}:\n#{log}"
+      assert_operator occupancy(log, card), :>=, LEAST_OCCUPANCY, "#{stems.join(" ")}:\n#{log}"
     end
-    assert_includes widths(assembly, "ld"), 16, stems.join(" ") if wide
+    assert_includes widths(assembly, "LDG"), 16, stems.join(" ") if wide
+  end
+
+  def assert_all_float32(assembly)
+    assert_match(/MUFU\.RSQ/, assembly)
+    assert_empty assembly.scan(/\b(?:D(?:ADD|MUL|FMA|SETP)|\S*\.F64)\b/).uniq
+  end
+
+  # A poll sleeps, and nothing else in a map does.
+  def assert_no_polls(assembly)
+    refute_match(/NANOSLEEP/, assembly)
+    assert_operator instructions_in_a_turn(assembly), :<=, 12
+  end
+
+  def assert_polls_in_strips(assembly)
+    assert_match(/NANOSLEEP/, assembly)
+    assert_operator instructions_in_a_turn(assembly), :<=, 15
+  end
+
+  # Mandelbrot compares float64 once in a turn. Only unrolled turns count, so there must be some.
+  def instructions_in_a_turn(assembly)
+    lines = assembly.lines.grep(%r{/\*\h{4}\*/})
+    lengths = lines.each_index.select { lines[_1].include?("DSETP.GTU") }.each_cons(2).map { |a, b| b - a }
+    lengths.sort.fetch(lengths.size / 2)
   end
 
   def summary(assembly, logs)
-    targets = logs.map do |architecture, log|
-      registers = figures(log, /Used (\d+) registers/).max
-      "#{architecture}: #{registers} registers, #{occupancy(log, architecture)}% occupancy"
+    targets = logs.map do |card, log|
+      "#{card}: #{figures(log, /Used (\d+) registers/).max} registers, #{occupancy(log, card)}% occupancy"
     end
-    [*targets, "loads #{widths(assembly, "ld")}", "stores #{widths(assembly, "st")}",
+    [*targets, "loads #{widths(assembly, "LDG")}", "stores #{widths(assembly, "STG")}",
      "#{figures(logs["sm_90"], /took (\d+) ms/).sum} ms"].join("; ")
   end
 
@@ -183,16 +215,16 @@ class NvrtcCheck < ParaRubyTest
 
   # In bytes, of the accesses to global memory.
   def widths(assembly, operation)
-    accesses = assembly.scan(/\b#{operation}\.global\S*?(?:\.v(\d))?\.[a-z](\d+)\s/)
-    accesses.map { |count, bits| (count || 1).to_i * bits.to_i / 8 }.uniq.sort
+    assembly.scan(/\b#{operation}\.E(?:\.[US]?(\d+))?/).map { |bits,| (bits || 32).to_i / 8 }.uniq.sort
   end
 
-  # The lowest of the log's kernels: the percentage of a multiprocessor's 8 blocks of 256 threads that can run at once.
-  # It has 65,536 registers, which a thread takes 8 at a time, and keeps 1 KiB of shared memory for each block.
-  def occupancy(log, architecture)
+  # The lowest of the log's kernels: the percentage of a multiprocessor's blocks that can run at once. It has 65,536
+  # registers, which a thread takes 8 at a time, and keeps up to 1 KiB of shared memory for each block.
+  def occupancy(log, card)
+    shared_bytes, blocks = CARDS.fetch(card)
     log.scan(/Used (\d+) registers(?:.* (\d+) bytes smem)?/).map do |registers, shared|
       by_registers = 65_536 / (256 * 8 * registers.to_i.fdiv(8).ceil)
-      100 * [8, by_registers, SHARED_BYTES.fetch(architecture) / (shared.to_i + 1024)].min / 8
+      100 * [blocks, by_registers, shared_bytes / (shared.to_i + 1024)].min / blocks
     end.min
   end
 end

@@ -30,6 +30,9 @@ std::unique_ptr<cuda::Driver> create_driver(const Settings& settings);
 // folder.
 std::unique_ptr<cuda::Compiler> create_compiler();
 
+// Of a kernel of those drivers. libcuda knows this, and is not told at a launch.
+std::size_t parameter_count(const cuda::Function& function);
+
 // A call that is refused, and a fault that ends the machine.
 inline cuda::DriverError refusal(const std::string& reason) {
   return {pararuby::ErrorKind::kDevice, reason};

@@ -1,33 +1,29 @@
-// The module that PARARUBY_CUDA_DRIVER names in tests. With a toolkit, calls reach the test driver
-// through the real module's code and a mock libcuda.
+// The module that PARARUBY_CUDA_DRIVER names in tests. Calls reach the test driver through the real
+// module's code and a mock libcuda. With TEST_CUDA_SORT=none it is a build that had no nvcc.
 
+#include <cstdlib>
 #include <mutex>
 
-#include "test/cuda_driver/simulator.h"
-#include "worker/cuda/nvidia/lazy_driver.h"
-#ifdef SIMULATOR_MOCK_LIBCUDA
 #include "test/cuda_driver/mock/audit.h"
+#include "test/cuda_driver/simulator.h"
+#include "worker/beside.h"
+#include "worker/cuda/nvidia/lazy_driver.h"
 #include "worker/cuda/nvidia/nvidia.h"
-#endif
 
 namespace simulator {
 namespace {
 
-#ifdef SIMULATOR_MOCK_LIBCUDA
-std::unique_ptr<cuda::Compiler> start_compiler() { return audit_if_asked(create_compiler()); }
 std::unique_ptr<cuda::Driver> start_driver() {
-  return cuda::nvidia::load_driver(SIMULATOR_MOCK_LIBCUDA, SIMULATOR_MOCK_LIBCUDA,
-                                   {SIMULATOR_MOCK_LIBCUDA});
+  const std::string folder = pararuby::beside(reinterpret_cast<void*>(&start_driver), "");
+  const std::string mock = folder + "libcublas.so.13";
+  const std::string sort = std::getenv("TEST_CUDA_SORT") == nullptr ? mock : "absent";
+  return cuda::nvidia::load_driver({mock, sort, cuda::nvidia::Toolkit{{13}, {folder}}});
 }
-#else
-std::unique_ptr<cuda::Compiler> start_compiler() { return create_compiler(); }
-std::unique_ptr<cuda::Driver> start_driver() { return create_driver(Settings::from_environment()); }
-#endif
 
 class TestVendor : public cuda::Vendor {
  public:
   cuda::Compiler& compiler() override {
-    std::call_once(compiler_started_, [&] { compiler_ = start_compiler(); });
+    std::call_once(compiler_started_, [&] { compiler_ = audit_if_asked(create_compiler()); });
     return *compiler_;
   }
 

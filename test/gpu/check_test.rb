@@ -8,7 +8,7 @@ require_relative "../../rakelib/support/gpu_check"
 class CheckTest < ParaRubyTest
   # Answers for every program with made-up figures, changed by what `answers` has for a word of its command.
   class ScriptedShell < GpuCheck::Shell
-    FIGURES = { best: 1.0, size: 8, dtype: "int32", bytes: 32, summary: [1.0], cpu_summary: [1.0] }.freeze
+    FIGURES = { seconds: 1.0, size: 8, dtype: "int32", bytes: 32, summary: [1.0], cpu_summary: [1.0] }.freeze
 
     def initialize(answers)
       super({}, 0)
@@ -25,7 +25,7 @@ class CheckTest < ParaRubyTest
   end
 
   def test_a_missed_target_is_marked_but_is_no_failure
-    text, failures = benchmarks("copy" => { best: 0.5 }, "CuPy" => { best: 4.0, version: "1.2" })
+    text, failures = benchmarks("copy" => { seconds: 0.5 }, "CuPy" => { seconds: 4.0, version: "1.2" })
 
     assert_empty failures
     assert_match(/ok +sum against device-to-device copy: 0.50 times .* MISSED/, text)
@@ -44,8 +44,20 @@ class CheckTest < ParaRubyTest
   def test_what_cannot_run_fails
     text, failures = benchmarks("nvcc" => GpuCheck::Setback.new("NOT RUN", "cannot start nvcc"))
 
-    assert_equal 12, failures.size
+    assert_equal 14, failures.size
     assert_match(/NOT RUN +segment_sum against CUB's sum/, text)
+  end
+
+  def test_a_reference_that_does_not_build_costs_only_its_own_rows
+    _, failures = benchmarks("bench/gpu/references/cublas.cu" => GpuCheck::Setback.new("FAILED", "no cublas_v2.h"))
+
+    assert_equal ["cublas.cu", "gemm against cuBLAS", "gemm_float32 against cuBLAS"], failures
+  end
+
+  def test_a_program_has_a_time_limit_of_its_own
+    shell = GpuCheck::Shell.new({}, GpuCheck::Shell.now + 600, 0.1)
+
+    assert_error(GpuCheck::Setback, /out of time/) { shell.run("sleep", "600") }
   end
 
   def test_the_hybrid_product_is_held_against_the_two_rates_added

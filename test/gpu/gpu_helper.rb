@@ -42,9 +42,9 @@ class GpuTest < ParaRubyTest
   def bytes_moved(&) = ParaRuby.profile(&).bytes_moved
 
   # What a script prints, with the test driver whatever this process has.
-  def lines_on_test_driver(script, **machine)
+  def lines_on_test_driver(script, env: {}, **machine)
     support = File.expand_path("../support/cuda_driver", __dir__)
-    run_ruby(<<~RUBY, env: CudaDriver.env(**machine), timeout: 600).lines(chomp: true)
+    run_ruby(<<~RUBY, env: CudaDriver.env(**machine).merge(env), timeout: 600).lines(chomp: true)
       require #{support.dump}
       $stdout.sync = true
       def on_gpu(&) = ParaRuby.with(device: :gpu, &)

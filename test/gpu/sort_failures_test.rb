@@ -15,6 +15,17 @@ class GpuSortFailuresTest < GpuTest
     assert_equal "[1, 2, 3]", lines.last
   end
 
+  def test_a_build_without_nvcc_sorts_on_the_host
+    assert_equal ["[true, true]"] * 4, lines_on_test_driver(<<~RUBY, env: { "TEST_CUDA_SORT" => "none" })
+      values = Array.new(5000) { |i| i * 7919 % 1009 }
+      order = values.each_index.sort_by { [values[_1], _1] }
+      [{ device: :gpu }, { split: 1 }, { split: 0.4 }, {}].each do |settings|
+        array = ParaRuby.array(values)
+        p ParaRuby.with(**settings) { [scale(array.sort.compute, 1).to_a == values.sort, array.argsort.to_a == order] }
+      end
+    RUBY
+  end
+
   def test_more_than_the_card_holds_is_merged_on_the_host
     assert_equal ["true"], lines_on_test_driver(<<~RUBY, memory: 2**21)
       values = ParaRuby.tabulate(300_007) { |i| i * 7919 % 300_007 }

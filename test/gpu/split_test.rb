@@ -60,6 +60,35 @@ class SplitTest < MatrixTest
     assert_equal ["DeviceError DeviceError 0"], outcomes_of_failures(:reduce, :sticky, device: :gpu)
   end
 
+  def test_a_launch_that_finds_no_memory_is_tried_again
+    assert_equal %w[15000 true], lines_on_test_driver(<<~RUBY)
+      array = on_gpu { scale(ParaRuby.array([1] * 5000)).compute }
+      p CudaDriver.failing(:out_of_memory, call: :launch) { p on_gpu { array.sum } }
+    RUBY
+  end
+
+  def test_a_new_kernel_waits_for_the_gpu_that_has_its_data
+    array = on_gpu { ParaRuby.range(2**18).compute }
+    total = nil
+
+    assert_includes shares { total = array.sum { |x| x ^ 0x5eed } }.to_h, :gpu
+    assert_equal (0...(2**18)).sum { _1 ^ 0x5eed }, total
+  end
+
+  def test_the_time_of_all_kernels_counts_toward_starting_cuda
+    assert_equal %w[true], lines_on_test_driver(<<~RUBY)
+      def started? = File.read("/proc/self/maps").include?("libcuda")
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      # Each has a quarter of the time that it would need to start CUDA by itself.
+      (3..200).lazy.take_while { !started? }.each do |divisor|
+        block = eval("->(i) { 20.times.sum { |k| (i ^ k) % \#{divisor} } }")
+        stop = nil
+        stop ||= now + 0.25 while ParaRuby.tabulate(100_000, &block).sum && (stop.nil? || now < stop)
+      end
+      p started?
+    RUBY
+  end
+
   def test_small_jobs_never_start_cuda_and_a_long_one_takes_on_the_gpu_midway
     lines = lines_on_test_driver(<<~RUBY)
       def started? = File.read("/proc/self/maps").include?("libcuda")

@@ -2,11 +2,13 @@
 
 require "fiddle"
 
-# Reference BLAS and LAPACK, from Debian's libblas3 and liblapack3. Matrices here are nested Arrays, by rows.
+# Reference BLAS and LAPACK, from Debian's libblas3 and liblapack3, or the folder that TEST_NETLIB names.
+# Matrices here are nested Arrays, by rows.
 module Netlib
   # The plain names in /usr/lib lead to OpenBLAS once that is installed. LAPACK finds the BLAS that came before it.
   BLAS, LAPACK = %w[blas lapack].map do |name|
-    path = Dir["/usr/lib/*/#{name}/lib#{name}.so.3"].first || raise("these tests need the package lib#{name}3")
+    folder = ENV.fetch("TEST_NETLIB", "/usr/lib/*/#{name}")
+    path = Dir["#{folder}/lib#{name}.so.3"].first || raise("these tests need the package lib#{name}3")
     Fiddle::Handle.new(path, Fiddle::RTLD_NOW)
   end
   FORMATS = { float32: "f*", float64: "d*" }.freeze

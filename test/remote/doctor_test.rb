@@ -15,7 +15,8 @@ class DoctorTest < RemoteTestCase
 
   def test_a_healthy_host_and_worker
     assert_finds(0, /ok +vectors +\w+, \d+ bits/, %r{ok +compiler +/}, /ok +cache +#{folder}/, /ok +OpenBLAS/,
-                 /ok +CUDA +a block ran on \w/, /ok +key +#{daemon.key}/, /ok +worker +#{daemon.address} ran a block/,
+                 /ok +CUDA +a block ran on \w/, %r{ok +cuBLAS .*\n +/.*/libcublas\.so\.13$}, /ok +GPU sort/,
+                 /ok +key +#{daemon.key}/, /ok +worker +#{daemon.address} ran a block/,
                  **daemon.env, **CudaDriver.env)
   end
 
@@ -27,6 +28,10 @@ class DoctorTest < RemoteTestCase
   def test_a_missing_compiler_and_a_broken_gpu_driver
     assert_finds(1, /FAILED +compiler .*PARARUBY_CXX/, /note +cache +not tried/, /FAILED +CUDA .*absent\.so/,
                  "PARARUBY_CXX" => "no-such-compiler", "PARARUBY_CUDA_DRIVER" => File.join(folder, "absent.so"))
+  end
+
+  def test_a_build_that_had_no_nvcc
+    assert_finds(0, /ok +CUDA/, /note +GPU sort .*nvcc/, **CudaDriver.env, "TEST_CUDA_SORT" => "none")
   end
 
   def test_a_compiler_that_fails

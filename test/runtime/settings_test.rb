@@ -72,7 +72,7 @@ class SettingsTest < ParaRubyTest
        ParaRuby.profile { [source.to_a, result.to_a] }].map(&:bytes_moved)
     end
 
-    assert_equal %w[daemon cluster].include?(backend) ? [8000, 0, 8000] : [0, 0, 0], moved
+    assert_equal %w[daemon cluster gpu].include?(backend) ? [8000, 0, 8000] : [0, 0, 0], moved
   end
 
   def test_a_profile_saves_a_trace

@@ -12,6 +12,7 @@ class CountingFinder {
   CountingFinder(const Statement& loop, const Tree& tree, int carried)
       : tree_(tree),
         counting_{loop.instruction->results(carried), loop.instruction->operands(carried)} {
+    if (!loop.operand_ranges.empty()) counting_.starts = loop.operand_ranges[carried];
     for (const std::uint32_t value : loop.instruction->results()) makers_[value] = &loop;
   }
 
@@ -29,6 +30,8 @@ class CountingFinder {
         is_tested = visit_arms(statement, is_tested);
       } else if (statement.opcode() == v1::OPCODE_BLOCK) {
         blocks_[statement.scopes[0].label] = &instruction;
+        visit(statement.scopes[0], is_tested);
+      } else if (statement.opcode() == v1::OPCODE_LOOP) {
         visit(statement.scopes[0], is_tested);
       } else if (statement.opcode() == v1::OPCODE_BREAK && blocks_.contains(statement.target)) {
         for (int i = 0; i < instruction.operands_size(); ++i) {
@@ -69,6 +72,8 @@ class CountingFinder {
     }
     has_end_ = true;
     counting_.end = end;
+    const std::vector<Range>& ranges = maker->second->operand_ranges;
+    if (ranges.size() == 2) counting_.ends = ranges[is_left ? 1 : 0];
     counting_.includes_end = is_left == (opcode == v1::OPCODE_LESS_EQUAL);
     return is_left;
   }

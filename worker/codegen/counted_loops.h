@@ -15,11 +15,13 @@ struct Counting {
   std::uint32_t start = 0;
   std::uint32_t end = 0;  // from outside the loop
   bool includes_end = false;
+  Range starts = {};
+  Range ends = {};
   // The loop's plain statements in order, and whether the counter has passed its test at each.
   std::vector<std::pair<const Statement*, bool>> statements = {};
 };
 
-// Of a loop with no other inside it.
+// After both analyses.
 std::optional<Counting> counting_of(const Statement& loop, const Tree& tree);
 
 }  // namespace pararuby::codegen

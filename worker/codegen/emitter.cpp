@@ -172,14 +172,20 @@ class Emitter {
     }
     values_.activity.all = values_.activity.all && !body.loses_lanes;
     const std::int64_t cost = (body.cost + 1) * code_.shape().parts;
-    if (loop.is_counted) {
+    const bool polls = !loop.is_counted && !loop.is_short && body.falls_through;
+    const std::int64_t strip = polls && !has_loop(body) ? dialect_.turns_in_strip(cost) : 1;
+    if (loop.is_counted && !loop.is_short) {
       code_.line(dialect_.poll_ahead(cost, values_.operand(loop, carried.size() - 1).text));
     }
     code_.open("for (;;)");
+    if (strip > 1) {
+      code_.line("_Pragma(\"unroll\")");
+      code_.open("for (int turn = 0; turn < ", strip, "; ++turn)");
+    }
     emit_statements(body);
     if (body.falls_through) {
       skip_unless_active(body.resume_at_end);
-      if (!loop.is_counted) code_.line(dialect_.poll(cost));
+      if (polls && strip == 1) code_.line(dialect_.poll(cost));
       // All are read before any is assigned, since they may change places.
       for (int i = 0; i < carried.size(); ++i) {
         const Operand variable = values_.value(carried[i]);
@@ -189,6 +195,10 @@ class Emitter {
       for (const std::uint32_t each : carried) {
         code_.line(values_.value(each).text, " = next_", values_.value(each).text, ";");
       }
+    }
+    if (strip > 1) {
+      code_.close();
+      code_.line(dialect_.poll(strip * cost));
     }
     code_.close();
   }

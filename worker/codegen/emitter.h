@@ -42,7 +42,9 @@ class Dialect {
   }
   [[nodiscard]] virtual std::string result(int column, const std::string& value) const = 0;
   [[nodiscard]] virtual std::string fault(int position, const std::string& detail) const = 0;
-  [[nodiscard]] virtual std::string poll(std::int64_t cost) const = 0;  // once per turn of a loop
+  // Once for each strip of a loop, which is unrolled if it has more than one turn.
+  [[nodiscard]] virtual std::string poll(std::int64_t cost) const = 0;
+  [[nodiscard]] virtual std::int64_t turns_in_strip(std::int64_t /*cost*/) const { return 1; }
   // Before a loop that takes no more than so many turns, in place of a poll in each.
   [[nodiscard]] virtual std::string poll_ahead(std::int64_t cost,
                                                const std::string& /*turns*/) const {

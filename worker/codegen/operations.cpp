@@ -43,6 +43,9 @@ class Lowering {
     const auto narrowed = [&](const std::string& value) {
       return Lowered{a.type == v1::TYPE_FLOAT32 ? text("narrow(", value, ")") : value};
     };
+    const auto of_either_width = [&](const char* function) {
+      return varying_ ? narrowed(call(function, {widened(a)})) : Lowered{call(function, {a})};
+    };
     switch (instruction.opcode()) {
       case v1::OPCODE_ADD:
         return {infix(a, "+", b)};
@@ -57,15 +60,15 @@ class Lowering {
       case v1::OPCODE_MODULO:
         return narrowed(masked_call("float_modulo", {widened(a), widened(b)}));
       case v1::OPCODE_ABSOLUTE:
-        return narrowed(call("absolute", {widened(a)}));
+        return of_either_width("absolute");
       case v1::OPCODE_SQUARE_ROOT:
-        return narrowed(call("square_root", {widened(a)}));
+        return of_either_width("square_root");
       case v1::OPCODE_FLOOR:
-        return narrowed(call("floor", {widened(a)}));
+        return of_either_width("floor");
       case v1::OPCODE_CEILING:
-        return narrowed(call("ceiling", {widened(a)}));
+        return of_either_width("ceiling");
       case v1::OPCODE_TRUNCATE:
-        return narrowed(call("truncate", {widened(a)}));
+        return of_either_width("truncate");
       default:
         return narrowed(math(*find_math_function(instruction.name()), operands));
     }
@@ -146,8 +149,8 @@ class Lowering {
   [[nodiscard]] Lowered conversion(v1::Opcode opcode, const Operand& a, v1::Type result) const {
     if (a.type == v1::TYPE_BOOL) return {call("bool_to_integer", {a})};
     if (result == v1::TYPE_INTEGER) {
-      return {masked_call("to_integer", {widened(a)}),
-              negation(call("fits_integer", {widened(a)}))};
+      const Operand real = varying_ ? widened(a) : a;
+      return {masked_call("to_integer", {real}), negation(call("fits_integer", {real}))};
     }
     const bool to_float64 = result == v1::TYPE_FLOAT64;
     if (is_float(a.type)) return {call(to_float64 ? "widen" : "narrow", {a})};

@@ -51,6 +51,8 @@ struct Statement {
   bool is_proven = false;   // its index is neither negative nor too large
   bool is_counted = false;  // a LOOP whose last operand bounds its turns
 
+  bool is_short = false;  // from mark_short_loops: a LOOP that need not poll
+
   // From analyse_ranges. These hold for the active lanes.
   std::vector<Range> operand_ranges;
   Range range;               // of the result, unless it has scopes

@@ -25,7 +25,7 @@ std::string cache_key(const Source& source) {
 
 }  // namespace
 
-std::shared_ptr<const Library> Builder::build(Source source, Context& context, const Caller& caller,
+std::shared_ptr<const Library> Builder::build(Source source, Card& card, const Caller& caller,
                                               v1::TaskResult& report) {
   {
     const std::lock_guard lock(mutex_);
@@ -37,10 +37,11 @@ std::shared_ptr<const Library> Builder::build(Source source, Context& context, c
   caller.throw_if_stopped();
 
   const auto library = std::make_shared<Library>();
-  library->module = context.load(image);
+  library->module = card.trimming([&] { return card.context().load(image); });
   // The kernels are extern "C", so their names need no lowering.
   for (const std::string& name : source.kernels) {
-    library->kernels.push_back(&library->module->function(name.substr(name.rfind(':') + 1)));
+    const std::string plain = name.substr(name.rfind(':') + 1);
+    library->kernels.push_back(card.trimming([&] { return &library->module->function(plain); }));
   }
 
   const std::lock_guard lock(mutex_);

@@ -8,7 +8,7 @@
 #include "pararuby/v1/task.pb.h"
 #include "worker/caller.h"
 #include "worker/cpu/disk_cache.h"
-#include "worker/cuda/driver.h"
+#include "worker/cuda/card.h"
 #include "worker/fork_safe_mutex.h"
 
 namespace pararuby::cuda {
@@ -27,7 +27,7 @@ class Builder {
       : architecture_(architecture), disk_cache_(std::move(cache_folder)) {}
 
   // Adds any run of the compiler to the report's counts.
-  std::shared_ptr<const Library> build(Source source, Context& context, const Caller& caller,
+  std::shared_ptr<const Library> build(Source source, Card& card, const Caller& caller,
                                        v1::TaskResult& report);
 
  private:

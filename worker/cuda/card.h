@@ -42,6 +42,16 @@ class Card : public std::enable_shared_from_this<Card> {
   [[nodiscard]] unsigned peers() const { return peers_; }
   [[nodiscard]] std::size_t budget() const { return budget_; }
 
+  // Whether it has turned out that this build has no sort for it.
+  [[nodiscard]] bool lacks_sort() const { return lacks_sort_; }
+  void note_lack_of_sort() { lacks_sort_ = true; }
+
+  // For driver calls that take memory of their own; see MemoryPool::trimming.
+  template <class Work>
+  auto trimming(const Work& work) {
+    return memory_.trimming(work);
+  }
+
   // Makes room by sending the pieces that were used longest ago to the host. Throws DeviceFull if
   // that is not enough.
   std::shared_ptr<const CardBytes> allocate(std::size_t size, std::size_t gpu_memory,
@@ -62,6 +72,7 @@ class Card : public std::enable_shared_from_this<Card> {
   unsigned peers_;
   MemoryPool memory_;
   std::atomic<int> loans_ = 0;
+  std::atomic<bool> lacks_sort_ = false;
   ForkSafeMutex mutex_;
   std::list<Pipeline> idle_;
   std::list<Resident> residents_;  // the least recently used first

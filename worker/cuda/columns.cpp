@@ -220,8 +220,12 @@ void Columns::sort_outputs() {
   std::vector<DeviceAddress> addresses;
   addresses.reserve(outputs_.size());
   for (const store::Piece& piece : outputs_) addresses.push_back(bytes_of(piece).address());
-  sort_on_card(pipeline_, outputs_of(job_.stage()), addresses, stretch_.size(),
-               [this](std::size_t size) { return allocate(size)->address(); });
+  is_sorted_ = sort_on_card(pipeline_, outputs_of(job_.stage()), addresses, stretch_.size(),
+                            [this](std::size_t size) { return allocate(size)->address(); });
+  if (!is_sorted_) {
+    card_->note_lack_of_sort();
+    host_wants_outputs_ = true;
+  }
   for (int i = 0; host_wants_outputs_ && i < std::ssize(outputs_); ++i) {
     download(*job_.output_chunks()[i], outputs_[i], job_.output_range(i, stretch_));
   }
@@ -238,7 +242,7 @@ void Columns::keep() {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     store::Chunk& chunk = *job_.output_chunks()[i];
     if (host_wants_outputs_) chunk.mark_on_host({outputs_[i].begin, outputs_[i].end});
-    chunk.add_piece(outputs_[i]);
+    if (is_sorted_) chunk.add_piece(outputs_[i]);
   }
   for (auto& [batch, columns] : selected_) {
     for (const auto& chunk : columns) {

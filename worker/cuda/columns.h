@@ -84,6 +84,7 @@ class Columns {
   schedule::Job& job_;
   schedule::Stretch stretch_;
   bool host_wants_outputs_;
+  bool is_sorted_ = true;  // as far as the task asks
   std::vector<Source> sources_;
   std::vector<Upload> uploads_;
   std::vector<schedule::Window::Entries> window_entries_;

@@ -9,6 +9,7 @@
 #include "worker/cuda/health.h"
 #include "worker/cuda/matrix_kernel.h"
 #include "worker/cuda/program.h"
+#include "worker/sort/sort.h"
 
 namespace pararuby::cuda {
 
@@ -43,6 +44,14 @@ std::int64_t CudaDevice::next_cut(const schedule::Job& job, schedule::Stretch st
   return cuda::next_cut(*this, limit_within(budget_, job.task().gpu_memory()), job, stretch);
 }
 
+// Columns sorts them before it lets them go, so that no unsorted piece can be evicted. If the card
+// cannot, it leaves them on the host alone.
+void CudaDevice::sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) {
+  if (!open()->lacks_sort()) return;
+  const ThreadTeam team(threads);
+  sort::sort_outputs(job, stretch, {team, threads, job.caller()});
+}
+
 std::shared_ptr<const Kernel> CudaDevice::load(const v1::Stage& stage, const Caller& caller,
                                                v1::TaskResult& report) {
   if (has_matrices(stage))
@@ -50,7 +59,7 @@ std::shared_ptr<const Kernel> CudaDevice::load(const v1::Stage& stage, const Cal
   Program program = generate_program(stage);
   return watching_health([&] {
     std::shared_ptr<Card> card = open();
-    auto library = builder_.build(std::move(program.source), card->context(), caller, report);
+    auto library = builder_.build(std::move(program.source), *card, caller, report);
     return create_kernel({this, std::move(card), std::move(library), program.layout});
   });
 }

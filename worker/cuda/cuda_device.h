@@ -32,8 +32,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::int64_t next_cut(const schedule::Job& job,
                                       schedule::Stretch stretch) const override;
   void throw_if_retired() const override;
-  // Columns sorts them before it lets them go, so that no unsorted piece can be evicted.
-  void sort(schedule::Job& /*job*/, schedule::Stretch /*stretch*/, unsigned /*threads*/) override {}
+  void sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) override;
   std::shared_ptr<const Kernel> load(const v1::Stage& stage, const Caller& caller,
                                      v1::TaskResult& report) override;
 

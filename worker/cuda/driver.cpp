@@ -1,7 +1,6 @@
 #include "worker/cuda/driver.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -13,14 +12,7 @@ namespace {
 
 std::string module_path() {
   if (std::string chosen = chosen_module(); !chosen.empty()) return chosen;
-
-  std::string path = beside(reinterpret_cast<void*>(&module_path), "libpararuby_cuda.so");
-  if (access(path.c_str(), F_OK) != 0) {
-    throw DriverError(ErrorKind::kDevice,
-                      "ParaRuby was built without the CUDA Toolkit; install it, put its nvcc on "
-                      "the PATH and install ParaRuby again");
-  }
-  return path;
+  return beside(reinterpret_cast<void*>(&module_path), "libpararuby_cuda.so");
 }
 
 Vendor* load_vendor() {

@@ -66,8 +66,7 @@ struct Source {
 struct Compilation {
   bool succeeded = false;
   std::string log;
-  std::string image;                       // a CUBIN
-  std::string assembly;                    // its PTX
+  std::string image;                       // a CUBIN, or PTX for a card newer than the compiler
   std::vector<std::string> lowered_names;  // one for each of Source::kernels
 };
 
@@ -100,7 +99,6 @@ class Function : public Resource {
   struct Attributes {
     int threads_per_block = 0;  // the most that its registers and launch bounds allow
     std::size_t static_shared_bytes = 0;
-    std::vector<std::size_t> parameter_sizes;
   };
 
   [[nodiscard]] virtual const Attributes& attributes() const = 0;
@@ -141,9 +139,8 @@ class Stream : public Resource {
   virtual void launch(const Function& function, const Launch& launch,
                       std::span<const void* const> arguments) = 0;
 
-  // CUB's sort. The first queues nothing and gives the size of the workspace, which is not 0. The
-  // second leaves in `sort` the buffers that will have the result. In a build that had no nvcc,
-  // both throw.
+  // CUB's sort. The first queues nothing and gives the size of the workspace, or 0 if this build
+  // has no sort for this GPU. The second leaves in `sort` the buffers that will have the result.
   [[nodiscard]] virtual std::size_t sort_workspace(const RadixSort& sort) = 0;
   virtual void sort(RadixSort& sort) = 0;
 
@@ -187,7 +184,8 @@ class Compiler : public Resource {
 
 class Driver : public Resource {
  public:
-  [[nodiscard]] virtual std::string version() const = 0;
+  // The latest version of CUDA that it supports: 12040 for 12.4.
+  [[nodiscard]] virtual int version() const = 0;
 
   // At least one. A GPU's ordinal is its place here.
   [[nodiscard]] virtual const std::vector<DeviceProperties>& devices() const = 0;
@@ -207,8 +205,8 @@ class Vendor : public Resource {
 // beside this library, or from the module that PARARUBY_CUDA_DRIVER names, which is how tests give
 // a process and its children a driver of their own.
 //
-// Both throw a DriverError that names the missing part and the fix: a build without the toolkit, no
-// NVRTC, and for `driver` also no NVIDIA driver, one too old, no card, or a fork after CUDA began.
+// Both throw a DriverError that names the missing part and the fix: no NVIDIA driver, one too old,
+// no card, no NVRTC, or a fork after CUDA began.
 Compiler& compiler();
 Driver& driver();
 // What that variable names, or nothing.

@@ -39,6 +39,10 @@ class Gpus {
   // Why they have failed for good, for the first who asks after that.
   std::optional<std::string> announce_failure();
 
+  // Counts the time that the CPU has spent on work that a GPU might have done.
+  void add_missed_seconds(double seconds) { missed_seconds_ += seconds; }
+  [[nodiscard]] double missed_seconds() const { return missed_seconds_; }
+
   // By the stage's hash. `add_warm_up` gives null if there is one already.
   std::shared_ptr<WarmUp> add_warm_up(std::size_t stage);
   std::shared_ptr<WarmUp> find_warm_up(std::size_t stage);
@@ -60,6 +64,7 @@ class Gpus {
   bool has_driver_;
   std::atomic<bool> refused_;
   std::atomic<bool> announced_ = false;
+  std::atomic<double> missed_seconds_ = 0;
   std::vector<std::unique_ptr<CudaDevice>> devices_;
   std::unordered_map<std::size_t, std::shared_ptr<WarmUp>> warm_ups_;
   std::vector<std::string> environment_;

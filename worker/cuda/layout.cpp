@@ -5,11 +5,12 @@
 #include <map>
 #include <set>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/call.h"
 #include "proto/dtypes.h"
 #include "proto/stage.h"
 #include "worker/codegen/code_writer.h"
 #include "worker/codegen/tree.h"
+#include "worker/cuda/tuning.h"
 #include "worker/error.h"
 
 namespace pararuby::cuda {
@@ -137,11 +138,12 @@ void choose_tile(const v1::Stage& stage, std::int64_t cost, Layout& layout) {
   const std::int64_t held = bytes_held(stage);
   const std::int64_t leaves = stage.has_reduce() ? stage.element().results_size() : 0;
   const auto affordable = [&](std::int64_t elements) {
-    return elements <= kWarpLanes && elements * cost <= kMostUnrolledCost &&
-           elements * leaves <= kMostLeafColumns && elements * loaded <= kMostBytesInFlight &&
-           elements * held <= kMostBytesHeld;
+    return elements <= kWarpLanes && elements * cost <= PARARUBY_TUNED(kMostUnrolledCost) &&
+           elements * leaves <= PARARUBY_TUNED(kMostLeafColumns) &&
+           elements * loaded <= PARARUBY_TUNED(kMostBytesInFlight) &&
+           elements * held <= PARARUBY_TUNED(kMostBytesHeld);
   };
-  const std::int64_t run = widest == 0 ? kRunWithoutColumns : kAccessBytes / widest;
+  const std::int64_t run = widest == 0 ? PARARUBY_TUNED(kRunWithoutColumns) : kAccessBytes / widest;
   while (layout.sink.has_runs && layout.run < run && affordable(2L * layout.run)) layout.run *= 2;
   while (layout.rows < layout.sink.most_rows && affordable(2L * layout.run * layout.rows)) {
     layout.rows *= 2;
@@ -170,11 +172,10 @@ Layout choose_layout(const v1::Stage& stage, const std::array<codegen::Tree, 3>&
   layout.bands = bands_of(stage);
   layout.divisors = divisors_of(stage);
   layout.sink = sink_of(stage, !layout.bands.empty());
-  layout.has_loops = std::ranges::any_of(trees, &codegen::Tree::has_loops);
   place_words(stage, layout);
   // Unrolled code runs on past a fault with values that are made up, and those could keep a loop
   // going for ever. Each copy would also want scratch arrays of its own.
-  if (!layout.has_loops && local_entries(stage) == 0) {
+  if (std::ranges::none_of(trees, &codegen::Tree::has_loops) && local_entries(stage) == 0) {
     choose_tile(stage, element_cost(stage, trees), layout);
   }
 

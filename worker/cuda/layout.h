@@ -23,7 +23,6 @@ struct Layout {
   Sink sink;
   int run = 1;  // see kernels/cuda/tuning.h
   int rows = 1;
-  bool has_loops = false;
   std::vector<std::int64_t> bands;  // the `immediate` of each distinct IN_BAND, in ascending order
   std::vector<std::int64_t> divisors;  // the parameters that something is divided by, likewise
 

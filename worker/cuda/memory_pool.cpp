@@ -60,13 +60,7 @@ std::unique_ptr<DeviceMemory> MemoryPool::allocate_fresh(std::size_t size, std::
   }
   try {
     free_idle(std::min(room, budget_ / kIdleDivisor));
-    try {
-      return context_.allocate(size);
-    } catch (const DriverError& error) {
-      if (error.kind() != ErrorKind::kOutOfMemory) throw;
-    }
-    free_idle(0);
-    return context_.allocate(size);
+    return trimming([&] { return context_.allocate(size); });
   } catch (...) {
     const std::lock_guard lock(mutex_);
     used_bytes_ -= size;

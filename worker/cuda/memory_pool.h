@@ -47,6 +47,19 @@ class MemoryPool {
   // Throws kOutOfMemory rather than pass the budget, or `limit` if that is lower and not 0.
   Allocation allocate(std::size_t size, std::size_t limit);
 
+  // Does the work, and if the GPU has no memory for it, frees all that lies idle and tries again.
+  // The driver takes memory for a module's code, and at a launch for its threads' local arrays.
+  template <class Work>
+  auto trimming(const Work& work) {
+    try {
+      return work();
+    } catch (const DriverError& error) {
+      if (error.kind() != ErrorKind::kOutOfMemory) throw;
+    }
+    free_idle(0);
+    return work();
+  }
+
  private:
   Entries take_idle(std::size_t size, std::size_t limit);
   std::unique_ptr<DeviceMemory> allocate_fresh(std::size_t size, std::size_t limit);

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/call.h"
 #include "worker/schedule/first_use.h"
 
 namespace pararuby::cuda {

@@ -3,14 +3,17 @@
 #include <array>
 #include <string>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/call.h"
 #include "proto/math_functions.h"
 #include "proto/stage.h"
 #include "worker/codegen/code_writer.h"
 #include "worker/codegen/embedded_files.h"
+#include "worker/codegen/prechecks.h"
+#include "worker/codegen/short_loops.h"
 #include "worker/codegen/spelling.h"
 #include "worker/cuda/thread_dialect.h"
 #include "worker/cuda/tile_combine.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -29,6 +32,7 @@ std::array<Tree, 3> one_lane_trees(const v1::Stage& stage) {
     codegen::analyse_ranges(trees[i], stage);
     codegen::analyse_uniformity(trees[i], true);
   }
+  if (auto doubled = codegen::with_prechecks(trees[0], stage, true)) trees[0] = std::move(*doubled);
   return trees;
 }
 
@@ -42,6 +46,9 @@ class StageWriter {
         trees_(one_lane_trees(stage)),
         layout_(choose_layout(stage, trees_)),
         columns_(stage.element().results_size()) {
+    for (Tree& tree : trees_) {
+      if (!codegen::mark_short_loops(tree, PARARUBY_TUNED(kMostShortLoopCost))) polls_ = true;
+    }
     if (!layout_.unrolled()) return;
     const int levels = layout_.tile_level() - kernels::kBlockLevel + kernels::kWarpLevel;
     in_tile_ = analyse_tile_combines(stage, trees_[0], trees_[1], levels);
@@ -67,8 +74,7 @@ class StageWriter {
     code_.line("Integer words[", layout_.words, "];");
     code_.line("static constexpr int kRun = ", layout_.run, ", kRows = ", layout_.rows, ";");
     code_.line("static constexpr bool kUnrolled = ", truth(layout_.unrolled()),
-               ", kHasLoops = ", truth(layout_.has_loops),
-               ", kAnyOrder = ", truth(is_any_order(stage_)),
+               ", kPolls = ", truth(polls_), ", kAnyOrder = ", truth(is_any_order(stage_)),
                ", kScans = ", truth(stage_.has_scan()),
                ", kHasBounded = ", truth(in_tile_.bounded.has_value()),
                ", kHasSmall = ", truth(in_tile_.small.has_value()), ";");
@@ -236,6 +242,7 @@ class StageWriter {
   std::array<Tree, 3> trees_;
   Layout layout_;
   int columns_;
+  bool polls_ = false;
   TileCombines in_tile_;
   CodeWriter code_{codegen::GroupShape{}};
 };
@@ -249,7 +256,9 @@ Program generate_program(const v1::Stage& stage) {
   source.main = {"kernel.cu", writer.write()};
   for (const codegen::EmbeddedFile& file : codegen::embedded_files()) {
     if (file.path.starts_with("kernels/cpu/") || file.path.starts_with("kernels/raw/")) continue;
-    source.headers.push_back({std::string(file.path), std::string(file.contents)});
+    source.headers.push_back({std::string(file.path), file.path == kTuningHeader
+                                                          ? tuned_header()
+                                                          : std::string(file.contents)});
   }
   for (const char* body : program.layout.sink.kernels) {
     source.kernels.push_back("pararuby::kernels::" + kernel_name(body));

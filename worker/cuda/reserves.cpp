@@ -37,7 +37,9 @@ Reserves::State Reserves::state(const schedule::Job& job) {
   if (has_ended) take_report(*warm_up);
   if (!gpus_->might_serve()) return {};
   if (gpus_->found().empty()) {
-    return has_ended ? State{} : State{{}, kStartSeconds + kCompileSeconds};
+    // All kernels gain from the start, so all their time counts toward it.
+    const double unearned = std::max(kStartSeconds - gpus_->missed_seconds(), 0.0);
+    return has_ended ? State{} : State{{}, unearned + kCompileSeconds};
   }
 
   State state;

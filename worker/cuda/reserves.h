@@ -17,9 +17,8 @@ class Reserves final : public schedule::Reserves {
 
   State state(const schedule::Job& job) override;
   void call_up() override;
-
-  // For a fixed split: waits for them. Gives none if they cannot do the job.
-  schedule::Assignments wait_for(const schedule::Job& job);
+  schedule::Assignments wait_for(const schedule::Job& job) override;
+  void note_time_without(double seconds) override { gpus_->add_missed_seconds(seconds); }
 
  private:
   void take_report(Gpus::WarmUp& warm_up);

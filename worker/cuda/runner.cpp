@@ -136,8 +136,10 @@ bool Runner::launch_elements(int kernel, std::int64_t origin, int block_level) {
 
 void Runner::launch(int kernel, std::int64_t blocks) {
   std::memcpy(parameter_.data(), &call_, sizeof call_);
-  pipeline_->launch(*executable_.library->kernels[kernel], static_cast<std::uint32_t>(blocks),
-                    parameter_.data());
+  executable_.card->trimming([&] {
+    pipeline_->launch(*executable_.library->kernels[kernel], static_cast<std::uint32_t>(blocks),
+                      parameter_.data());
+  });
 }
 
 bool Runner::end_batch() {

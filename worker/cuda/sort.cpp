@@ -6,9 +6,9 @@
 
 namespace pararuby::cuda {
 
-void sort_on_card(Pipeline& pipeline, const Dtypes& dtypes, std::span<const DeviceAddress> columns,
+bool sort_on_card(Pipeline& pipeline, const Dtypes& dtypes, std::span<const DeviceAddress> columns,
                   std::int64_t count, const std::function<DeviceAddress(std::size_t)>& allocate) {
-  if (count < 2) return;
+  if (count < 2) return true;
   const DtypeTraits& traits = traits_of(static_cast<v1::Dtype>(dtypes[0]));
   const std::size_t bytes = count * traits.bytes;
 
@@ -17,6 +17,7 @@ void sort_on_card(Pipeline& pipeline, const Dtypes& dtypes, std::span<const Devi
   if (is_float(traits.type)) sort.kind = RadixSort::Kind::kFloat;
   Stream& stream = pipeline.kernels();
   sort.workspace_bytes = stream.sort_workspace(sort);
+  if (sort.workspace_bytes == 0) return false;
   sort.workspace = allocate(sort.workspace_bytes);
   sort.keys = {columns.back(), allocate(bytes)};
 
@@ -33,6 +34,7 @@ void sort_on_card(Pipeline& pipeline, const Dtypes& dtypes, std::span<const Devi
   };
   bring_back(sort.keys, columns.front());
   if (sort.has_values) bring_back(sort.values, columns.back());
+  return true;
 }
 
 }  // namespace pararuby::cuda

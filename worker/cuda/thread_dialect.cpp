@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "kernels/cuda/tuning.h"
 #include "proto/stage.h"
 #include "worker/codegen/emitter.h"
 #include "worker/codegen/spelling.h"
 #include "worker/cuda/tile_combine.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -16,13 +16,17 @@ namespace {
 using codegen::spell_dtype;
 using codegen::text;
 
+// So that a thread can count its work in 32 bits.
+constexpr std::int64_t kMostCostAtOnce = 1 << 24;
+
 class ThreadDialect final : public codegen::Dialect {
  public:
   ThreadDialect(const v1::Stage& stage, const Layout& layout, const codegen::Tree& tree,
                 bool narrows)
       : stage_(stage), layout_(layout), goes_on_(is_harmless_after_fault(tree)) {
+    // Only `element` is ever rewritten, and it comes first.
     for (const v1::Function* earlier : functions_of(stage)) {
-      if (earlier == tree.function) break;
+      if (earlier == tree.function || tree.own_function) break;
       first_position_ += earlier->body_size();
     }
     find_divisors(*tree.function);
@@ -82,8 +86,16 @@ class ThreadDialect final : public codegen::Dialect {
   }
 
   [[nodiscard]] std::string poll(std::int64_t cost) const override {
-    return text("if (watch.stops_after(index, ",
-                std::min<std::int64_t>(cost, kernels::kFuelBetweenGpuPolls), ")) return false;");
+    return poll_ahead(std::min<std::int64_t>(cost, kMostCostAtOnce), "1");
+  }
+
+  [[nodiscard]] std::int64_t turns_in_strip(std::int64_t cost) const override {
+    return std::clamp<std::int64_t>(PARARUBY_TUNED(kStripCost) / cost, 1,
+                                    PARARUBY_TUNED(kMostTurnsInStrip));
+  }
+
+  [[nodiscard]] std::string poll_ahead(std::int64_t cost, const std::string& turns) const override {
+    return text("if (watch.stops_after(index, ", cost, " * int(", turns, "))) return false;");
   }
 
  private:

@@ -4,8 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/call.h"
 #include "proto/dtypes.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -49,14 +50,14 @@ std::int64_t bytes_loaded(const v1::Stage& stage) {
 // With two versions of a tile to schedule, the assembler takes twice the registers that it needs.
 int least_blocks(const v1::Stage& stage, int levels) {
   const std::int64_t in_flight = bytes_loaded(stage) << (levels - kernels::kWarpLevel);
-  const bool is_light = stage.element().results_size() <= kernels::kMostLightColumns &&
-                        in_flight <= kernels::kMostBytesInFlight / 2;
-  return is_light ? kernels::kLeastLightBlocks : 1;
+  const bool is_light = stage.element().results_size() <= PARARUBY_TUNED(kMostLightColumns) &&
+                        in_flight <= PARARUBY_TUNED(kMostBytesInFlight) / 2;
+  return is_light ? PARARUBY_TUNED(kLeastLightBlocks) : 1;
 }
 
 // A third copy of the tile's code is not worth compiling if memory sets the pace anyway.
 bool is_compute_bound(const v1::Stage& stage, const Tree& combine) {
-  return combine.body.cost * kernels::kBytesPerCombineCost > bytes_loaded(stage);
+  return combine.body.cost * PARARUBY_TUNED(kBytesPerCombineCost) > bytes_loaded(stage);
 }
 
 // These are written as comparisons, as logic or as calls, none of which depends on its operands'
@@ -112,7 +113,7 @@ TileCombines analyse_tile_combines(const v1::Stage& stage, const Tree& element, 
   if (fit(any.nodes) || stage.reduce().any_order() || !is_compute_bound(stage, combine)) {
     return combines;
   }
-  for (int bits = 30; bits >= kernels::kFewestSmallBits; --bits) {
+  for (int bits = 30; bits >= PARARUBY_TUNED(kFewestSmallBits); --bits) {
     const codegen::Range bound{-(std::int64_t{1} << bits), (std::int64_t{1} << bits) - 1};
     std::vector<codegen::Range> small = leaves;
     std::vector<int> tested;

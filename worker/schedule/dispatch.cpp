@@ -5,6 +5,7 @@
 
 #include "worker/schedule/plain_course.h"
 #include "worker/schedule/prospects.h"
+#include "worker/schedule/reads.h"
 #include "worker/schedule/scan_course.h"
 
 namespace pararuby::schedule {
@@ -16,6 +17,8 @@ using Mode = Splitter::Mode;
 constexpr double kSliceSeconds = 0.02;
 constexpr std::int64_t kFirstSlice = 4096;
 constexpr double kFastestGrowth = 16;
+
+constexpr std::size_t kLeastBytesToWaitFor = std::size_t{1} << 20;
 
 // A fixed split of fewer elements than this falls on any element.
 constexpr std::int64_t kLeastAlignedSplit = 100 * Kernel::kFinestGrain;
@@ -62,8 +65,12 @@ class Dispatcher {
     Team team{{devices_.front()}, {}};
     if (job_.may_wait() && !left_.empty())
       team = reserves ? team_with(*reserves) : team_of(devices_);
+    const double start = crew_.now();
     if (!left_.empty() && job_.wants(left_.begin)) course_.advance(team, left_);
     course_.finish(team.members);
+    if (reserves != nullptr && count_gpus(team.members) == 0) {
+      reserves->note_time_without(crew_.now() - start);
+    }
   }
 
  private:
@@ -80,14 +87,20 @@ class Dispatcher {
     return choose_team(job_.task(), devices, prospects(devices), left_);
   }
 
+  // Bringing it home would take about as long as compiling, and leave later jobs on the CPU too.
+  [[nodiscard]] bool is_much_only_on_gpus() const {
+    return bytes_missing_on_host(job_, left_) >= kLeastBytesToWaitFor;
+  }
+
   // The CPU makes a start while the GPUs get ready, or while it finds out whether they should.
   Team team_with(Reserves& reserves) {
     const bool speed_was_known = devices_.front().speeds->recall(crew_.key()).known();
     for (std::int64_t slice = kFirstSlice; !left_.empty() && job_.wants(left_.begin);) {
       const Reserves::State state = reserves.state(job_);
-      if (!state.start_seconds) {
+      if (!state.start_seconds || is_much_only_on_gpus()) {
         Assignments devices = devices_;
-        devices.insert(devices.end(), state.ready.begin(), state.ready.end());
+        const Assignments gpus = state.start_seconds ? reserves.wait_for(job_) : state.ready;
+        devices.insert(devices.end(), gpus.begin(), gpus.end());
         return team_of(devices);
       }
 
@@ -99,7 +112,9 @@ class Dispatcher {
       if (is_wanted) reserves.call_up();
       // A sort in slices would leave runs to merge, so its GPUs are for the next time.
       if ((speed_was_known && !is_wanted) || job_.task().sort()) return cpus;
+      const double start = crew_.now();
       slice = run_slice(cpus, slice);
+      reserves.note_time_without(crew_.now() - start);
     }
     return {{devices_.front()}, {}};
   }

@@ -24,6 +24,10 @@ class Reserves {
   virtual State state(const Job& job) = 0;
   // Starts CUDA and compiles the job's stage, on another thread. Asking again costs nothing.
   virtual void call_up() = 0;
+  // The same on this thread. Gives none if they cannot do the job.
+  virtual Assignments wait_for(const Job& job) = 0;
+  // The CPU has worked for this long while they were not ready.
+  virtual void note_time_without(double seconds) = 0;
 };
 
 // Those of the devices that should share a stretch, as the task says or as their speeds do.

@@ -55,7 +55,7 @@ bool PlainCourse::run(const Assignment& member, Stretch cut) {
     const std::lock_guard lock(mutex_);
     counted_.add(range_of(cut));
   } else if (job_.task().sort() && job_.wants(job_.task().end())) {
-    member.device->sort(job_, cut, member.threads);
+    member.device->sort(job_, cut, member.is_gpu() ? home_.host_threads : member.threads);
     ++runs_;
   }
   return true;

@@ -44,6 +44,18 @@ std::size_t bytes_read(const Job& job, Stretch stretch) {
   return bytes;
 }
 
+std::size_t bytes_missing_on_host(const Job& job, Stretch stretch) {
+  std::size_t bytes = 0;
+  const auto count = [&](const Read& read) {
+    for (const store::Range gap : read.chunk->missing_on_host(read.range)) bytes += gap.size();
+  };
+  for (const auto& table : job.table_chunks()) count({table.get(), {0, table->size()}});
+  for (int column = 0; column < columns_read(job); ++column) {
+    std::ranges::for_each(reads_of(job, column, stretch), count);
+  }
+  return bytes;
+}
+
 // Reads move steadily one way as the index grows, so the elements that pass are consecutive, and
 // those before them overhang the side of the range that the first element does.
 Stretch readers_within(const Job& job, int column, Stretch stretch, store::Range range) {

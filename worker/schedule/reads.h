@@ -34,6 +34,9 @@ std::vector<Read> reads_of(const Job& job, int column, Stretch stretch);
 // For all columns, with what several of them read counted once.
 std::size_t bytes_read(const Job& job, Stretch stretch);
 
+// Of those and the tables, about how many are only on GPUs.
+std::size_t bytes_missing_on_host(const Job& job, Stretch stretch);
+
 // The elements of a stretch that read nothing of a column but what is in one range of one chunk.
 // The stretch as a whole reads only that chunk.
 Stretch readers_within(const Job& job, int column, Stretch stretch, store::Range range);

@@ -66,7 +66,10 @@ void sort_columns(const Dtypes& dtypes, std::span<std::byte* const> columns, std
 void sort_outputs(const schedule::Job& job, Stretch stretch, const Crew& crew) {
   const Dtypes& dtypes = outputs_of(job.stage());
   std::vector<std::byte*> columns(dtypes.size());
-  for (int i = 0; i < dtypes.size(); ++i) columns[i] = job.output(i, stretch.begin);
+  for (int i = 0; i < dtypes.size(); ++i) {
+    columns[i] =
+        job.output_chunks()[i]->host_memory().data.get() + job.output_range(i, stretch).begin;
+  }
   sort_columns(dtypes, columns, stretch.size(), crew);
 }
 

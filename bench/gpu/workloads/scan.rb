@@ -1,5 +1,5 @@
 # frozen_string_literal: true
 
-values = Bench.uniform(50_000_000, 1)
+values = Bench.uniform(Bench.scaled(50_000_000), 1)
 
 Bench.measure { values.cumsum }

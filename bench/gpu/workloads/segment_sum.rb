@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # The largest sum of neighbours. A stretch is summed up by its total, and its best prefix, suffix and inner sum.
-values = Bench.integers(100_000_000, 1)
+values = Bench.integers(Bench.scaled(100_000_000), 1)
 
 Bench.measure do
   stretches = values.map { |x| [x, x, x, x] }

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 # One step of the heat equation.
-plate = Bench.grid(12_288, 4096, 1)
+rows = Bench.scaled(12_288)
+plate = Bench.uniform(rows * 4096, 1).reshape(rows, 4096)
 
 Bench.measure do
   plate.stencil(boundary: :clamp) { |g| g[0, 0] + 0.2 * (g[-1, 0] + g[1, 0] + g[0, -1] + g[0, 1] - 4.0 * g[0, 0]) }

@@ -12,7 +12,7 @@ PARARUBY_INLINE Integer take_ticket(const Call& call) {
   __shared__ Integer number;
   if (threadIdx.x == 0) {
     number = Integer(atomicAdd(&report_of(call).last_block, Atomic{1}) + 1);
-    if (Stage::kHasLoops && (number + 1) % kBlocksBetweenHostPolls == 0) poll_host(call);
+    if (Stage::kPolls && (number + 1) % kBlocksBetweenHostPolls == 0) poll_host(call);
   }
   __syncthreads();
   return number;
@@ -21,7 +21,7 @@ PARARUBY_INLINE Integer take_ticket(const Call& call) {
 // For blocks that never wait for each other.
 template <class Stage>
 PARARUBY_INLINE Integer take_block_number(const Call& call) {
-  if constexpr (Stage::kHasLoops) {
+  if constexpr (Stage::kPolls) {
     // Endless elements could otherwise fill the GPU ahead of the fault that is to stop them.
     return take_ticket<Stage>(call);
   } else {

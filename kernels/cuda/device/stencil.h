@@ -56,7 +56,7 @@ PARARUBY_INLINE unsigned store_interior(const Stage& stage, Integer first) {
 
 template <class Stage>
 PARARUBY_INLINE void store_stencil(const Stage& stage) {
-  static_assert(Stage::kRun == 1);
+  static_assert(Stage::kRun == 1 && Stage::kRows < 32, "each row has a bit");
   constexpr int kWarpTile = kWarpLanes * Stage::kRows;
   constexpr int kTile = kBlockWarps * kWarpTile;
   const Call& call = stage.call;

@@ -10,7 +10,7 @@
 //   Small, combine_small   the same with 32-bit integers, for elements whose `excess_of` is 0
 //   in_all_bands           whether every IN_BAND is true of an index
 //   kRun, kRows            the shape of a thread's share of a tile
-//   kUnrolled, kHasLoops, kAnyOrder, kScans, kHasBounded, kHasSmall
+//   kUnrolled, kPolls, kAnyOrder, kScans, kHasBounded, kHasSmall
 #pragma once
 
 #include "kernels/cuda/thread/divisor.h"
@@ -24,7 +24,7 @@ namespace pararuby::kernels {
 template <class Stage>
 PARARUBY_INLINE bool compute_element(const Stage& stage, Watch& watch, Integer index,
                                      typename Stage::Value& value) {
-  if (Stage::kHasLoops && !watch.wants(index)) return false;
+  if (Stage::kPolls && !watch.wants(index)) return false;
   typename Stage::template Inputs<1> inputs;
   stage.template read_inputs<true>(inputs, index);
   return stage.element(watch, index, inputs, 0, value);

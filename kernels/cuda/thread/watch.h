@@ -78,8 +78,12 @@ class Watch : public OwnBounds {
   PARARUBY_INLINE bool stops_after(Integer index, int cost) {
     fuel_ -= cost;
     if (!PARARUBY_UNLIKELY(fuel_ < 0)) return false;
+    polls_ += 1 - fuel_ / kFuelBetweenGpuPolls;
     fuel_ = kFuelBetweenGpuPolls;
-    if (++polls_ % kPollsBetweenHostPolls == 0) poll_host(call_);
+    if (polls_ >= kPollsBetweenHostPolls) {
+      polls_ = 0;
+      poll_host(call_);
+    }
     __nanosleep(0);  // lets lanes that have left the loop go on, perhaps to a lower fault
     return !wants(index);
   }
@@ -87,7 +91,7 @@ class Watch : public OwnBounds {
  private:
   const Call& call_;
   int fuel_ = kFuelBetweenGpuPolls;
-  unsigned polls_ = 0;
+  int polls_ = 0;  // that were due since the last of the host
 };
 
 }  // namespace pararuby::kernels

@@ -14,13 +14,14 @@ module GpuCheck
     end
   end
 
-  # Runs programs until a deadline, and ends those that outlast it.
+  # Runs programs until a deadline, and ends any that outlasts that or its own time limit.
   class Shell
     LINES_SHOWN = 60
 
     def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-    def initialize(environment, deadline)
+    def initialize(environment, deadline, limit = Float::INFINITY)
+      @limit = limit
       @environment = environment
       @deadline = deadline
     end
@@ -40,9 +41,9 @@ module GpuCheck
     end
 
     # Runs a program on the first card. Its figures are a line of JSON among whatever warnings it prints.
-    def figures(*command)
+    def figures(*command, environment: {})
       first_card = ENV.fetch("CUDA_VISIBLE_DEVICES", "0")[/[^,]*/]
-      output = run(*command.map(&:to_s), environment: { "CUDA_VISIBLE_DEVICES" => first_card })
+      output = run(*command.map(&:to_s), environment: { "CUDA_VISIBLE_DEVICES" => first_card, **environment })
       JSON.parse(output.lines.grep(/\A\{"/).last.to_s, symbolize_names: true)
     rescue JSON::ParserError
       raise Setback.new("FAILED", "it printed no figures, or some that are not finite:\n#{output[0, 500]}")
@@ -58,7 +59,7 @@ module GpuCheck
 
     def wait(pid)
       waiter = Process.detach(pid)
-      waiter.join([@deadline - Shell.now, 0].max)&.value
+      waiter.join((@deadline - Shell.now).clamp(0, @limit))&.value
     ensure
       stop(pid) if waiter&.alive?
     end

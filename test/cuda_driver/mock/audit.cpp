@@ -4,7 +4,7 @@
 #include <ctime>
 #include <fstream>
 
-#include "worker/cuda/nvidia/nvidia.h"
+#include "test/cuda_driver/simulator.h"
 
 namespace simulator {
 namespace {
@@ -23,9 +23,8 @@ class AuditedCompiler : public cuda::Compiler {
     const std::string stem = folder_ / std::to_string(std::hash<std::string>{}(source.main.text));
     std::ofstream(stem + ".cu") << source.main.text;
     cuda::Source real = source;
-    // NVRTC's own cache would spare it the assembler, and so the log.
-    real.options.insert(real.options.end(), {"--ptxas-options=-v", "--no-cache"});
-    for (const int architecture : {80, 90}) {
+    real.options.emplace_back("--ptxas-options=-v");
+    for (const int architecture : {nvrtc_->version().starts_with("NVRTC 12") ? 70 : 75, 90}) {
       real.architecture = architecture;
       const std::clock_t start = std::clock();
       cuda::Compilation compilation = nvrtc_->compile(real);
@@ -34,7 +33,7 @@ class AuditedCompiler : public cuda::Compiler {
       std::ofstream(name + ".log")
           << compilation.log << "\ntook " << milliseconds << " ms of CPU\n";
       if (!compilation.succeeded) return compilation;
-      std::ofstream(name + ".ptx") << compilation.assembly;
+      std::ofstream(name + ".cubin") << compilation.image;
     }
     return compiler_->compile(source);
   }
@@ -42,11 +41,16 @@ class AuditedCompiler : public cuda::Compiler {
  private:
   std::unique_ptr<cuda::Compiler> compiler_;
   std::filesystem::path folder_;
-  std::unique_ptr<cuda::Compiler> nvrtc_ =
-      cuda::nvidia::load_compiler(cuda::nvidia::toolkit_folders());
+  std::unique_ptr<cuda::Compiler> nvrtc_ = cuda::nvidia::load_compiler(real_toolkit().value());
 };
 
 }  // namespace
+
+std::optional<cuda::nvidia::Toolkit> real_toolkit() {
+  const char* folder = std::getenv("TEST_CUDA_TOOLKIT");
+  if (folder == nullptr) return std::nullopt;
+  return cuda::nvidia::Toolkit{{13, 12}, {std::string(folder) + "/lib/"}};
+}
 
 std::unique_ptr<cuda::Compiler> audit_if_asked(std::unique_ptr<cuda::Compiler> compiler) {
   const char* folder = std::getenv("TEST_CUDA_NVRTC");

@@ -1,10 +1,7 @@
-// libcuda's entry points over the test driver, so that tests run the real module's code too. cuda.h
-// gives them their versioned names and checks their types. They insist on a current context, and on
-// opting in to large shared memory. MOCK_CUDA_VERSION and MOCK_CUDA_INIT set what the driver says
-// of itself and what cuInit returns.
+// libcuda's entry points over the test driver, so that tests run the real module's code too. They
+// insist on a current context, and on opting in to large shared memory. MOCK_CUDA_VERSION and
+// MOCK_CUDA_INIT set what the driver says of itself and what cuInit returns.
 
-#include <cublas_v2.h>
-#include <cuda.h>
 #include <elf.h>
 
 #include <algorithm>
@@ -16,8 +13,10 @@
 #include <vector>
 
 #include "test/cuda_driver/simulator.h"
+#include "worker/cuda/nvidia/declarations.h"
 
 namespace cuda = pararuby::cuda;
+using namespace cuda::nvidia;
 
 struct CUctx_st {
   std::shared_ptr<cuda::Context> context;
@@ -177,11 +176,10 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperati
 
 }  // namespace
 
-// cuda.h's names for the parameters are not whole words.
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+namespace pararuby::cuda::nvidia {
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = setting("MOCK_CUDA_VERSION", CUDA_VERSION);
+  *version = setting("MOCK_CUDA_VERSION", 13000);
   return CUDA_SUCCESS;
 }
 
@@ -224,7 +222,7 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
   return answer([&] { std::strncpy(name, properties(device).name.c_str(), size); });
 }
 
-CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
+CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {
   return answer([&] { *bytes = properties(device).memory; });
 }
 
@@ -259,7 +257,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   });
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   return answer([&] {
     const std::lock_guard lock(state.mutex);
     CUctx_st& primary = state.contexts[device];
@@ -268,26 +266,26 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   });
 }
 
-CUresult cuCtxPushCurrent(CUcontext context) {
+CUresult cuCtxPushCurrent_v2(CUcontext context) {
   if (context == nullptr || context_depth == context_stack.size()) return CUDA_ERROR_INVALID_VALUE;
   context_stack[context_depth++] = context;
   return CUDA_SUCCESS;
 }
 
-CUresult cuCtxPopCurrent(CUcontext* context) {
+CUresult cuCtxPopCurrent_v2(CUcontext* context) {
   if (context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
   *context = context_stack[--context_depth];
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+CUresult cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
   return answer([&] {
     *free = current().context->free_memory();
     *total = properties(0).memory;
   });
 }
 
-CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+CUresult cuMemAlloc_v2(CUdeviceptr* address, std::size_t bytes) {
   return answer([&] { *address = keep(current().context->allocate(bytes)); });
 }
 
@@ -301,7 +299,7 @@ CUresult cuMemHostAlloc(void** data, std::size_t bytes, unsigned flags) {
   });
 }
 
-CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* data, unsigned flags) {
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* data, unsigned flags) {
   return answer([&] {
     *address = reinterpret_cast<CUdeviceptr>(data);
     const std::lock_guard lock(state.mutex);
@@ -309,18 +307,20 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* data, unsigned fl
   });
 }
 
-CUresult cuMemFree(CUdeviceptr address) { return release(address); }
+CUresult cuMemFree_v2(CUdeviceptr address) { return release(address); }
 CUresult cuMemFreeHost(void* data) { return release(reinterpret_cast<CUdeviceptr>(data)); }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, std::size_t bytes,
+                              CUstream stream) {
   return answer([&] { own(stream).resource->upload(to, from, bytes); });
 }
 
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   return answer([&] { own(stream).resource->download(to, from, bytes); });
 }
 
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t bytes,
+                              CUstream stream) {
   return answer([&] { own(stream).resource->copy(to, from, bytes); });
 }
 
@@ -335,7 +335,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   });
 }
 
-CUresult cuStreamDestroy(CUstream stream) {
+CUresult cuStreamDestroy_v2(CUstream stream) {
   return answer([&] { delete &own(stream); });
 }
 
@@ -360,7 +360,7 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
   });
 }
 
-CUresult cuEventDestroy(CUevent event) {
+CUresult cuEventDestroy_v2(CUevent event) {
   return answer([&] { delete &own(event); });
 }
 
@@ -430,16 +430,6 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   });
 }
 
-CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset,
-                            std::size_t* size) {
-  return answer([&] {
-    const std::vector<std::size_t>& sizes = own(function).function->attributes().parameter_sizes;
-    require(index < sizes.size(), CUDA_ERROR_INVALID_VALUE);
-    *offset = 0;
-    *size = sizes[index];
-  });
-}
-
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
@@ -449,7 +439,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const cuda::Function& kernel = *function->function;
     own(stream).resource->launch(
         kernel, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-        {arguments, kernel.attributes().parameter_sizes.size()});
+        {arguments, simulator::parameter_count(kernel)});
   });
 }
 
@@ -457,15 +447,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 
 const char* cublasGetStatusString(cublasStatus_t /*status*/) { return last_message.data(); }
 
-cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
   return answer_as_blas([&] { *handle = new cublasContext{&current()}; });
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   return answer_as_blas([&] { delete &own(handle); });
 }
 
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, CUstream stream) {
   return answer_as_blas([&] {
     own(stream).resource->start_blas();
     own(handle).stream = stream;
@@ -476,25 +466,25 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   return answer_as_blas([&] { own(handle).mode = mode; });
 }
 
-cublasStatus_t cublasSgemm_64(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b,
-                              std::int64_t rows, std::int64_t columns, std::int64_t depth,
-                              const float* alpha, const float* a, std::int64_t a_stride,
-                              const float* b, std::int64_t b_stride, const float* beta, float* c,
-                              std::int64_t c_stride) {
+cublasStatus_t cublasSgemm_v2_64(cublasHandle_t handle, cublasOperation_t on_a,
+                                 cublasOperation_t on_b, std::int64_t rows, std::int64_t columns,
+                                 std::int64_t depth, const float* alpha, const float* a,
+                                 std::int64_t a_stride, const float* b, std::int64_t b_stride,
+                                 const float* beta, float* c, std::int64_t c_stride) {
   return gemm(handle, on_a, on_b, rows, columns, depth, alpha, a, a_stride, b, b_stride, beta, c,
               c_stride);
 }
 
-cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b,
-                              std::int64_t rows, std::int64_t columns, std::int64_t depth,
-                              const double* alpha, const double* a, std::int64_t a_stride,
-                              const double* b, std::int64_t b_stride, const double* beta, double* c,
-                              std::int64_t c_stride) {
+cublasStatus_t cublasDgemm_v2_64(cublasHandle_t handle, cublasOperation_t on_a,
+                                 cublasOperation_t on_b, std::int64_t rows, std::int64_t columns,
+                                 std::int64_t depth, const double* alpha, const double* a,
+                                 std::int64_t a_stride, const double* b, std::int64_t b_stride,
+                                 const double* beta, double* c, std::int64_t c_stride) {
   return gemm(handle, on_a, on_b, rows, columns, depth, alpha, a, a_stride, b, b_stride, beta, c,
               c_stride);
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+}  // namespace pararuby::cuda::nvidia
 
 // It also stands in for libpararuby_cub.so.
 extern "C" int pararuby_radix_sort(cuda::RadixSort* sort, CUstream stream) {

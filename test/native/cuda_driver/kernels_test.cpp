@@ -205,8 +205,6 @@ TEST(Kernels, ASpinningKernelSeesTheHostsFlagAndLetsOtherStreamsRun) {
 
 TEST(Kernels, ArgumentsOfAnySizeAreCopiedAtTheLaunch) {
   KernelRig rig;
-  EXPECT_EQ(rig.functions["roots"]->attributes().parameter_sizes,
-            (std::vector<std::size_t>{8, 1, 16}));
   const cuda::DeviceAddress values = rig.put({16, 81, 5, 7});
   std::array<double, 2> scale{0, 2.5};
   rig.launch("roots", threads(1, 1), values, char{3}, scale);
@@ -221,7 +219,6 @@ TEST(Kernels, ABadLaunchIsRefusedAndDoesNoHarm) {
                                     cuda::Launch{{1, 1, 1}, {32, 32, 2}}}) {
     EXPECT_FALSE(expect_error("block", [&] { rig.launch("places", shape, out); }).sticky());
   }
-  expect_error("arguments", [&] { rig.launch("places", threads(1, 1)); });
   expect_error("no kernel absent", [&] { rig.module->function("absent"); });
   EXPECT_EQ(rig.get(out, 1)[0], 7);
 }
@@ -306,10 +303,9 @@ TEST(HostCompiler, LoweredNamesTellASignatureAsNvrtcsDo) {
                             .architecture = 90};
   const std::vector<std::string> names{"plain", "_ZN1n5fancyIcLi4EEEvPT_", "_Z3sigIPFvPKfxEEvv"};
   EXPECT_EQ(create_compiler()->compile(source).lowered_names, names);
-#ifdef MOCK_LIBCUDA
-  const auto nvrtc = cuda::nvidia::load_compiler(cuda::nvidia::toolkit_folders());
-  EXPECT_EQ(nvrtc->compile(source).lowered_names, names);
-#endif
+  if (const auto toolkit = real_toolkit()) {
+    EXPECT_EQ(cuda::nvidia::load_compiler(*toolkit)->compile(source).lowered_names, names);
+  }
 }
 
 }  // namespace

@@ -7,10 +7,8 @@
 #include <fstream>
 #include <map>
 
+#include "test/cuda_driver/mock/audit.h"
 #include "test/cuda_driver/simulator.h"
-#ifdef MOCK_LIBCUDA
-#include "worker/cuda/nvidia/nvidia.h"
-#endif
 
 namespace simulator {
 
@@ -31,25 +29,41 @@ cuda::DriverError expect_error(const std::string& words, Call call) {
 class Variable {
  public:
   Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
     setenv(name, value.c_str(), 1);
   }
-  ~Variable() { unsetenv(name_); }
+  ~Variable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
  private:
   const char* name_;
+  std::optional<std::string> before_;
 };
 
-#ifdef MOCK_LIBCUDA
+// A new folder, until it goes.
+class Folder {
+ public:
+  Folder() { std::filesystem::create_directory(path); }
+  ~Folder() { std::filesystem::remove_all(path); }
+
+  // Puts a copy of the mock libcuda there, and gives its path.
+  std::string add_mock(
+      const std::filesystem::path& name) const {  // NOLINT(modernize-use-nodiscard)
+    std::filesystem::create_directories((path / name).parent_path());
+    std::filesystem::copy_file(MOCK_LIBCUDA, path / name);
+    return path / name;
+  }
+
+  static inline int count = 0;
+  std::string path =
+      testing::TempDir() + "cuda [" + std::to_string(getpid()) + "] " + std::to_string(++count);
+};
+
 // A libcuda starts once, so each driver gets a copy of its own.
 inline std::unique_ptr<cuda::Driver> load_mock_driver() {
-  static int count = 0;
-  const std::string copy = testing::TempDir() + "mock-libcuda-" + std::to_string(getpid()) + "-" +
-                           std::to_string(++count);
-  std::filesystem::copy_file(MOCK_LIBCUDA, copy);
-  const std::unique_ptr<const char, int (*)(const char*)> remover(copy.c_str(), &unlink);
-  return cuda::nvidia::load_driver(copy, copy, {copy});
+  const Folder folder;
+  const std::string copy = folder.add_mock("libcublas.so.13");
+  return cuda::nvidia::load_driver({copy, copy, cuda::nvidia::Toolkit{{13}, {folder.path + "/"}}});
 }
-#endif
 
 // A new machine with two GPUs of 1 MiB, and a stream on the first.
 class Rig {
@@ -61,11 +75,7 @@ class Rig {
     const Variable memory("TEST_CUDA_MEMORY", std::to_string(kMemory));
     const Variable order("TEST_CUDA_SEED", std::to_string(seed));
     const Variable faults("TEST_CUDA_FAULT", fault_file_);
-#ifdef MOCK_LIBCUDA
     driver = load_mock_driver();
-#else
-    driver = create_driver(Settings::from_environment());
-#endif
     context = driver->open(0);
     stream = context->create_stream();
   }

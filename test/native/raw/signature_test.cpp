@@ -1,12 +1,14 @@
-// The signature of a raw kernel, as the real NVRTC lowers it, which needs no GPU. A build without
-// the toolkit has the test driver's compiler instead.
+// The signature of a raw kernel, as the test driver's compiler lowers it. `rake gpu:compile` has
+// the real NVRTC do so, which needs no GPU.
 #include "worker/raw/helper/signature.h"
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <string>
 #include <vector>
+
+#include "test/cuda_driver/mock/audit.h"
+#include "test/cuda_driver/simulator.h"
 
 namespace pararuby::raw {
 namespace {
@@ -24,12 +26,9 @@ v1::RawKernel kernel_of(const std::string& source, const std::string& name) {
 }
 
 cuda::Compilation compile(const v1::RawKernel& kernel) {
-#ifdef TEST_DRIVER
-  setenv("PARARUBY_CUDA_DRIVER", TEST_DRIVER, 1);
-#else
-  EXPECT_NE(cuda::compiler().version().find("NVRTC"), std::string::npos);
-#endif
-  return cuda::compiler().compile(source_with_signature(kernel, kArchitecture));
+  const auto toolkit = simulator::real_toolkit();
+  return (toolkit ? cuda::nvidia::load_compiler(*toolkit) : simulator::create_compiler())
+      ->compile(source_with_signature(kernel, kArchitecture));
 }
 
 std::vector<Parameter> signature(const std::string& source, const std::string& name) {
@@ -109,12 +108,10 @@ TEST(Signature, OfAKernelThatIncludesTheUsualHeaders) {
 }
 
 TEST(Signature, NeedsOneGlobalFunctionOfThatName) {
-  for (const char* source :
-       {"",
-#ifndef TEST_DRIVER  // to which every function is alike
-        "__device__ void k() {}",
-#endif
-        "__device__ int k;", "__global__ void k(int) {} __global__ void k(float) {}"}) {
+  Words sources{"", "__device__ int k;", "__global__ void k(int) {} __global__ void k(float) {}"};
+  // To the test driver, every function is alike.
+  if (simulator::real_toolkit()) sources.emplace_back("__device__ void k() {}");
+  for (const std::string& source : sources) {
     const cuda::Compilation compilation = compile(kernel_of(source, "k"));
     EXPECT_FALSE(compilation.succeeded) << source;
     EXPECT_NE(compilation.log.find("error"), std::string::npos) << compilation.log;

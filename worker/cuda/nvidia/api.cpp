@@ -19,10 +19,8 @@ bool is_sticky(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_MPS_CLIENT_TERMINATED:
     case CUDA_ERROR_EXTERNAL_DEVICE:
-#if CUDA_VERSION >= 12080
     case CUDA_ERROR_CONTAINED:
     case CUDA_ERROR_TENSOR_MEMORY_LEAK:
-#endif
     // After these, what is in device memory cannot be trusted.
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
@@ -55,24 +53,13 @@ void Api::require_usable() const {
 }
 
 CUresult Api::radix_sort(RadixSort* sort, CUstream stream) const {
-  if (sort_function_ == nullptr) sort_function_ = load_sort();
-  const auto result = static_cast<CUresult>(sort_function_.load()(sort, stream));
-  if (result != CUDA_ERROR_NO_BINARY_FOR_GPU && result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-    return result;
+  if (sort_function_ == nullptr) {
+    void* const library = dlopen(sort_module_.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (library == nullptr) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    sort_function_ = Symbols{library, sort_module_, "install ParaRuby again"}.find<SortFunction>(
+        "pararuby_radix_sort");
   }
-  throw DriverError(ErrorKind::kDevice,
-                    "the GPU's sort was not compiled for this card; install ParaRuby again with "
-                    "the card's architecture in CUDAARCHS, such as CUDAARCHS=75");
-}
-
-Api::SortFunction Api::load_sort() const {
-  const std::string fix = "put the CUDA Toolkit's nvcc on the PATH and install ParaRuby again";
-  void* library = dlopen(sort_module_.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (library == nullptr) {
-    throw DriverError(ErrorKind::kDevice,
-                      std::string("the GPU's sort is missing (") + dlerror() + "); " + fix);
-  }
-  return Symbols{library, sort_module_, fix}.find<SortFunction>("pararuby_radix_sort");
+  return static_cast<CUresult>(sort_function_.load()(sort, stream));
 }
 
 std::string Api::describe(CUresult result) const {

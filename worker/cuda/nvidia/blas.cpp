@@ -1,13 +1,8 @@
 #include "worker/cuda/nvidia/blas.h"
 
-#include <cublas_v2.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-
-#include "worker/cuda/nvidia/nvidia.h"
-#include "worker/cuda/nvidia/symbols.h"
 
 namespace pararuby::cuda::nvidia {
 namespace {
@@ -48,12 +43,12 @@ struct Blas::Library {
   // cuBLAS may have read the variable already, and Ruby may change it later.
   bool may_emulate = asks_for_emulation();
   PARARUBY_ENTRY_POINT(cublasGetStatusString);
-  PARARUBY_ENTRY_POINT(cublasCreate);
-  PARARUBY_ENTRY_POINT(cublasDestroy);
-  PARARUBY_ENTRY_POINT(cublasSetStream);
+  PARARUBY_ENTRY_POINT(cublasCreate_v2);
+  PARARUBY_ENTRY_POINT(cublasDestroy_v2);
+  PARARUBY_ENTRY_POINT(cublasSetStream_v2);
   PARARUBY_ENTRY_POINT(cublasSetMathMode);
-  PARARUBY_ENTRY_POINT(cublasSgemm_64);
-  PARARUBY_ENTRY_POINT(cublasDgemm_64);
+  PARARUBY_ENTRY_POINT(cublasSgemm_v2_64);
+  PARARUBY_ENTRY_POINT(cublasDgemm_v2_64);
 };
 
 Blas::~Blas() { delete library_.load(); }
@@ -61,14 +56,16 @@ Blas::~Blas() { delete library_.load(); }
 Blas::Handle Blas::create(CUstream stream) const {
   const Library& blas = library();
   Handle handle{.may_emulate = blas.may_emulate || asks_for_emulation()};
-  blas.check(blas.cublasCreate(&handle.context), "start");
-  const cublasStatus_t status = blas.cublasSetStream(handle.context, stream);
+  blas.check(blas.cublasCreate_v2(&handle.context), "start");
+  const cublasStatus_t status = blas.cublasSetStream_v2(handle.context, stream);
   if (status != CUBLAS_STATUS_SUCCESS) destroy(handle);
   blas.check(status, "take a stream");
   return handle;
 }
 
-void Blas::destroy(Handle handle) const noexcept { library_.load()->cublasDestroy(handle.context); }
+void Blas::destroy(Handle handle) const noexcept {
+  library_.load()->cublasDestroy_v2(handle.context);
+}
 
 // In the default mode, environment variables can turn on TF32 and emulation. The pedantic one rules
 // out both, but may also rule out the float64 tensor cores, which lose no bits and double the
@@ -79,34 +76,17 @@ void Blas::multiply(Handle handle, const BlasProduct& product) const {
   const cublasMath_t mode =
       is_single || handle.may_emulate ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
   blas.check(blas.cublasSetMathMode(handle.context, mode), "keep to full precision");
-  blas.check(is_single ? call_gemm<float>(blas.cublasSgemm_64, handle.context, product)
-                       : call_gemm<double>(blas.cublasDgemm_64, handle.context, product),
+  blas.check(is_single ? call_gemm<float>(blas.cublasSgemm_v2_64, handle.context, product)
+                       : call_gemm<double>(blas.cublasDgemm_v2_64, handle.context, product),
              "multiply");
 }
 
 // Loading twice is harmless, whereas a lock could be inherited held by a forked child.
 const Blas::Library& Blas::library() const {
   if (library_ != nullptr) return *library_;
-  const std::string fix = "install that of CUDA Toolkit " + std::to_string(CUDA_VERSION / 1000) +
-                          ", and set CUDA_HOME to the toolkit's folder";
-  std::string first_failure;
-  for (const std::string& file : files_) {
-    void* opened = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (opened == nullptr) {
-      if (first_failure.empty()) first_failure = dlerror();
-      continue;
-    }
-    auto loaded = std::make_unique<const Library>(Library{{opened, "cuBLAS", fix}});
-    const Library* none = nullptr;
-    return library_.compare_exchange_strong(none, loaded.get()) ? *loaded.release() : *none;
-  }
-  throw DriverError(ErrorKind::kDevice, "cuBLAS was not found (" + first_failure + "); " + fix);
-}
-
-std::vector<std::string> blas_files() {
-  std::vector<std::string> files = toolkit_folders();
-  for (std::string& file : files) file += "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
-  return files;
+  auto loaded = std::make_unique<const Library>(Library{toolkit_.load("cublas", "cuBLAS")});
+  const Library* none = nullptr;
+  return library_.compare_exchange_strong(none, loaded.get()) ? *loaded.release() : *none;
 }
 
 }  // namespace pararuby::cuda::nvidia

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <cuda.h>
-
 #include <atomic>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "worker/cuda/driver.h"
-
-struct cublasContext;
+#include "worker/cuda/nvidia/toolkit.h"
 
 namespace pararuby::cuda::nvidia {
 
@@ -23,11 +18,13 @@ class Blas {
     bool may_emulate = false;
   };
 
-  // The files to try, best first.
-  explicit Blas(std::vector<std::string> files) : files_(std::move(files)) {}
+  Blas() = default;
   Blas(const Blas&) = delete;
   Blas& operator=(const Blas&) = delete;
   ~Blas();
+
+  // Before any other call.
+  void look_in(Toolkit toolkit) { toolkit_ = std::move(toolkit); }
 
   [[nodiscard]] Handle create(CUstream stream) const;
   void destroy(Handle handle) const noexcept;
@@ -38,7 +35,7 @@ class Blas {
 
   [[nodiscard]] const Library& library() const;
 
-  std::vector<std::string> files_;
+  Toolkit toolkit_;
   mutable std::atomic<const Library*> library_ = nullptr;
 };
 

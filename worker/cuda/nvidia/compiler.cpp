@@ -1,10 +1,7 @@
 // NVRTC, which needs neither a driver nor a GPU.
 
-#include <cuda.h>
-#include <nvrtc.h>
-
 #include <algorithm>
-#include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "worker/cuda/nvidia/nvidia.h"
@@ -39,6 +36,12 @@ struct Nvrtc {
   PARARUBY_ENTRY_POINT(nvrtcGetLoweredName);
 };
 
+// What to compile for. A real architecture gives a CUBIN, which the driver need not compile.
+struct Target {
+  int architecture = 0;
+  bool is_real = false;
+};
+
 class Program {
  public:
   Program(const Nvrtc& nvrtc, const Source& source) : nvrtc_(nvrtc) {
@@ -57,13 +60,13 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() { nvrtc_.nvrtcDestroyProgram(&handle_); }
 
-  Compilation compile(const Source& source, int architecture) {
+  Compilation compile(const Source& source, Target target) {
     for (const std::string& kernel : source.kernels) {
       nvrtc_.check(nvrtc_.nvrtcAddNameExpression(handle_, kernel.c_str()), "take a kernel's name");
     }
-    // A real architecture, unlike compute_90, makes a CUBIN, which the driver need not compile.
-    const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
-    std::vector<const char*> options{target.c_str()};
+    const std::string architecture =
+        (target.is_real ? "-arch=sm_" : "-arch=compute_") + std::to_string(target.architecture);
+    std::vector<const char*> options{architecture.c_str()};
     for (const std::string& option : source.options) options.push_back(option.c_str());
     const nvrtcResult result =
         nvrtc_.nvrtcCompileProgram(handle_, static_cast<int>(options.size()), options.data());
@@ -75,8 +78,8 @@ class Program {
     }
     nvrtc_.check(result, ("compile (" + compilation.log + ")").c_str());
 
-    compilation.image = bytes(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN);
-    compilation.assembly = text(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX);
+    compilation.image = target.is_real ? bytes(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN)
+                                       : text(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX);
     for (const std::string& kernel : source.kernels) {
       const char* name = nullptr;
       nvrtc_.check(nvrtc_.nvrtcGetLoweredName(handle_, kernel.c_str(), &name), "name a kernel");
@@ -111,16 +114,15 @@ class Program {
 
 class NvidiaCompiler : public Compiler {
  public:
-  explicit NvidiaCompiler(void* library)
-      : nvrtc_{{library, "NVRTC", "install that of CUDA " + version_text(CUDA_VERSION)}} {
+  explicit NvidiaCompiler(Symbols symbols) : nvrtc_{std::move(symbols)} {
     nvrtc_.check(nvrtc_.nvrtcVersion(&major_, &minor_), "tell its version");
     int count = 0;
     nvrtc_.check(nvrtc_.nvrtcGetNumSupportedArchs(&count), "count its targets");
     architectures_.resize(count);
     nvrtc_.check(nvrtc_.nvrtcGetSupportedArchs(architectures_.data()), "list its targets");
+    load_builtins();
   }
 
-  [[nodiscard]] std::string number() const { return version_text(1000 * major_ + 10 * minor_); }
   [[nodiscard]] std::string version() const override { return "NVRTC " + number(); }
 
   [[nodiscard]] Compilation compile(const Source& source) const override {
@@ -128,18 +130,27 @@ class NvidiaCompiler : public Compiler {
   }
 
  private:
-  // A CUBIN also runs on later GPUs of the same major version.
-  [[nodiscard]] int target_for(int architecture) const {
-    int best = 0;
-    for (const int known : architectures_) {
-      if (known / 10 == architecture / 10 && known <= architecture) best = std::max(best, known);
+  [[nodiscard]] std::string number() const { return version_text(1000 * major_ + 10 * minor_); }
+
+  // NVRTC loads these by name alone, and some builds of it do not look in their own folder. If they
+  // are nowhere, the first compilation says so.
+  void load_builtins() const {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(nvrtc_.nvrtcVersion), &library);
+    std::filesystem::path path = library.dli_fname;
+    dlopen(path.replace_filename("libnvrtc-builtins.so." + number()).c_str(),
+           RTLD_NOW | RTLD_LOCAL);
+  }
+
+  // A CUBIN also runs on later GPUs of its own family, and PTX on every later one.
+  [[nodiscard]] Target target_for(int architecture) const {
+    const auto later = std::ranges::upper_bound(architectures_, architecture);
+    if (later == architectures_.begin() || architecture < kOldestArchitecture) {
+      throw DriverError(ErrorKind::kDevice, "this GPU (sm_" + std::to_string(architecture) +
+                                                ") is older than a V100, or than " + version() +
+                                                " allows; leave it out of CUDA_VISIBLE_DEVICES");
     }
-    if (best != 0) return best;
-    const bool too_old = architectures_.empty() || architecture < architectures_.front();
-    throw DriverError(ErrorKind::kDevice, version() + " cannot compile for this GPU (sm_" +
-                                              std::to_string(architecture) +
-                                              "); install ParaRuby again with " +
-                                              (too_old ? "an older" : "a newer") + " CUDA Toolkit");
+    return {later[-1], later[-1] / 10 == architecture / 10};
   }
 
   Nvrtc nvrtc_;
@@ -150,33 +161,8 @@ class NvidiaCompiler : public Compiler {
 
 }  // namespace
 
-std::vector<std::string> toolkit_folders() {
-  std::vector<std::string> folders{"", PARARUBY_TOOLKIT_LIBRARIES "/"};
-  if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && *home == '/') {
-    folders.push_back(std::string(home) + "/lib64/");
-    folders.push_back(std::string(home) + "/lib/");
-  }
-  folders.emplace_back("/usr/local/cuda/lib64/");
-  return folders;
-}
-
-std::unique_ptr<Compiler> load_compiler(const std::vector<std::string>& folders) {
-  const std::string major = std::to_string(CUDA_VERSION / 1000);
-  const std::string file = "libnvrtc.so." + major;
-  for (const std::string& folder : folders) {
-    void* library = dlopen((folder + file).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) continue;
-    auto compiler = std::make_unique<NvidiaCompiler>(library);
-    // NVRTC loads this by name alone, and some builds of it do not look in their own folder. If it
-    // is nowhere, the first compilation says so.
-    std::string builtins = folder + "libnvrtc-builtins.so.";
-    builtins += compiler->number();
-    dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
-    return compiler;
-  }
-  throw DriverError(ErrorKind::kDevice, "NVRTC (" + file +
-                                            ") was not found; install CUDA Toolkit " + major +
-                                            ", and set CUDA_HOME to its folder");
+std::unique_ptr<Compiler> load_compiler(const Toolkit& toolkit) {
+  return std::make_unique<NvidiaCompiler>(toolkit.load("nvrtc", "NVRTC"));
 }
 
 }  // namespace pararuby::cuda::nvidia

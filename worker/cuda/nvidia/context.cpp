@@ -22,7 +22,7 @@ class Primary {
   Primary(const Primary&) = delete;
   Primary& operator=(const Primary&) = delete;
   ~Primary() {
-    if (!api_->inherited()) api_->cuDevicePrimaryCtxRelease(device_);
+    if (!api_->inherited()) api_->cuDevicePrimaryCtxRelease_v2(device_);
   }
 
   [[nodiscard]] std::size_t shared_bytes() const { return shared_bytes_; }
@@ -45,8 +45,13 @@ class Primary {
     return true;
   }
 
-  void sort(RadixSort& sort, CUstream stream) const {
-    while_current("sort", [&] { api_->check(api_->radix_sort(&sort, stream), "sort"); });
+  // Returns false if there is no code for it on this GPU.
+  bool sort(RadixSort& sort, CUstream stream) const {
+    CUresult result = CUDA_SUCCESS;
+    while_current("sort", [&] { result = api_->radix_sort(&sort, stream); });
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU && sort.workspace == 0) return false;
+    api_->check(result, "sort");
+    return true;
   }
 
   // Gives cuBLAS to `work`. If that fails, the stream tells whether the cause was a sticky error.
@@ -64,10 +69,10 @@ class Primary {
   }
 
   void destroy(Blas::Handle handle) const noexcept {
-    if (api_->inherited() || api_->cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
+    if (api_->inherited() || api_->cuCtxPushCurrent_v2(context_) != CUDA_SUCCESS) return;
     api_->blas.destroy(handle);
     CUcontext ours = nullptr;
-    api_->cuCtxPopCurrent(&ours);
+    api_->cuCtxPopCurrent_v2(&ours);
   }
 
   // Only a sticky error makes this fail, and the next call that can throw meets that again.
@@ -81,10 +86,10 @@ class Primary {
   template <class Work>
   void while_current(const char* action, const Work& work) const {
     api_->require_usable();
-    api_->check(api_->cuCtxPushCurrent(context_), action);
+    api_->check(api_->cuCtxPushCurrent_v2(context_), action);
     const auto pop = [](const Api* api) {
       CUcontext ours = nullptr;
-      api->cuCtxPopCurrent(&ours);
+      api->cuCtxPopCurrent_v2(&ours);
     };
     const std::unique_ptr<const Api, decltype(pop)> current(api_.get(), pop);
     work();
@@ -92,11 +97,11 @@ class Primary {
 
   template <class EntryPoint, class... Arguments>
   CUresult in_context(EntryPoint Api::*entry_point, Arguments... arguments) const {
-    const CUresult pushed = api_->cuCtxPushCurrent(context_);
+    const CUresult pushed = api_->cuCtxPushCurrent_v2(context_);
     if (pushed != CUDA_SUCCESS) return pushed;
     const CUresult result = (*api_.*entry_point)(arguments...);
     CUcontext ours = nullptr;
-    const CUresult popped = api_->cuCtxPopCurrent(&ours);
+    const CUresult popped = api_->cuCtxPopCurrent_v2(&ours);
     return result != CUDA_SUCCESS ? result : popped;
   }
 
@@ -132,13 +137,13 @@ struct Owned {
 class NvidiaDeviceMemory : public DeviceMemory {
  public:
   NvidiaDeviceMemory(SharedPrimary primary, std::size_t bytes) : memory_(std::move(primary)) {
-    memory_.create("allocate GPU memory", &Api::cuMemAlloc, bytes);
+    memory_.create("allocate GPU memory", &Api::cuMemAlloc_v2, bytes);
   }
 
   [[nodiscard]] DeviceAddress address() const override { return memory_.handle; }
 
  private:
-  Owned<CUdeviceptr, &Api::cuMemFree> memory_;
+  Owned<CUdeviceptr, &Api::cuMemFree_v2> memory_;
 };
 
 class NvidiaHostMemory : public HostMemory {
@@ -146,7 +151,7 @@ class NvidiaHostMemory : public HostMemory {
   NvidiaHostMemory(SharedPrimary primary, std::size_t bytes) : memory_(std::move(primary)) {
     memory_.create("allocate pinned memory", &Api::cuMemHostAlloc, bytes,
                    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-    memory_.primary->call("map pinned memory", &Api::cuMemHostGetDevicePointer, &address_,
+    memory_.primary->call("map pinned memory", &Api::cuMemHostGetDevicePointer_v2, &address_,
                           memory_.handle, 0);
   }
 
@@ -165,15 +170,6 @@ class NvidiaFunction : public Function {
     primary_.call("find a kernel", &Api::cuModuleGetFunction, &handle_, module, name.c_str());
     attributes_.threads_per_block = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     attributes_.static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-
-    // The only way to count the parameters is to ask for one too many.
-    std::size_t offset = 0;
-    std::size_t size = 0;
-    while (primary_.ask("read a kernel's parameters", CUDA_ERROR_INVALID_VALUE,
-                        &Api::cuFuncGetParamInfo, handle_, attributes_.parameter_sizes.size(),
-                        &offset, &size)) {
-      attributes_.parameter_sizes.push_back(size);
-    }
   }
 
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
@@ -252,7 +248,7 @@ class NvidiaEvent : public Event {
   }
 
  private:
-  Owned<CUevent, &Api::cuEventDestroy> event_;
+  Owned<CUevent, &Api::cuEventDestroy_v2> event_;
 };
 
 class NvidiaStream : public Stream {
@@ -266,15 +262,15 @@ class NvidiaStream : public Stream {
   }
 
   void upload(DeviceAddress to, const void* from, std::size_t bytes) override {
-    if (bytes > 0) enqueue("copy to the GPU", &Api::cuMemcpyHtoDAsync, to, from, bytes);
+    if (bytes > 0) enqueue("copy to the GPU", &Api::cuMemcpyHtoDAsync_v2, to, from, bytes);
   }
 
   void download(void* to, DeviceAddress from, std::size_t bytes) override {
-    if (bytes > 0) enqueue("copy from the GPU", &Api::cuMemcpyDtoHAsync, to, from, bytes);
+    if (bytes > 0) enqueue("copy from the GPU", &Api::cuMemcpyDtoHAsync_v2, to, from, bytes);
   }
 
   void copy(DeviceAddress to, DeviceAddress from, std::size_t bytes) override {
-    if (bytes > 0) enqueue("copy within the GPU", &Api::cuMemcpyDtoDAsync, to, from, bytes);
+    if (bytes > 0) enqueue("copy within the GPU", &Api::cuMemcpyDtoDAsync_v2, to, from, bytes);
   }
 
   void fill(DeviceAddress to, std::uint8_t value, std::size_t bytes) override {
@@ -283,13 +279,6 @@ class NvidiaStream : public Stream {
 
   void launch(const Function& function, const Launch& launch,
               std::span<const void* const> arguments) override {
-    // libcuda is not told how many there are, and would read past them.
-    const std::size_t parameters = function.attributes().parameter_sizes.size();
-    if (arguments.size() != parameters) {
-      throw DriverError(ErrorKind::kDevice, "a kernel with " + std::to_string(parameters) +
-                                                " parameters was given " +
-                                                std::to_string(arguments.size()) + " arguments");
-    }
     CUfunction handle = static_cast<const NvidiaFunction&>(function).allowing(launch.shared_bytes);
     stream_.primary->call("launch a kernel", &Api::cuLaunchKernel, handle, launch.grid[0],
                           launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
@@ -300,7 +289,7 @@ class NvidiaStream : public Stream {
   [[nodiscard]] std::size_t sort_workspace(const RadixSort& sort) override {
     RadixSort question = sort;
     question.workspace = 0;
-    stream_.primary->sort(question, stream_.handle);
+    if (!stream_.primary->sort(question, stream_.handle)) return 0;
     return std::max<std::size_t>(question.workspace_bytes, 1);
   }
 
@@ -344,7 +333,7 @@ class NvidiaStream : public Stream {
     stream_.primary->call(action, entry_point, arguments..., stream_.handle);
   }
 
-  Owned<CUstream, &Api::cuStreamDestroy> stream_;
+  Owned<CUstream, &Api::cuStreamDestroy_v2> stream_;
   Blas::Handle blas_;
 };
 
@@ -355,7 +344,7 @@ class NvidiaContext : public Context {
   [[nodiscard]] std::uint64_t free_memory() override {
     std::size_t free = 0;
     std::size_t total = 0;
-    primary_->call("measure free GPU memory", &Api::cuMemGetInfo, &free, &total);
+    primary_->call("measure free GPU memory", &Api::cuMemGetInfo_v2, &free, &total);
     return free;
   }
 

@@ -11,12 +11,13 @@ namespace {
 constexpr const char* kNoCard =
     "the NVIDIA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES";
 
+constexpr const char* kUpdate = "update it to release 525 or later, for CUDA 12";
+
 [[noreturn]] void refuse(const std::string& reason) {
   throw DriverError(ErrorKind::kDevice, reason);
 }
 
-// A CUBIN runs on any driver of its toolkit's major version, or a later one. This comes before the
-// other functions are looked up, since an old driver lacks some.
+// This comes before the other functions are looked up, since an old driver lacks some.
 int require_version(const Symbols& symbols) {
   int version = 0;
   const CUresult result =
@@ -30,10 +31,8 @@ int require_version(const Symbols& symbols) {
     refuse("the NVIDIA driver does not tell its version (error " + std::to_string(result) +
            "); install it again");
   }
-  if (version / 1000 < CUDA_VERSION / 1000) {
-    refuse("the NVIDIA driver supports CUDA " + version_text(version) +
-           ", but ParaRuby was built with CUDA " + version_text(CUDA_VERSION) +
-           "; update the driver, or install ParaRuby again with an older toolkit");
+  if (version / 1000 < kOldestMajor) {
+    refuse("the NVIDIA driver supports only CUDA " + version_text(version) + "; " + kUpdate);
   }
   return version;
 }
@@ -62,7 +61,7 @@ DeviceProperties read_properties(const Api& api, CUdevice device) {
   std::array<char, 256> name{};
   api.check(api.cuDeviceGetName(name.data(), name.size() - 1, device), "read a GPU's name");
   std::size_t memory = 0;
-  api.check(api.cuDeviceTotalMem(&memory, device), "read a GPU's memory size");
+  api.check(api.cuDeviceTotalMem_v2(&memory, device), "read a GPU's memory size");
 
   return {.name = name.data(),
           .memory = memory,
@@ -82,10 +81,9 @@ DeviceProperties read_properties(const Api& api, CUdevice device) {
 
 class NvidiaDriver : public Driver {
  public:
-  NvidiaDriver(const Symbols& symbols, const std::string& sort_module,
-               const std::vector<std::string>& blas)
+  NvidiaDriver(const Symbols& symbols, const DriverFiles& files)
       : version_(require_version(symbols)),
-        api_(std::make_shared<Api>(symbols, sort_module, blas)) {
+        api_(std::make_shared<Api>(symbols, files.sort_module)) {
     initialize(*api_);
     int count = 0;
     api_->check(api_->cuDeviceGetCount(&count), "count the GPUs");
@@ -93,9 +91,10 @@ class NvidiaDriver : public Driver {
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       devices_.push_back(read_properties(*api_, device_at(ordinal)));
     }
+    api_->blas.look_in(files.blas ? *files.blas : Toolkit::for_host(version_, devices_));
   }
 
-  [[nodiscard]] std::string version() const override { return "CUDA " + version_text(version_); }
+  [[nodiscard]] int version() const override { return version_; }
   [[nodiscard]] const std::vector<DeviceProperties>& devices() const override { return devices_; }
 
   std::shared_ptr<Context> open(int ordinal) override {
@@ -112,23 +111,19 @@ class NvidiaDriver : public Driver {
   }
 
   int version_;
-  std::shared_ptr<const Api> api_;
+  std::shared_ptr<Api> api_;
   std::vector<DeviceProperties> devices_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> load_driver(const std::string& library, const std::string& sort_module,
-                                    const std::vector<std::string>& blas) {
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+std::unique_ptr<Driver> load_driver(const DriverFiles& files) {
+  void* handle = dlopen(files.libcuda.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     refuse(std::string("there is no NVIDIA driver (") + dlerror() +
            "); install it, or give this container access to the host's GPUs");
   }
-  return std::make_unique<NvidiaDriver>(
-      Symbols{handle, "the NVIDIA driver",
-              "update it to one for CUDA " + version_text(CUDA_VERSION)},
-      sort_module, blas);
+  return std::make_unique<NvidiaDriver>(Symbols{handle, "the NVIDIA driver", kUpdate}, files);
 }
 
 }  // namespace pararuby::cuda::nvidia

@@ -67,9 +67,14 @@ cudaError_t sort_any(RadixSort& sort, cudaStream_t stream) {
 }  // namespace pararuby::cuda
 
 // Queues the sort on a stream of the current context. With no workspace it only sets the size of
-// that. CUDA's runtime and driver give an error the same number.
+// that. CUDA's runtime and driver give an error the same number, and there is one for all the ways
+// in which this code may be too new for the card or its driver.
 extern "C" [[gnu::visibility("default")]] int pararuby_radix_sort(pararuby::cuda::RadixSort* sort,
                                                                   cudaStream_t stream) {
   cudaGetLastError();  // or CUB would take an earlier call's error for its own
-  return pararuby::cuda::sort_any(*sort, stream);
+  const cudaError_t status = pararuby::cuda::sort_any(*sort, stream);
+  const bool is_too_new = status == cudaErrorInsufficientDriver ||
+                          status == cudaErrorUnsupportedPtxVersion ||
+                          status == cudaErrorInvalidDeviceFunction;
+  return is_too_new ? cudaErrorNoKernelImageForDevice : status;
 }

@@ -5,13 +5,11 @@
 #include <string>
 
 #include "worker/cuda/driver.h"
+#include "worker/cuda/nvidia/declarations.h"
 
-// Declares a member that points at a library's function, given a member `symbols` before it. The
-// headers rename a function to its current version, as cuMemAlloc to cuMemAlloc_v2, and the name
-// that is looked up follows them, so it always has the type that they declare.
+// Declares a member that points at a library's function, given a member `symbols` before it.
 #define PARARUBY_ENTRY_POINT(name) \
-  decltype(&::name) name = symbols.find<decltype(&::name)>(PARARUBY_QUOTED(name))  // NOLINT
-#define PARARUBY_QUOTED(name) #name
+  decltype(&nvidia::name) name = symbols.find<decltype(&nvidia::name)>(#name)  // NOLINT
 
 namespace pararuby::cuda::nvidia {
 

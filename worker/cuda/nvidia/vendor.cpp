@@ -1,7 +1,5 @@
 // The module's entry point.
 
-#include <atomic>
-
 #include "worker/cuda/nvidia/lazy_driver.h"
 #include "worker/cuda/nvidia/nvidia.h"
 
@@ -10,23 +8,19 @@ namespace {
 
 class NvidiaVendor : public Vendor {
  public:
-  // Loading twice is harmless, whereas a lock could be inherited held by a forked child.
   Compiler& compiler() override {
-    if (compiler_ == nullptr) {
-      std::unique_ptr<Compiler> loaded = load_compiler(toolkit_folders());
-      Compiler* none = nullptr;
-      if (compiler_.compare_exchange_strong(none, loaded.get())) return *loaded.release();
-    }
+    driver_.get();
     return *compiler_;
   }
 
   Driver& driver() override { return driver_.get(); }
 
  private:
-  std::atomic<Compiler*> compiler_ = nullptr;
+  std::unique_ptr<Compiler> compiler_;
+  // The driver and its cards decide which compiler will do, and are no use without one.
   LazyDriver driver_{[this] {
-    std::unique_ptr<Driver> driver = load_driver("libcuda.so.1");
-    compiler();  // a GPU is no use without it
+    std::unique_ptr<Driver> driver = load_driver({});
+    compiler_ = load_compiler(Toolkit::for_host(driver->version(), driver->devices()));
     return driver;
   }};
 };

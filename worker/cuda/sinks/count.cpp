@@ -3,8 +3,8 @@
 #include <cstring>
 #include <span>
 
-#include "kernels/cuda/tuning.h"
 #include "worker/cuda/runner.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -25,7 +25,7 @@ class CountRunner final : public Runner {
   bool run(Stretch batch) override {
     const int level =
         layout().tile_level() +
-        (layout().unrolled() ? std::countr_zero<unsigned>(kernels::kTilesPerCount) : 0);
+        (layout().unrolled() ? std::countr_zero<unsigned>(PARARUBY_TUNED(kTilesPerCount)) : 0);
     begin_batch(batch, batch.begin);
     return launch_elements(0, batch.begin, level) && end_batch() && check_soundness();
   }
@@ -53,7 +53,7 @@ class CountRunner final : public Runner {
 Sink count_sink() {
   return {.header = "count.h",
           .kernels = {"count_elements"},
-          .most_rows = kernels::kMostCountRows,
+          .most_rows = PARARUBY_TUNED(kMostCountRows),
           .create_runner = create<CountRunner>};
 }
 

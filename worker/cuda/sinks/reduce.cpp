@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/cuda/tuning.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 
@@ -27,7 +27,7 @@ void ReduceRunner::merge_earlier_nodes() {
 Sink reduce_sink() {
   return {.header = "reduce.h",
           .kernels = {"reduce_elements", "merge_nodes"},
-          .most_rows = kernels::kMostReduceRows,
+          .most_rows = PARARUBY_TUNED(kMostReduceRows),
           .most_columns = 128,  // a block keeps 32 nodes in its 48 KiB of shared memory
           .create_runner = create<ReduceRunner>};
 }

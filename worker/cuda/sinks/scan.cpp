@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/cuda/tuning.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -88,7 +88,7 @@ void ScanRunner::look_for_earlier_fault() {
 Sink scan_sink() {
   return {.header = "scan.h",
           .kernels = {"reduce_elements", "merge_nodes", "scan_elements"},
-          .most_rows = kernels::kMostScanRows,
+          .most_rows = PARARUBY_TUNED(kMostScanRows),
           .most_columns = 64};  // a block keeps 73 nodes in its 48 KiB of shared memory
 }
 

@@ -2,9 +2,9 @@
 #include <bit>
 #include <vector>
 
-#include "kernels/cuda/tuning.h"
 #include "proto/dtypes.h"
 #include "worker/cuda/runner.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -56,7 +56,7 @@ Sink select_sink() {
   return {.header = "select.h",
           .kernels = {"select_elements"},
           .has_runs = false,
-          .most_rows = kernels::kMostSelectRows,
+          .most_rows = PARARUBY_TUNED(kMostSelectRows),
           .create_runner = create<SelectRunner>};
 }
 

@@ -1,8 +1,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/cuda/tuning.h"
 #include "worker/cuda/runner.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -50,7 +50,7 @@ class StoreRunner final : public Runner {
 Sink store_sink() {
   return {.header = "store.h",
           .kernels = {"store_elements"},
-          .most_rows = kernels::kMostStoreRows,
+          .most_rows = PARARUBY_TUNED(kMostStoreRows),
           .create_runner = create<StoreRunner>};
 }
 
@@ -58,7 +58,7 @@ Sink stencil_sink() {
   return {.header = "stencil.h",
           .kernels = {"store_stencil"},
           .has_runs = false,
-          .most_rows = kernels::kMostStencilRows,
+          .most_rows = PARARUBY_TUNED(kMostStencilRows),
           .create_runner = create<StoreRunner>};
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/cuda/tuning.h"
+#include "worker/cuda/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -51,7 +51,7 @@ DeviceAddress TreeRunner::slot_address(std::int64_t slot) const {
 bool TreeRunner::push_nodes(Stretch batch, NodeStack& nodes) {
   // Each pass puts its nodes after those of the pass before, and the last puts one in the top slot.
   int level = layout().tile_level() +
-              (layout().unrolled() ? std::countr_zero<unsigned>(kernels::kTilesPerWarp) : 0);
+              (layout().unrolled() ? std::countr_zero<unsigned>(PARARUBY_TUNED(kTilesPerWarp)) : 0);
   std::int64_t all_nodes = 0;
   for (int each = level; nodes_over(batch, each) > 1; each += kMergeLevels) {
     all_nodes += nodes_over(batch, each);
