@@ -48,7 +48,7 @@ constexpr int kPollsBetweenHostPolls = 32;
 constexpr int kBlocksBetweenHostPolls = 64;
 // An inner loop is unrolled into strips of about this cost, and counts its work once for each.
 constexpr int kStripCost = 256;
-constexpr int kMostTurnsInStrip = 8;
+constexpr int kMostTurnsInStrip = 4;
 // A loop that is sure to end within this cost never asks.
 constexpr int kMostShortLoopCost = 1 << 16;
 

@@ -87,12 +87,16 @@ bool reads_interior(const Scope& scope) {
   });
 }
 
-// Of the arms that a stencil's interior does not take, and that its unrolled code therefore lacks.
+// Of the code that a stencil's interior does not take, and that its unrolled code therefore lacks.
 std::int64_t border_cost(const Scope& scope) {
   std::int64_t cost = 0;
   for (const Statement& statement : scope.statements) {
     if (!std::ranges::any_of(statement.scopes, reads_interior)) continue;
     for (const Scope& arm : statement.scopes) {
+      // Where the interior leaves by a BREAK, all else in the scope is for the border.
+      if (statement.opcode() == v1::OPCODE_IF && reads_interior(arm) && !arm.falls_through) {
+        return scope.cost - arm.cost + border_cost(arm);
+      }
       cost += reads_interior(arm) ? border_cost(arm) : arm.cost;
     }
   }

@@ -9,6 +9,12 @@
 #include "worker/schedule/first_use.h"
 
 namespace pararuby::cuda {
+namespace {
+
+// This much comes down in less time than one stream takes to hand over to another.
+constexpr std::size_t kSmallDownload = std::size_t{64} << 10;
+
+}  // namespace
 
 Pipeline::Pipeline(Context& context)
     : context_(context), horizon_(context.allocate_host(sizeof(std::int64_t))) {
@@ -62,7 +68,8 @@ void Pipeline::download(DeviceAddress from, std::size_t size, const SliceCopy& s
     staging.offset = done;
     staging.size = part;
     staging.store = store;
-    Stream& stream = enter(downloads_, &kernels_);
+    Stream& stream =
+        size <= kSmallDownload ? enter(kernels_, &uploads_) : enter(downloads_, &kernels_);
     stream.download(staging.memory->data(), from + done, part);
     stream.record(*staging.copied);
     staging.busy = true;

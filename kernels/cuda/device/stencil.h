@@ -26,6 +26,14 @@ struct Interior : Glance {
   }
 };
 
+// The same, once all those bounds are known to hold.
+struct WithinBounds : Interior {
+  [[nodiscard]] PARARUBY_INLINE static bool reaches(Integer /*index*/, Integer /*shift*/,
+                                                    Integer /*length*/) {
+    return true;
+  }
+};
+
 // Gives a bit for each row whose element is still to be done.
 template <class Stage>
 PARARUBY_INLINE unsigned store_interior(const Stage& stage, Integer first) {
@@ -36,13 +44,18 @@ PARARUBY_INLINE unsigned store_interior(const Stage& stage, Integer first) {
   for (int row = 0; row < kRows; ++row)
     stage.template read_inputs<true>(inputs[row], index_of(row));
 
-  Interior interior{{}, first, index_of(kRows - 1)};
+  // Of this first pass, the compiler keeps only the checks. So no branch comes between the loads.
+  WithinBounds interior{{{}, first, index_of(kRows - 1)}};
   typename Stage::Value values[kRows];
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
-    if (!stage.element(interior, index_of(row), inputs[row], 0, values[row])) {
+    if (!stage.element(static_cast<Interior&>(interior), index_of(row), inputs[row], 0, values[row])) {
       return (1U << kRows) - 1;
     }
+  }
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    stage.element(interior, index_of(row), inputs[row], 0, values[row]);
   }
 
   unsigned border = 0;
