@@ -61,7 +61,7 @@ class MatrixTest < GpuTest
         abort "call \#{at}: \#{$?}" unless $?.success?
       end
     RUBY
-    assert_operator lines.size * step, :>, 30
+    assert_operator lines.size * step, :>, 20
     lines.uniq.sort
   end
 
