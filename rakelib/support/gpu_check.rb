@@ -98,11 +98,12 @@ module GpuCheck
       end
     end
 
-    # The tests that run on each back end, and those of the GPU that need no test driver.
+    # The tests that run on each back end, and those of the GPU that need no test driver. The bundle has no
+    # ActiveSupport.
     def behaviour
       files = Dir["test/raw/*_test.rb"] | Dir["test/*/*_test.rb"].select { File.binread(_1).match?(ON_THE_GPU) } |
               Dir["test/gpu/*_test.rb"].reject { File.binread(_1).match?(/CudaDriver|test_driver/) }
-      files = GpuCheck.chosen(files, @only[:files], "test file") { |file, word| file.include?(word) }
+      files = GpuCheck.chosen(files.grep_v(%r{/rails/}), @only[:files], "test file") { |file, word| file.include?(word) }
       Jobs.map(files.sort_by { -File.size(_1) }, count: JOBS) { |file| @report.step(file) { minitest(file) } }
     end
 
