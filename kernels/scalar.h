@@ -28,9 +28,22 @@ static_assert(sizeof(Integer) == 8);
 constexpr Integer kHighest = 0x7fffffffffffffff;
 constexpr Integer kLowest = -kHighest - 1;
 
+template <class To, class From>
+PARARUBY_INLINE To bit_cast(const From& from) {
+#ifdef __CUDACC_RTC__  // the early releases of CUDA 12 lack the built-in function
+  const union {
+    From from;
+    To to;
+  } both{from};
+  return both.to;
+#else
+  return __builtin_bit_cast(To, from);
+#endif
+}
+
 // A word is any value in 64 bits, encoded like a CONSTANT's immediate.
-PARARUBY_INLINE Integer to_word(Float64 a) { return __builtin_bit_cast(Integer, a); }
-PARARUBY_INLINE Float64 word_to_float64(Integer a) { return __builtin_bit_cast(Float64, a); }
+PARARUBY_INLINE Integer to_word(Float64 a) { return bit_cast<Integer>(a); }
+PARARUBY_INLINE Float64 word_to_float64(Integer a) { return bit_cast<Float64>(a); }
 PARARUBY_INLINE Integer bool_to_integer(bool a) { return a ? 1 : 0; }
 PARARUBY_INLINE bool nonzero(Integer a) { return a != 0; }
 

@@ -9,23 +9,14 @@ end
 
 namespace :gpu do
   desc "Install CUDA 13.0 from conda-forge in build/, where bin/setup finds its nvcc; it needs no GPU"
-  task(:toolkit) { CudaToolkits.install("cuda") }
+  task(:toolkit) { CudaToolkits.newest }
 
   desc "Check our declarations against CUDA 12 and 13, and each primitive's machine code from their NVRTC"
   task :compile do
     rm_rf "build/nvrtc", verbose: false
-    toolkits = CudaToolkits::PACKAGES.keys.map { CudaToolkits.install(_1) }
-    suites = toolkits.flat_map do |toolkit|
-      name = File.basename(toolkit)
-      mkdir_p folder = File.expand_path("build/nvrtc/#{name}"), verbose: false
-      variables = { "TEST_CUDA_TOOLKIT" => toolkit, "NVDISASM" => "#{toolkits.first}/bin/nvdisasm" }
-      [Suites.minitest("NVRTC of #{name}", ["test/cuda_driver/nvrtc_check.rb"]).with(**variables, "TEST_CUDA_NVRTC" => folder),
-       Suites.minitest("declarations of #{name}", ["test/cuda_driver/declarations_check.rb"]).with(variables),
-       *%w[native/cuda_driver native/raw].map { Suites.named(_1, label: "#{_1} with #{name}").with(variables) }]
-    end
-    Suites.run(suites.sort_by { _1.name.start_with?("NVRTC") ? 0 : 1 })
+    Suites.run(CudaToolkits.suites("build/nvrtc"))
   ensure
-    Dir["build/nvrtc/*/*.txt"].each { puts "#{File.basename(File.dirname(_1)).ljust(8)}#{File.read(_1)}" }
+    Dir["build/nvrtc/*/*.txt"].each { puts "#{File.basename(File.dirname(_1)).ljust(10)}#{File.read(_1)}" }
   end
 
   desc "Pack this build, Ruby and their libraries in pkg/, to run gpu:check on a host that has neither"

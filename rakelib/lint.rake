@@ -5,7 +5,7 @@ namespace :lint do
   chosen = ENV.fetch("FILES", "").split
   native_files = lambda do
     paths = chosen.empty? ? %w[bench ext kernels proto test worker] : chosen
-    paths.flat_map { File.directory?(_1) ? Dir[File.join(_1, "**/*.{cpp,h}")] : _1 }
+    paths.flat_map { File.directory?(_1) ? Dir[File.join(_1, "**/*.{cpp,h,cu,cuh}")] : _1 }
   end
 
   desc "Check the Ruby's style with RuboCop"

@@ -12,7 +12,7 @@ constexpr Float64 kCubeRoot[]{0.3854482010945461,   1.2557994450756722,   -1.289
 
 // Gives a function's value the sign of x. Zeros and infinities are their own values.
 PARARUBY_INLINE Real signed_like(Real x, Real value) {
-  const Truth is_ordinary = is_above(absolute(x), 0) & is_below(absolute(x), kInfinity);
+  const Truth is_ordinary = is_above(absolute(x), 0) & is_below(absolute(x), infinity());
   return select(is_ordinary, flip(value, to_word(x)), with_plain_nan(x));
 }
 
@@ -36,22 +36,22 @@ PARARUBY_MATH Real hypot(Real x, Real y) {
   const Real a = x * power_of_two(-twos);
   const Real b = y * power_of_two(-twos);
   const Real length = rounded(root(exact_product(a, a) + exact_product(b, b)));
-  return select(equal(absolute(x), real(kInfinity)) | equal(absolute(y), real(kInfinity)),
-                real(kInfinity), with_plain_nan(length * power_of_two(twos)));
+  return select(equal(absolute(x), real(infinity())) | equal(absolute(y), real(infinity())),
+                real(infinity()), with_plain_nan(length * power_of_two(twos)));
 }
 
 PARARUBY_MATH Real logb(Real x) {
   const Split parts = split(x);
   const Real exponent = select(is_below(parts.fraction, 1), parts.exponent - 1, parts.exponent);
-  return select(equal(x, real(0)), real(-kInfinity),
-                select(is_below(absolute(x), kInfinity), exponent, with_plain_nan(absolute(x))));
+  return select(equal(x, real(0)), real(-infinity()),
+                select(is_below(absolute(x), infinity()), exponent, with_plain_nan(absolute(x))));
 }
 
 // x * 2^twos, for a whole number of twos.
 PARARUBY_MATH Real scalb(Real x, Real twos) {
   const Split parts = split(x);
   const Real value = signed_like(x, scale(parts.fraction, within(parts.exponent + twos, 2000)));
-  return select(equal(twos, truncate(twos)), value, real(kNan));
+  return select(equal(twos, truncate(twos)), value, real(plain_nan()));
 }
 
 }  // namespace pararuby::kernels::math

@@ -71,7 +71,7 @@ PARARUBY_MATH Real exp(Real x) {
   const Power power = sum_series(take_out_twos(x));
   const Real fraction = rounded(one_plus(power.excess));
   if (PARARUBY_UNLIKELY(any(invert(is_below(absolute(x), 708))))) {
-    const Real limit = select(is_below(x, 0), real(0), x * kInfinity);
+    const Real limit = select(is_below(x, 0), real(0), x * infinity());
     return with_plain_nan(
         select(is_below(absolute(x), kLargestExponent), scale(fraction, power.twos), limit));
   }

@@ -77,7 +77,7 @@ PARARUBY_INLINE Truth is_pole(Real x) { return is_below(x, 0) & equal(x, truncat
 PARARUBY_MATH Real tgamma(Real x) {
   const Gamma gamma = signed_log_gamma(at_most(x, 200));
   const Real value = flip(precise_exp(normalised(gamma.logarithm)), to_word(gamma.sign));
-  return select(is_pole(x) | is_nan(x), real(kNan),
+  return select(is_pole(x) | is_nan(x), real(plain_nan()),
                 select(is_below(absolute(x), 0x1p-60), 1.0 / x, value));
 }
 
@@ -89,7 +89,7 @@ PARARUBY_MATH Real lgamma(Real x) {
   value = select(is_below(absolute(x - 2), 0x1p-5), (x - 2) * polynomial(x - 2, kNearTwo), value);
   // For any number, a NaN here has come from an overflow.
   const Truth is_infinite = is_pole(x) | equal(x, real(0)) | is_nan(value);
-  return select(is_nan(x), real(kNan), select(is_infinite, real(kInfinity), value));
+  return select(is_nan(x), real(plain_nan()), select(is_infinite, real(infinity()), value));
 }
 
 }  // namespace pararuby::kernels::math

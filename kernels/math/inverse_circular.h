@@ -52,10 +52,10 @@ PARARUBY_MATH Real atan2(Real y, Real x) {
   const Real sum = absolute(x) + absolute(y);
   const Real factor =
       select(is_below(sum, 0x1p700), real(0x1p200),
-             select(equal(absolute(x), real(kInfinity)) | equal(absolute(y), real(kInfinity)),
+             select(equal(absolute(x), real(infinity())) | equal(absolute(y), real(infinity())),
                     real(0), real(0x1p-200)));
   const auto scaled = [&](Real a) {
-    return size_of(select(equal(absolute(a), real(kInfinity)), real(1), a * factor));
+    return size_of(select(equal(absolute(a), real(infinity())), real(1), a * factor));
   };
   const Pair run = choose(equal(sum, real(0)), pair(1), scaled(x));
   return with_plain_nan(flip(direction(scaled(y), run, to_word(x)), to_word(y)));

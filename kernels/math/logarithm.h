@@ -62,8 +62,8 @@ PARARUBY_INLINE Real logarithm(Real x) {
   if (PARARUBY_UNLIKELY(is_rare)) parts = split(x);
   const Real value = kChange(log_near_one(parts.exponent, parts.fraction - 1));
   if (PARARUBY_UNLIKELY(is_rare)) {
-    return select(is_above(x, 0), select(is_below(x, kInfinity), value, x),
-                  select(equal(x, real(0)), real(-kInfinity), real(kNan)));
+    return select(is_above(x, 0), select(is_below(x, infinity()), value, x),
+                  select(equal(x, real(0)), real(-infinity()), real(plain_nan())));
   }
   return value;
 }
@@ -85,14 +85,14 @@ PARARUBY_INLINE Real log_of_pair(Pair x, Real twos) {
   const Real low = x.low * power_of_two(-at_most(parts.exponent, 1000));
   const Pair f = ordered_sum(parts.fraction - 1, select(is_below(x.high, 0x1p200), low, real(0)));
   const Pair value = log_near_one(parts.exponent + twos, f.high);
-  return select(is_below(x.high, kInfinity), value.high + (value.low + f.low / (f.high + 1)),
+  return select(is_below(x.high, infinity()), value.high + (value.low + f.low / (f.high + 1)),
                 x.high);
 }
 
 PARARUBY_MATH Real log1p(Real x) {
   const Real value = log_of_pair(exact_sum(real(1), x), real(0));
   return select(is_above(x, -1), select(is_below(absolute(x), 0x1p-54), x, value),
-                select(equal(x, real(-1)), real(-kInfinity), real(kNan)));
+                select(equal(x, real(-1)), real(-infinity()), real(plain_nan())));
 }
 
 // log(a + sqrt(a^2 + one)). Where the square could overflow, that is log(2 * a).
@@ -105,14 +105,14 @@ PARARUBY_INLINE Real inverse_hyperbolic(Real a, Float64 one) {
 PARARUBY_MATH Real asinh(Real x) { return odd_function(x, inverse_hyperbolic(absolute(x), 1)); }
 
 PARARUBY_MATH Real acosh(Real x) {
-  return select(is_above(x, 0x1.fffffffffffffp-1), inverse_hyperbolic(x, -1), real(kNan));
+  return select(is_above(x, 0x1.fffffffffffffp-1), inverse_hyperbolic(x, -1), real(plain_nan()));
 }
 
 PARARUBY_MATH Real atanh(Real x) {
   const Real a = absolute(x);
   const Pair ratio = normalised(ordered_sum(real(1), a) / ordered_sum(real(1), -a));
   return odd_function(x, select(is_below(a, 1), 0.5 * log_of_pair(ratio, real(0)),
-                                select(equal(a, real(1)), real(kInfinity), real(kNan))));
+                                select(equal(a, real(1)), real(infinity()), real(plain_nan()))));
 }
 
 }  // namespace pararuby::kernels::math

@@ -43,8 +43,9 @@ PARARUBY_INLINE Real multiply_add(Real a, Real b, Real c) { return PARARUBY_LIBM
 
 #endif
 
-constexpr Float64 kInfinity = __builtin_bit_cast(Float64, 0x7ff0000000000000L);
-constexpr Float64 kNan = __builtin_bit_cast(Float64, 0x7ff8000000000000L);
+PARARUBY_INLINE Float64 infinity() { return bit_cast<Float64>(0x7ff0000000000000L); }
+PARARUBY_INLINE Float64 plain_nan() { return bit_cast<Float64>(0x7ff8000000000000L); }
+
 constexpr int kFractionBits = 52;
 // The first part of this ln(2) has 42 bits, so its product with any float's exponent is exact.
 constexpr Float64 kShortLn2[]{0x1.62e42fefa38p-1, 0x1.ef35793c7673p-45};
@@ -61,7 +62,7 @@ PARARUBY_INLINE Real at_least(Real a, Float64 limit) { return a < real(limit) ? 
 PARARUBY_INLINE Real within(Real a, Float64 limit) { return at_least(at_most(a, limit), -limit); }
 
 // Which of several NaNs an instruction passes on is the compiler's choice, so none is kept.
-PARARUBY_INLINE Real with_plain_nan(Real a) { return select(equal(a, a), a, real(kNan)); }
+PARARUBY_INLINE Real with_plain_nan(Real a) { return select(equal(a, a), a, real(plain_nan())); }
 
 // Negates a if the highest bit of `sign` is set.
 PARARUBY_INLINE Real flip(Real a, Bits sign) {
@@ -179,7 +180,7 @@ struct Split {
 };
 
 PARARUBY_INLINE Truth is_normal_and_positive(Real x) {
-  return is_above(x, 0x0.fffffffffffffp-1022) & is_below(x, kInfinity);
+  return is_above(x, 0x0.fffffffffffffp-1022) & is_below(x, infinity());
 }
 
 PARARUBY_INLINE Split split_normal(Real x) {

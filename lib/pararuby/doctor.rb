@@ -33,15 +33,13 @@ module ParaRuby
     end
 
     # Yields each finding as it is made.
-    def each_finding
+    def each_finding(&)
       Settings.configure({ worker: nil })
       yield(width = check("vectors") { vectors })
       yield(compiling = check("compiler") { width.failed? ? NOT_TRIED : compiler })
       yield check("cache") { compiling.verdict == :ok ? cache : NOT_TRIED }
       yield check("OpenBLAS") { blas }
-      yield(gpu = check("CUDA") { cuda })
-      yield check("cuBLAS") { gpu_blas } if gpu.verdict == :ok
-      yield check("GPU sort") { gpu_sort } if gpu.verdict == :ok
+      gpu_findings.each(&)
       yield check("key") { key }
       yield Finding.new("workers", :note, "none are named here or in PARARUBY_WORKERS") if @addresses.empty?
       @addresses.each { |address| yield check("worker") { worker(address) } }
@@ -100,6 +98,11 @@ module ParaRuby
       matrix = ParaRuby.array([[1.0, 2.0], [3.0, 4.0]])
       product = ParaRuby.with(device:) { matrix.matmul(matrix).to_a }
       product == [[7, 10], [15, 22]] ? [:ok, "it multiplied two matrices"] : [:failed, "it is faulty; reinstall it"]
+    end
+
+    def gpu_findings
+      first = check("CUDA") { cuda }
+      first.verdict == :ok ? [first, check("cuBLAS") { gpu_blas }, check("GPU sort") { gpu_sort }] : [first]
     end
 
     def cuda

@@ -19,7 +19,8 @@ module GpuCheck
     return items unless words
 
     words.flat_map do |word|
-      items.select { matches.call(_1, word) }.tap { abort "There is no #{kind} #{word}: #{items.join(" ")}" if _1.empty? }
+      found = items.select { matches.call(_1, word) }
+      found.any? ? found : abort("There is no #{kind} #{word}. There are: #{items.join(" ")}")
     end.uniq
   end
 
@@ -103,7 +104,7 @@ module GpuCheck
     def behaviour
       files = Dir["test/raw/*_test.rb"] | Dir["test/*/*_test.rb"].select { File.binread(_1).match?(ON_THE_GPU) } |
               Dir["test/gpu/*_test.rb"].reject { File.binread(_1).match?(/CudaDriver|test_driver/) }
-      files = GpuCheck.chosen(files.grep_v(%r{/rails/}), @only[:files], "test file") { |file, word| file.include?(word) }
+      files = GpuCheck.chosen(files.grep_v(%r{/rails/}), @only[:files], "test file", &:include?)
       Jobs.map(files.sort_by { -File.size(_1) }, count: JOBS) { |file| @report.step(file) { minitest(file) } }
     end
 

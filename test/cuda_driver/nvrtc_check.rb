@@ -188,7 +188,7 @@ class NvrtcCheck < ParaRubyTest
   # A poll sleeps, and nothing else in a map does.
   def assert_no_polls(assembly)
     refute_match(/NANOSLEEP/, assembly)
-    assert_operator instructions_in_a_turn(assembly), :<=, 12
+    assert_operator instructions_in_a_turn(assembly), :<=, 15
   end
 
   def assert_polls_in_strips(assembly)

@@ -4,9 +4,9 @@ require_relative "gpu_helper"
 
 class GpuTuningTest < GpuTest
   def test_the_variable_changes_the_kernels_and_no_result
-    tuning = "kMostStoreRows=1, kTilesPerWarp=2,kMostReduceRows=2"
+    env = { "PARARUBY_CUDA_TUNING" => "kMostStoreRows=1, kTilesPerWarp=2,kMostReduceRows=2" }
 
-    assert_equal ["kRows = 1", (0...70_001).sum.to_s], lines_on_test_driver(<<~RUBY, env: { "PARARUBY_CUDA_TUNING" => tuning })
+    assert_equal ["kRows = 1", (0...70_001).sum.to_s], lines_on_test_driver(<<~RUBY, env:)
       puts on_gpu { scale(ParaRuby.range(10)).explain }[/kRows = \\d+/], on_gpu { ParaRuby.range(70_001).compute.sum }
     RUBY
   end

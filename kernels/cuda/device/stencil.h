@@ -49,7 +49,8 @@ PARARUBY_INLINE unsigned store_interior(const Stage& stage, Integer first) {
   typename Stage::Value values[kRows];
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
-    if (!stage.element(static_cast<Interior&>(interior), index_of(row), inputs[row], 0, values[row])) {
+    if (!stage.element(static_cast<Interior&>(interior), index_of(row), inputs[row], 0,
+                       values[row])) {
       return (1U << kRows) - 1;
     }
   }

@@ -19,13 +19,13 @@ PARARUBY_INLINE auto access_of() {
 template <class T>
 PARARUBY_INLINE T load(Address from) {
   using Access = decltype(access_of<sizeof(T)>());
-  return __builtin_bit_cast(T, __ldg(pointer_to<const Access>(from)));
+  return bit_cast<T>(__ldg(pointer_to<const Access>(from)));
 }
 
 template <class T>
 PARARUBY_INLINE void store(Address to, const T& value) {
   using Access = decltype(access_of<sizeof(T)>());
-  __stwb(pointer_to<Access>(to), __builtin_bit_cast(Access, value));
+  __stwb(pointer_to<Access>(to), bit_cast<Access>(value));
 }
 
 template <class T>

@@ -69,8 +69,8 @@ module GpuCheck
     private
 
     def build(name)
-      @shell.run("nvcc", "-O2", "-std=c++17", "-arch=#{@card.emulated ? "sm_90" : "native"}", "-o", "#{@folder}/#{name}",
-                 "bench/gpu/references/#{name}.cu", *("-lcublas" if name == "cublas"),
+      @shell.run("nvcc", "-O2", "-std=c++17", "-arch=#{@card.emulated ? "sm_90" : "native"}",
+                 "-o", "#{@folder}/#{name}", "bench/gpu/references/#{name}.cu", *("-lcublas" if name == "cublas"),
                  *toolkit_libraries.flat_map { ["-Xlinker", "-rpath=#{_1}"] })
       "compiled"
     rescue Setback => e
@@ -98,7 +98,8 @@ module GpuCheck
 
     def describe(ours)
       amount, unit = ours[:operations] ? [ours[:operations], "GFLOP/s"] : [ours[:bytes], "GB/s"]
-      speed = format(" in %<ms>.3f ms, %<rate>.0f #{unit}", ms: ours[:seconds] * 1e3, rate: amount / ours[:seconds] / 1e9)
+      seconds = ours[:seconds]
+      speed = format(" in %<ms>.3f ms, %<rate>.0f #{unit}", ms: seconds * 1e3, rate: amount / seconds / 1e9)
       "#{ours[:size]} elements#{speed unless @card.emulated}; the result agrees with the CPU's"
     end
 

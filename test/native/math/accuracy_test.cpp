@@ -136,7 +136,7 @@ TEST_P(Accuracy, IsWithinItsBoundWhateverIsInTheOtherLane) {
     const long double precise = function.precise(x, y);
     const auto nearest = static_cast<double>(precise);
     if (std::isnan(nearest)) {
-      ASSERT_EQ(bits_of(value), bits_of(math::kNan)) << std::hexfloat << x << ", " << y;
+      ASSERT_EQ(bits_of(value), bits_of(math::plain_nan())) << std::hexfloat << x << ", " << y;
     } else if (bits_of(value) != bits_of(nearest)) {
       const long double ulp = std::ldexp(1.0L, std::max(std::ilogb(precise), -1022) - 52);
       ASSERT_LE(std::abs(value - precise) / ulp, function.most_ulps)
