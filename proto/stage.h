@@ -57,4 +57,9 @@ inline std::array<const v1::Function*, 3> functions_of(const v1::Stage& stage) {
   return {&stage.element(), &combine_of(stage), &stage.scan().finish()};
 }
 
+// Of a Gemm or a Solve: whether A is a table, and not a window.
+inline bool has_a_as_table(const v1::Stage& stage) {
+  return stage.has_solve() || stage.gemm().transpose_a();
+}
+
 }  // namespace pararuby

@@ -20,6 +20,7 @@
 #include "worker/store/copy.h"
 #include "worker/thread_team.h"
 #include "worker/verify/verify.h"
+#include "worker/verify/task.h"
 
 namespace pararuby {
 namespace {

@@ -19,6 +19,8 @@
 #include "worker/cpu/program.h"
 #include "worker/cuda/program.h"
 #include "worker/verify/verify.h"
+#include "worker/verify/task.h"
+#include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::fuzz {
 namespace {

@@ -10,7 +10,7 @@
 #include "proto/math_functions.h"
 #include "test/libfuzzer/request.h"
 #include "worker/verify/signatures.h"
-#include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 

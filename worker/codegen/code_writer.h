@@ -2,25 +2,11 @@
 
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
-namespace pararuby::codegen {
+#include "worker/codegen/text.h"
 
-// Joins text and integers.
-template <class... Pieces>
-std::string text(const Pieces&... pieces) {
-  std::string joined;
-  const auto append = [&](const auto& piece) {
-    if constexpr (std::is_integral_v<std::remove_reference_t<decltype(piece)>>) {
-      joined += std::to_string(piece);
-    } else {
-      joined += piece;
-    }
-  };
-  (append(pieces), ...);
-  return joined;
-}
+namespace pararuby::codegen {
 
 // The elements that one pass through a function computes side by side: a group. Its parts are
 // native vectors, whose instructions are interleaved to hide each other's latency.

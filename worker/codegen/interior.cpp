@@ -9,6 +9,8 @@
 #include "worker/codegen/insertion.h"
 #include "worker/codegen/packing.h"
 #include "worker/codegen/unrolling.h"
+#include "worker/codegen/unused.h"
+#include "worker/codegen/pipeline.h"
 
 namespace pararuby::codegen {
 namespace {

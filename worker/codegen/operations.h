@@ -52,10 +52,4 @@ Lowered lower_operation(const v1::Instruction& instruction, const std::vector<Op
 // The same for WRAP_INDEX, and for the index of any access to memory.
 Lowered lower_index(const Operand& index, const Operand& length);
 
-// ADD, SUBTRACT or MULTIPLY without its check. Any other stays as it is.
-v1::Opcode wrapping_form(v1::Opcode opcode);
-
-// Whether a statement does nothing but give a value. It needs the ranges of its operands.
-bool only_computes(const Statement& statement, const Tree& tree);
-
 }  // namespace pararuby::codegen

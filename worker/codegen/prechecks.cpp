@@ -9,7 +9,8 @@
 
 #include "worker/codegen/counted_loops.h"
 #include "worker/codegen/insertion.h"
-#include "worker/codegen/operations.h"
+#include "worker/codegen/effects.h"
+#include "worker/codegen/pipeline.h"
 
 namespace pararuby::codegen {
 namespace {

@@ -1,11 +1,12 @@
+#include "worker/codegen/ranges.h"
+
 #include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "proto/dtypes.h"
-#include "worker/codegen/operations.h"
-#include "worker/codegen/tree.h"
+#include "worker/codegen/effects.h"
 
 namespace pararuby::codegen {
 namespace {

@@ -1,8 +1,9 @@
+#include "worker/codegen/repeats.h"
+
 #include <map>
 #include <tuple>
 #include <vector>
 
-#include "worker/codegen/tree.h"
 
 namespace pararuby::codegen {
 namespace {

@@ -1,3 +1,5 @@
+#include "worker/codegen/reuse.h"
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -5,8 +7,6 @@
 #include <vector>
 
 #include "proto/dtypes.h"
-#include "worker/codegen/strided.h"
-#include "worker/codegen/tree.h"
 
 // Nothing is moved out of a loop, since a fault must come in its turn and only for a lane that gets
 // there. A statement remembers what it found in an earlier turn instead.

@@ -10,8 +10,9 @@
 #include <vector>
 
 #include "worker/codegen/insertion.h"
-#include "worker/codegen/operations.h"
+#include "worker/codegen/effects.h"
 #include "worker/codegen/strides.h"
+#include "worker/codegen/pipeline.h"
 
 namespace pararuby::codegen {
 namespace {

@@ -28,12 +28,6 @@ struct Strided {
   std::map<std::int64_t, std::int64_t> rows;  // the group's, by the parameter that is their length
 };
 
-inline bool is_strided_load(const Statement& statement) {
-  const v1::Opcode opcode = statement.opcode();
-  return (opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_WINDOW_LOAD) &&
-         statement.instruction->operands_size() > 1;
-}
-
 // Of a tree from analyse_for_cpu. Nothing if it would save too little.
 std::optional<Strided> strided_form_of(const Tree& tree, const v1::Stage& stage);
 

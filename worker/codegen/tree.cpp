@@ -195,22 +195,6 @@ class TreeBuilder {
 
 Tree build_tree(const v1::Function& function) { return TreeBuilder(function).build(); }
 
-Tree analyse_for_cpu(const v1::Function& function, const v1::Stage& stage, bool one_lane,
-                     std::span<const Range> arguments) {
-  return analyse_for_cpu(build_tree(function), stage, one_lane, arguments);
-}
-
-Tree analyse_for_cpu(Tree tree, const v1::Stage& stage, bool one_lane,
-                     std::span<const Range> arguments) {
-  tree.is_for_cpu = true;
-  analyse_ranges(tree, stage, arguments);
-  analyse_uniformity(tree, one_lane);
-  remove_unused(tree);
-  find_repeats(tree);
-  find_reuse(tree);
-  return tree;
-}
-
 bool has_loop(const Scope& scope) {
   return std::ranges::any_of(scope.statements, [](const Statement& statement) {
     return statement.opcode() == v1::OPCODE_LOOP || std::ranges::any_of(statement.scopes, has_loop);

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "pararuby/v1/kernel.pb.h"
@@ -112,37 +111,12 @@ void for_each_statement(AnyScope& scope, const Visit& visit) {
 // The function must outlive the tree.
 Tree build_tree(const v1::Function& function);
 
-// Bounds every integer, from constants, dtypes and the conditions that lead to each place. The
-// arguments may be anything unless their ranges are given.
-void analyse_ranges(Tree& tree, const v1::Stage& stage, std::span<const Range> arguments = {});
-
-// After analyse_ranges: one range for each result.
-std::vector<Range> ranges_of_results(const Tree& tree);
-
-// The ranges of the arguments of a reduction's or a scan's `combine`, where each is a node that is
-// at most so many levels above leaves in these ranges.
-std::vector<Range> ranges_of_children(const v1::Function& combine, const v1::Stage& stage,
-                                      std::vector<Range> leaves, int levels);
-
-// Finds the values that are the same in all active lanes and the branches that they take together.
-// With one lane, that is all of them. Runs after analyse_ranges.
-void analyse_uniformity(Tree& tree, bool one_lane);
-
-// Removes the operations that neither a result nor a fault depends on. Runs after both analyses.
-void remove_unused(Tree& tree);
-
-// Finds the indices and loads that were computed before. Runs after remove_unused.
-void find_repeats(Tree& tree);
-
-// Finds the vector work that a loop need not repeat. It runs last, and the tree must not be copied
-// afterwards.
-void find_reuse(Tree& tree);
-
-// All of the above, in order.
-Tree analyse_for_cpu(const v1::Function& function, const v1::Stage& stage, bool one_lane,
-                     std::span<const Range> arguments = {});
-Tree analyse_for_cpu(Tree tree, const v1::Stage& stage, bool one_lane,
-                     std::span<const Range> arguments);
+// Only scalarise_addresses makes these.
+inline bool is_strided_load(const Statement& statement) {
+  const v1::Opcode opcode = statement.opcode();
+  return (opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_WINDOW_LOAD) &&
+         statement.instruction->operands_size() > 1;
+}
 
 // At any depth.
 bool has_loop(const Scope& scope);

@@ -1,9 +1,10 @@
+#include "worker/codegen/uniformity.h"
+
 #include <algorithm>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "worker/codegen/tree.h"
 
 namespace pararuby::codegen {
 namespace {

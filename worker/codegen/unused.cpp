@@ -1,9 +1,10 @@
+#include "worker/codegen/unused.h"
+
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "worker/codegen/operations.h"
-#include "worker/codegen/tree.h"
+#include "worker/codegen/effects.h"
 
 namespace pararuby::codegen {
 namespace {

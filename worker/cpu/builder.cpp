@@ -10,7 +10,7 @@
 #include "worker/codegen/embedded_files.h"
 #include "worker/cpu/files.h"
 #include "worker/cpu/process.h"
-#include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
 
 namespace pararuby::cpu {
 namespace {

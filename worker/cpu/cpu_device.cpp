@@ -5,9 +5,10 @@
 #include "proto/stage.h"
 #include "worker/cpu/cpu_kernel.h"
 #include "worker/linalg/host_kernel.h"
-#include "worker/sort/sort.h"
+#include "worker/schedule/sort_outputs.h"
 #include "worker/store/system_limits.h"
 #include "worker/thread_team.h"
+#include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::cpu {
 namespace {
@@ -38,7 +39,7 @@ class CpuDevice final : public Device {
   }
 
   void sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) override {
-    sort::sort_outputs(job, stretch, {team_, threads, job.caller()});
+    schedule::sort_outputs(job, stretch, team_, threads);
   }
 
  private:

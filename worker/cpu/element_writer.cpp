@@ -10,6 +10,7 @@
 #include "worker/codegen/prechecks.h"
 #include "worker/codegen/spelling.h"
 #include "worker/cpu/program_writer.h"
+#include "worker/codegen/pipeline.h"
 
 namespace pararuby::cpu {
 namespace {

@@ -31,7 +31,4 @@ struct Program {
   Layout layout;
 };
 
-// The stage must have been verified.
-Program generate_program(const v1::Stage& stage, const InstructionSet& instruction_set);
-
 }  // namespace pararuby::cpu

@@ -163,6 +163,9 @@ ProgramWriter::ProgramWriter(const v1::Stage& stage, const InstructionSet& instr
 
 void ProgramWriter::include(std::string_view header) {
   includes_ += text("#include \"kernels/cpu/", header, ".h\"\n");
+
+#include "worker/codegen/ranges.h"
+#include "worker/codegen/pipeline.h"
 }
 
 void ProgramWriter::open_function(std::string_view name) {

@@ -1,6 +1,5 @@
 #include "worker/cpu/settings.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "worker/error.h"
 #include "worker/user_text.h"
+#include "worker/environment.h"
 
 namespace pararuby::cpu {
 namespace {
@@ -73,15 +73,7 @@ std::string processor_name() { return "CPU"; }
 
 #endif
 
-Settings Settings::from_environment() {
-  Settings settings{{}, instruction_sets()};
-  // The program may have its own copy of `environ`, which RTLD_DEEPBIND would pass over.
-  char** const entries = *static_cast<char***>(dlsym(dlopen(nullptr, RTLD_NOW), "environ"));
-  for (char** entry = entries; entry != nullptr && *entry != nullptr; ++entry) {
-    settings.environment.emplace_back(*entry);
-  }
-  return settings;
-}
+Settings Settings::from_environment() { return {copy_environment(), instruction_sets()}; }
 
 std::string Settings::variable(const std::string& name) const {
   for (const std::string& entry : environment) {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "worker/codegen/code_writer.h"
+#include "worker/codegen/text.h"
 
 namespace pararuby::cuda {
 namespace {

@@ -9,7 +9,7 @@
 #include "worker/cuda/health.h"
 #include "worker/cuda/matrix_kernel.h"
 #include "worker/cuda/program.h"
-#include "worker/sort/sort.h"
+#include "worker/schedule/sort_outputs.h"
 
 namespace pararuby::cuda {
 
@@ -47,9 +47,7 @@ std::int64_t CudaDevice::next_cut(const schedule::Job& job, schedule::Stretch st
 // Columns sorts them before it lets them go, so that no unsorted piece can be evicted. If the card
 // cannot, it leaves them on the host alone.
 void CudaDevice::sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) {
-  if (!open()->lacks_sort()) return;
-  const ThreadTeam team(threads);
-  sort::sort_outputs(job, stretch, {team, threads, job.caller()});
+  if (open()->lacks_sort()) schedule::sort_outputs(job, stretch, ThreadTeam(threads), threads);
 }
 
 std::shared_ptr<const Kernel> CudaDevice::load(const v1::Stage& stage, const Caller& caller,

@@ -2,20 +2,9 @@
 
 #include <memory>
 
-#include "worker/cuda/builder.h"
-#include "worker/cuda/card.h"
-#include "worker/cuda/layout.h"
-#include "worker/device.h"
+#include "worker/cuda/executable.h"
 
 namespace pararuby::cuda {
-
-// A program once it is loaded on a device.
-struct Executable {
-  const Device* device = nullptr;
-  std::shared_ptr<Card> card;
-  std::shared_ptr<const Library> library;
-  Layout layout;
-};
 
 std::shared_ptr<const Kernel> create_kernel(Executable executable);
 

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <string>
 
-#include "worker/cpu/settings.h"
+#include "worker/environment.h"
 #include "worker/cuda/health.h"
 
 namespace pararuby::cuda {
@@ -50,7 +50,7 @@ Gpus::List Gpus::start(const Caller& caller) {
   const std::lock_guard lock(mutex_);
   if (!started_) {
     devices_ = std::move(devices);
-    environment_ = cpu::Settings::from_environment().environment;
+    environment_ = copy_environment();
   }
   started_ = true;
   return devices_;

@@ -62,6 +62,9 @@ class StageWriter {
     std::string includes = text("#include \"kernels/cuda/device/", layout_.sink.header, "\"\n");
     for (const MathFunction* function : math_functions_of(stage_)) {
       includes += text("#include \"kernels/math/", function->header, ".h\"\n");
+
+#include "worker/codegen/ranges.h"
+#include "worker/codegen/uniformity.h"
     }
     return text(includes, "\nnamespace pararuby::kernels {\n\n", code_.source(), "\n}\n");
   }

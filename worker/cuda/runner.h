@@ -8,7 +8,7 @@
 #include "kernels/cuda/call.h"
 #include "proto/stage.h"
 #include "worker/cuda/columns.h"
-#include "worker/cuda/cuda_kernel.h"
+#include "worker/cuda/executable.h"
 
 namespace pararuby::cuda {
 

@@ -7,6 +7,8 @@
 #include "kernels/cuda/call.h"
 #include "proto/dtypes.h"
 #include "worker/cuda/tuning.h"
+#include "worker/codegen/ranges.h"
+#include "worker/codegen/uniformity.h"
 
 namespace pararuby::cuda {
 namespace {

@@ -63,16 +63,6 @@ void sort_columns(const Dtypes& dtypes, std::span<std::byte* const> columns, std
   }
 }
 
-void sort_outputs(const schedule::Job& job, Stretch stretch, const Crew& crew) {
-  const Dtypes& dtypes = outputs_of(job.stage());
-  std::vector<std::byte*> columns(dtypes.size());
-  for (int i = 0; i < dtypes.size(); ++i) {
-    columns[i] =
-        job.output_chunks()[i]->host_memory().data.get() + job.output_range(i, stretch).begin;
-  }
-  sort_columns(dtypes, columns, stretch.size(), crew);
-}
-
 void merge_runs(const Dtypes& dtypes, std::span<const Bytes> columns, unsigned threads,
                 const Caller& caller) {
   std::vector<std::byte*> starts;

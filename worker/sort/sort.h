@@ -6,7 +6,7 @@
 #include <span>
 
 #include "proto/stage.h"
-#include "worker/schedule/job.h"
+#include "worker/store/bytes.h"
 #include "worker/sort/crew.h"
 
 namespace pararuby::sort {
@@ -18,9 +18,6 @@ inline constexpr std::int64_t kLongestQuickSort = 4096;
 // few sorted runs, it only merges those. After an exception they are spoiled.
 void sort_columns(const Dtypes& dtypes, std::span<std::byte* const> columns, std::int64_t count,
                   const Crew& crew);
-
-// The same for a stretch of a job's outputs.
-void sort_outputs(const schedule::Job& job, Stretch stretch, const Crew& crew);
 
 // Joins the sorted runs that several devices have left in the columns, in place.
 void merge_runs(const Dtypes& dtypes, std::span<const Bytes> columns, unsigned threads,

@@ -1,11 +1,9 @@
-// The parts of verify.h that are for a Gemm and a Solve.
+// The part of verify_task that is for a Gemm and a Solve.
 #pragma once
 
-#include "worker/verify/verify.h"
+#include "worker/verify/task.h"
 
 namespace pararuby::verify {
-
-void verify_matrix_stage(const v1::Stage& stage);
 
 // For a task whose range, chunks and windows have passed the checks that all tasks get.
 void verify_matrices(const v1::Stage& stage, const v1::Task& task, const store::Chunks& tables);

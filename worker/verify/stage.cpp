@@ -9,9 +9,9 @@
 #include "proto/dtypes.h"
 #include "proto/math_functions.h"
 #include "worker/error.h"
-#include "worker/verify/matrices.h"
 #include "worker/verify/signatures.h"
 #include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
 
 namespace pararuby::verify {
 namespace {
@@ -355,6 +355,26 @@ class FunctionVerifier {
   int position_ = 0;
   bool reachable_ = true;
 };
+
+void verify_matrix_stage(const v1::Stage& stage) {
+  const int dtype = stage.has_gemm() ? stage.gemm().dtype() : v1::DTYPE_FLOAT64;
+  if (dtype != v1::DTYPE_FLOAT32 && dtype != v1::DTYPE_FLOAT64) {
+    refuse_stage("a product is of float32 or float64");
+  }
+  if (stage.has_element() || !stage.parameters().empty()) {
+    refuse_stage("matrices take no element and no parameters");
+  }
+  const int tables = has_a_as_table(stage) ? 2 : 1;
+  if (stage.tables_size() != tables || stage.windows_size() != 2 - tables ||
+      stage.inputs_size() > (stage.has_gemm() ? 1 : 0)) {
+    refuse_stage("it has the wrong number of tables, windows or inputs for its matrices");
+  }
+  for (const Dtypes* columns : {&stage.inputs(), &stage.tables(), &stage.windows()}) {
+    if (std::ranges::count(*columns, dtype) != columns->size()) {
+      refuse_stage("its matrices differ in dtype");
+    }
+  }
+}
 
 void verify_combine(const v1::Function& function, const Types& columns, const Sources& sources) {
   if (columns.empty()) refuse_stage("a reduction needs a column");

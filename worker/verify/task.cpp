@@ -6,7 +6,8 @@
 #include "proto/stage.h"
 #include "worker/error.h"
 #include "worker/verify/matrices.h"
-#include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
+#include "worker/verify/task.h"
 
 namespace pararuby::verify {
 namespace {

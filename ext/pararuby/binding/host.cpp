@@ -4,8 +4,7 @@
 
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/binding/values.h"
-#include "worker/cpu/settings.h"
-#include "worker/cuda/gpus.h"
+#include "worker/host.h"
 #include "worker/store/system_limits.h"
 
 namespace pararuby::binding {
@@ -13,30 +12,27 @@ namespace {
 
 VALUE compiler_path(VALUE /*self*/) {
   return guard(
-      [] { return string_to_ruby(cpu::Settings::from_environment().find_compiler().string()); });
+      [] { return string_to_ruby(host::compiler_path().string()); });
 }
 
 // Empty if there is none.
 VALUE cache_folder(VALUE /*self*/) {
   return guard(
-      [] { return string_to_ruby(cpu::Settings::from_environment().cache_folder().string()); });
+      [] { return string_to_ruby(host::cache_folder().string()); });
 }
 
 // [name, bits] of the one in use, and of the best that runs here.
 VALUE instruction_sets(VALUE /*self*/) {
   return guard([] {
-    const cpu::Settings settings = cpu::Settings::from_environment();
-    const auto best = std::find_if(settings.choices.begin(), settings.choices.end(),
-                                   [](const auto& choice) { return choice.runs_here; });
-    return list_to_ruby(std::vector{settings.instruction_set(), *best}, [](const auto& set) {
+    return list_to_ruby(host::vectors(), [](const auto& set) {
       const VALUE name = string_to_ruby(set.name);
-      return protect([&] { return rb_assoc_new(name, INT2FIX(64 * set.lanes)); });
+      return protect([&] { return rb_assoc_new(name, INT2FIX(set.bits)); });
     });
   });
 }
 
 VALUE has_gpu_driver(VALUE /*self*/) {
-  return guard([] { return cuda::Gpus({}, {}).might_serve() ? Qtrue : Qfalse; });
+  return guard([] { return host::has_gpu_driver() ? Qtrue : Qfalse; });
 }
 
 // [cores, bytes] that work on this host uses by default.

@@ -7,7 +7,7 @@
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/cluster/evacuation.h"
-#include "worker/cpu/cpu_device.h"
+#include "worker/host.h"
 #include "worker/engine.h"
 
 namespace pararuby::binding {
@@ -23,17 +23,9 @@ VALUE with_cpu_devices(VALUE /*self*/, VALUE threads) {
   });
 }
 
-// The same for measuring splits: two devices of one thread, the first slowed by portable lanes.
 VALUE with_unequal_devices(VALUE /*self*/) {
   return guard([] {
-    const cpu::Settings usual = cpu::Settings::from_environment();
-    cpu::Settings portable = usual;
-    portable.environment.insert(portable.environment.begin(), "PARARUBY_SIMD=portable");
-    std::vector<std::unique_ptr<Device>> devices;
-    for (const cpu::Settings& settings : {portable, usual}) {
-      devices.push_back(cpu::create_device(1, std::make_shared<cpu::Builder>(settings)));
-    }
-    return worker_to_ruby(create_engine(std::move(devices))->open_worker());
+    return worker_to_ruby(host::engine_with_unequal_devices()->open_worker());
   });
 }
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::compiler {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 #include "ext/pararuby/compiler/value.h"
 
 namespace pararuby::compiler {

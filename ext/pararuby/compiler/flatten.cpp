@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
 
 namespace pararuby::compiler {
 namespace {

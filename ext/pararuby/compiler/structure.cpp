@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 
 namespace pararuby::compiler {
 namespace {

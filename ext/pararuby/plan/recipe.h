@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 #include "ext/pararuby/plan/reach.h"
 
 namespace pararuby::plan {

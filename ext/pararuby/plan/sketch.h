@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 
 namespace pararuby::plan {
 

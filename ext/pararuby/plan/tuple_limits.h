@@ -4,7 +4,7 @@
 #include <string>
 
 #include "worker/error.h"
-#include "worker/verify/verify.h"
+#include "worker/verify/limits.h"
 
 namespace pararuby::plan {
 

@@ -4,6 +4,8 @@
 #include "test/native/worker/harness.h"
 #include "test/native/worker/interpreter.h"
 #include "worker/codegen/tree.h"
+#include "worker/codegen/ranges.h"
+#include "worker/codegen/uniformity.h"
 
 namespace pararuby::test {
 namespace {

@@ -4,6 +4,8 @@
 
 #include "test/native/worker/harness.h"
 #include "test/native/worker/random_function.h"
+#include "worker/verify/limits.h"
+#include "worker/verify/task.h"
 
 namespace pararuby::test {
 namespace {

@@ -6,6 +6,9 @@
 
 namespace pararuby::cpu {
 
+// The stage must have been verified.
+Program generate_program(const v1::Stage& stage, const InstructionSet& instruction_set);
+
 void write_store(ProgramWriter& writer);
 void run_store(const Work& work);
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 #include "ext/pararuby/compiler/folds/monoids.h"
 #include "ext/pararuby/compiler/folds/prover.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ext/pararuby/compiler/block.h"
+#include "ext/pararuby/compiler/kernel.h"
 #include "ext/pararuby/compiler/folds/terms.h"
 
 namespace pararuby::compiler {

@@ -1,5 +1,3 @@
-#include "worker/cpu/program.h"
-
 #include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::cpu {
