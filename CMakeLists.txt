@@ -15,7 +15,12 @@ string(REGEX MATCH "\".*\"" pararuby_version "${pararuby_version}")
 include(cmake/settings.cmake)
 include(cmake/sanitizers.cmake)
 
+add_custom_target(pararuby_layers ALL VERBATIM
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${PROJECT_SOURCE_DIR}/cmake/layers.cmake")
+
 add_subdirectory(proto)
+add_subdirectory(support)
+add_subdirectory(ir)
 add_subdirectory(worker)
 if(PARARUBY_RUBIES)
   add_subdirectory(ext/pararuby)

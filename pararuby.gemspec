@@ -16,7 +16,7 @@ Gem::Specification.new do |spec|
   spec.requirements = ["Linux", "a C++20 compiler, also at run time", "CMake", "gRPC", "Protocol Buffers", "oneTBB",
                        "Highway", "OpenSSL", "CLI11", "spdlog", "prometheus-cpp", "OpenBLAS, for matmul and solve"]
 
-  patterns = %w[{cmake,deploy,docs,examples,exe,ext,kernels,proto,sig,worker}/**/*
+  patterns = %w[{cmake,deploy,docs,examples,exe,ext,ir,kernels,proto,sig,support,worker}/**/*
                 lib/**/*.rb .yardopts CMakeLists.txt LICENSE *.md]
   spec.files = Dir.glob(patterns, base: __dir__).select { File.file?(File.join(__dir__, _1)) }
   spec.extensions = ["ext/pararuby/extconf.rb"]

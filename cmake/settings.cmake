@@ -21,7 +21,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
 include_directories("${PROJECT_SOURCE_DIR}")
 
 # Most of a file's compile time goes on templates that its neighbours instantiate too. A target is
-# one unit, unless pararuby_group_by_folder divides it.
+# one unit, but for those of pararuby_library, which have one for each folder.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(CMAKE_UNITY_BUILD)
   # GCC takes each source of a unit for a header.
@@ -38,20 +38,25 @@ function(pararuby_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-function(pararuby_group_by_folder target)
+# Parsing the protocol's headers is most of a file's compile time, so it is done once.
+function(pararuby_use_protocol target)
+  target_link_libraries(${target} PUBLIC pararuby_proto)
+  target_precompile_headers(${target} REUSE_FROM pararuby_proto)
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
+endfunction()
+
+# A shared library of the sources in FOLDERS and any SOURCES, on top of the libraries that it USES.
+function(pararuby_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "" "FOLDERS;SOURCES;USES")
+  pararuby_sources(sources ${its_FOLDERS})
+  add_library(${target} SHARED ${sources} ${its_SOURCES})
+  pararuby_use_protocol(${target})
+  target_link_libraries(${target} PUBLIC ${its_USES})
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
     string(MAKE_C_IDENTIFIER "${folder}" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
   endforeach()
-endfunction()
-
-# Parsing the protocol's headers is most of a file's compile time, so it is done once.
-function(pararuby_use_protocol target)
-  target_link_libraries(${target} PUBLIC pararuby_proto)
-  target_precompile_headers(${target} REUSE_FROM pararuby_proto)
-  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
 endfunction()

@@ -17,9 +17,11 @@ FROM tools AS build
 WORKDIR /source
 COPY CMakeLists.txt ./
 COPY cmake cmake
+COPY ir ir
 COPY kernels kernels
 COPY lib/pararuby/version.rb lib/pararuby/
 COPY proto proto
+COPY support support
 COPY worker worker
 RUN cmake -S . -B build -DPARARUBY_OUTPUT_DIR=/opt/pararuby && cmake --build build --parallel "$(nproc)"
 

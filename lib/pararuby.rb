@@ -10,55 +10,23 @@ require_relative "pararuby/version"
 module ParaRuby
   %i[Cluster CudaKernel DifferenceArray NDArray RNG].each { |name| autoload name, "#{__dir__}/pararuby/library" }
 
-  PARTS = %i[
-    Arguments
-    Axis
-    Best
-    Binning
-    Blocks
-    Broadcast
-    Comparison
-    Compensated
-    Deferred
-    Distinct
-    Dots
-    Dtypes
-    Dump
-    Exact
-    Factors
-    Filter
-    Fold
-    Gather
-    Grouping
-    Histogram
-    Import
-    Inspection
-    Keys
-    Launch
-    Lines
-    Make
-    Marks
-    Mask
-    Matrices
-    Native
-    Order
-    Products
-    Profile
-    Reader
-    Replacement
-    Scans
-    Segments
-    Serial
-    Settings
-    Site
-    Solver
-    Sorted
-    Statistics
-  ].freeze
+  # The private parts, by folder.
+  PARTS = {
+    "." => %i[Arguments Blocks Dtypes Native Profile Reader Settings Site],
+    "cluster" => %i[Launch],
+    "ndarray/support" => %i[Constructors Deferred Dump Import Inspection],
+    "algorithms/indexing" => %i[Broadcast Filter Gather Mask PositionIndex Replacement],
+    "algorithms/keys" => %i[Binning Grouping Histogram Keys],
+    "algorithms/linalg" => %i[IntegerMatmul LoopMatmul Matrices Products Solver],
+    "algorithms/ordering" => %i[Comparison Distinct Order Sorted TopK],
+    "algorithms/reductions" => %i[Axis AxisReductions Compensated Factors Fold Scans Segments Serial Statistics]
+  }.freeze
   private_constant :PARTS
-  PARTS.each do |name|
-    autoload name, "#{__dir__}/pararuby/#{name.downcase}"
-    private_constant name
+  PARTS.each do |folder, names|
+    names.each do |name|
+      autoload name, File.expand_path("pararuby/#{folder}/#{name.to_s.gsub(/\B(?=[A-Z])/, "_").downcase}", __dir__)
+      private_constant name
+    end
   end
 
   class << self
@@ -77,34 +45,34 @@ module ParaRuby
     end
 
     # The Integers of 0...n, of a Range, or of a Range with a step.
-    def range(n_or_range) = Make.range(n_or_range)
+    def range(n_or_range) = Constructors.range(n_or_range)
 
     # An array of what the block gives for each index.
-    def tabulate(*shape, dtype: nil, &block) = Make.tabulate(shape, dtype, block)
+    def tabulate(*shape, dtype: nil, &block) = Constructors.tabulate(shape, dtype, block)
 
     # An array of zeros.
-    def zeros(*shape, dtype: :float64) = Make.constant(shape, 0, dtype)
+    def zeros(*shape, dtype: :float64) = Constructors.constant(shape, 0, dtype)
 
     # An array of ones.
-    def ones(*shape, dtype: :float64) = Make.constant(shape, 1, dtype)
+    def ones(*shape, dtype: :float64) = Constructors.constant(shape, 1, dtype)
 
     # An array with one value everywhere.
-    def full(*shape, value:, dtype: nil) = Make.full(shape, value, dtype)
+    def full(*shape, value:, dtype: nil) = Constructors.full(shape, value, dtype)
 
     # The n by n identity matrix.
-    def eye(n, dtype: :float64) = Make.eye(n, dtype)
+    def eye(n, dtype: :float64) = Constructors.eye(n, dtype)
 
     # n evenly spaced Floats from first to last, both included.
-    def linspace(first, last, n) = Make.linspace(first, last, n)
+    def linspace(first, last, n) = Constructors.linspace(first, last, n)
 
     # The arrays, joined along an axis that they already have.
-    def concat(arrays, axis: 0) = Make.concat(arrays, axis)
+    def concat(arrays, axis: 0) = Constructors.concat(arrays, axis)
 
     # Floats from 0 up to but not including 1. Element i is RNG.new(seed).uniform(i).
-    def random(*shape, seed: nil, dtype: :float64) = Make.random(shape, seed, dtype)
+    def random(*shape, seed: nil, dtype: :float64) = Constructors.random(shape, seed, dtype)
 
     # Floats with mean 0 and variance 1. Element i is RNG.new(seed).normal(i).
-    def normal(*shape, seed: nil, dtype: :float64) = Make.normal(shape, seed, dtype)
+    def normal(*shape, seed: nil, dtype: :float64) = Constructors.normal(shape, seed, dtype)
 
     # alpha * a * b + beta * c for matrices, as in BLAS.
     def gemm(a, b, c = nil, alpha: 1, beta: 1, transpose_a: false, transpose_b: false)

@@ -4,7 +4,7 @@ namespace :lint do
   # FILES names files or folders, separated by spaces.
   chosen = ENV.fetch("FILES", "").split
   native_files = lambda do
-    paths = chosen.empty? ? %w[bench ext kernels proto test worker] : chosen
+    paths = chosen.empty? ? %w[bench ext ir kernels proto support test worker] : chosen
     paths.flat_map { File.directory?(_1) ? Dir[File.join(_1, "**/*.{cpp,h,cu,cuh}")] : _1 }
   end
 

@@ -1,31 +1,31 @@
-#include "worker/engine.h"
+#include "worker/interface/engine.h"
 
 #include <algorithm>
 #include <limits>
 #include <optional>
 #include <utility>
 
+#include "ir/verify.h"
 #include "pararuby/v1/raw.pb.h"
-#include "worker/background.h"
+#include "support/background.h"
+#include "support/memory/copy.h"
+#include "support/thread_team.h"
 #include "worker/cpu/cpu_device.h"
 #include "worker/cuda/gpus.h"
-#include "worker/cuda/reserves.h"
-#include "worker/kernel_cache.h"
+#include "worker/cuda/standby_gpus.h"
+#include "worker/execute/dispatch.h"
+#include "worker/execute/kernel_cache.h"
+#include "worker/execute/verify_task.h"
 #include "worker/linalg/host_kernel.h"
 #include "worker/linalg/solve.h"
-#include "worker/raw/runner.h"
-#include "worker/schedule/dispatch.h"
+#include "worker/raw/helper_runner.h"
 #include "worker/sort/sort.h"
 #include "worker/store/chunk_store.h"
-#include "worker/store/copy.h"
-#include "worker/thread_team.h"
-#include "worker/verify/verify.h"
-#include "worker/verify/task.h"
 
 namespace pararuby {
 namespace {
 
-using schedule::Assignments;
+using execute::Assignments;
 
 constexpr std::size_t kLongestQuickCopy = std::size_t{1} << 20;
 
@@ -54,7 +54,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
   cuda::Gpus& gpus() { return *gpus_; }
 
   // The devices that a task is sure of, each with the stage's kernel. Verifies the stage.
-  Assignments assign(const SealedStage& stage, const v1::Task& task, const Caller& caller,
+  Assignments assign(const SealedStage& stage, const v1::Task& task, const CallContext& caller,
                      v1::TaskResult& report) {
     Assignments assignments;
     // A fold goes from one element to the next, which a CPU does far sooner than a GPU.
@@ -82,45 +82,45 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
     unsigned threads = 0;
     for (const auto& cpu : cpus_) threads += cpu->description().threads();
     if (task.threads() > 0) threads = std::min(threads, task.threads());
-    for (schedule::Assignment& member : assignments) member.host_threads = threads;
+    for (execute::Assignment& member : assignments) member.host_threads = threads;
     return assignments;
   }
 
   // Runs a job on its assigned devices, and if it names none, on any GPUs that it should have.
-  void dispatch(schedule::Job& job, const SealedStage& stage, Assignments assignments,
-                schedule::Clock::time_point arrival, v1::TaskResult& report) {
+  void dispatch(execute::Job& job, const SealedStage& stage, Assignments assignments,
+                execute::Clock::time_point arrival, v1::TaskResult& report) {
     const v1::Task& task = job.task();
     const bool is_free = task.device() == v1::DEVICE_KIND_UNSPECIFIED && !job.stage().has_fold();
     const bool is_fixed = task.split() == v1::SPLIT_FIXED;
-    std::optional<cuda::Reserves> reserves;
+    std::optional<cuda::StandbyGpus> standby;
     if (is_free &&
         (is_fixed ? task.gpu_share() > 0 && gpus_->could_start() : gpus_->might_serve())) {
-      reserves.emplace(gpus_, cpus_.size(), stage, report);
+      standby.emplace(gpus_, cpus_.size(), stage, report);
     }
-    if (reserves && is_fixed) {
-      for (auto& gpu : reserves->wait_for(job)) assignments.push_back(std::move(gpu));
-      reserves.reset();
+    if (standby && is_fixed) {
+      for (auto& gpu : standby->wait_for(job)) assignments.push_back(std::move(gpu));
+      standby.reset();
     }
-    schedule::Reserves* const offered = reserves ? &*reserves : nullptr;
+    execute::StandbyGpus* const offered = standby ? &*standby : nullptr;
     if (stage.message().has_solve()) {
       linalg::solve(job, stage.hash(), {host_for(job, stage, report), assignments, offered},
                     arrival, report);
     } else {
-      schedule::dispatch(job, stage.hash(), assignments, offered, arrival, report);
+      execute::dispatch(job, stage.hash(), assignments, offered, arrival, report);
     }
     job.finish(report);
     if (!is_free) return;
     // They may have failed where no task was there to say so, as while an array was read.
     const std::optional<std::string> failure = gpus_->announce_failure();
     if (failure && report.warnings().empty()) {
-      report.add_warnings(schedule::warning_of(Error(ErrorKind::kDevice, *failure)));
+      report.add_warnings(execute::warning_of(Error(ErrorKind::kDevice, *failure)));
     }
   }
 
  private:
   // Even a solve that is for the GPUs factors its panels on a CPU.
-  schedule::Assignment host_for(const schedule::Job& job, const SealedStage& stage,
-                                v1::TaskResult& report) {
+  execute::Assignment host_for(const execute::Job& job, const SealedStage& stage,
+                               v1::TaskResult& report) {
     v1::Task task;
     task.set_threads(job.task().threads());
     return assign(stage, task, job.caller(), report).front();
@@ -128,7 +128,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
 
   std::vector<std::unique_ptr<Device>> cpus_;
   std::vector<KernelCache> caches_;
-  std::vector<schedule::SpeedMemory> speeds_;
+  std::vector<split::SpeedMemory> speeds_;
   std::shared_ptr<cuda::Gpus> gpus_;  // shared with work in the background
 };
 
@@ -138,7 +138,7 @@ class LocalWorker final : public Worker {
 
   [[nodiscard]] std::string address() const override { return ""; }
 
-  v1::Description describe(const Caller& /*caller*/) override {
+  v1::Description describe(const CallContext& /*caller*/) override {
     chunks_.throw_if_closed();
     v1::Description description;
     for (const auto& cpu : engine_->cpus()) *description.add_devices() = cpu->description();
@@ -148,7 +148,7 @@ class LocalWorker final : public Worker {
     return description;
   }
 
-  void find_gpus(const Caller& caller) override {
+  void find_gpus(const CallContext& caller) override {
     try {
       engine_->gpus().start(caller);
     } catch (const Error& error) {
@@ -156,9 +156,12 @@ class LocalWorker final : public Worker {
     }
   }
 
-  ChunkId store(Bytes bytes, const Caller& /*caller*/) override { return add(std::move(bytes)); }
+  ChunkId store(Bytes bytes, const CallContext& /*caller*/) override {
+    return add(std::move(bytes));
+  }
 
-  Bytes fetch(ChunkId chunk, std::size_t offset, std::size_t size, const Caller& caller) override {
+  Bytes fetch(ChunkId chunk, std::size_t offset, std::size_t size,
+              const CallContext& caller) override {
     const std::shared_ptr<store::Chunk> found = chunks_.find(chunk);
     if (offset > found->size() || size > found->size() - offset) {
       throw Error(ErrorKind::kInvalidRequest,
@@ -168,7 +171,7 @@ class LocalWorker final : public Worker {
     return found->read(offset, size, caller);
   }
 
-  ChunkId join(std::span<const ChunkId> chunks, const Caller& caller) override {
+  ChunkId join(std::span<const ChunkId> chunks, const CallContext& caller) override {
     if (chunks.size() == 1) return chunks_.add(chunks_.find(chunks.front()));
     std::vector<Bytes> parts;
     std::size_t size = 0;
@@ -179,7 +182,7 @@ class LocalWorker final : public Worker {
 
     Bytes joined = allocate_bytes(size);
     std::byte* next = joined.data.get();
-    for (const Bytes& part : parts) next = store::copy_bytes(part.span(), next, caller);
+    for (const Bytes& part : parts) next = copy_bytes(part.span(), next, caller);
     return add(std::move(joined));
   }
 
@@ -192,21 +195,21 @@ class LocalWorker final : public Worker {
   void release(ChunkId chunk) noexcept override { chunks_.remove(chunk); }
 
   v1::TaskResult run(const SealedStage& stage, const v1::Task& task,
-                     const Caller& caller) override {
-    const auto arrival = schedule::Clock::now();
-    schedule::Job::Sources sources = sources_of(task);
+                     const CallContext& caller) override {
+    const auto arrival = execute::Clock::now();
+    execute::Job::Sources sources = sources_of(task);
     chunks_.throw_if_closed();
     caller.throw_if_stopped();
 
     v1::TaskResult result;
     Assignments assignments = engine_->assign(stage, task, caller, result);
-    verify::verify_task(stage.message(), task, sources.inputs, sources.tables, sources.windows);
+    execute::verify_task(stage.message(), task, sources.inputs, sources.tables, sources.windows);
     if (!is_quick(*assignments.front().kernel, task)) caller.before_waiting();
 
     std::atomic<std::uint64_t> bytes_moved = 0;
-    Caller counting = caller;
+    CallContext counting = caller;
     counting.bytes_moved = &bytes_moved;
-    schedule::Job job(stage.message(), task, std::move(sources), counting);
+    execute::Job job(stage.message(), task, std::move(sources), counting);
     {
       const std::stop_callback on_stop(caller.stop, [&] { job.cancel(); });
       engine_->dispatch(job, stage, std::move(assignments), arrival, result);
@@ -219,7 +222,7 @@ class LocalWorker final : public Worker {
     return result;
   }
 
-  v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) override {
+  v1::RawResult run_raw(const v1::RawTask& task, const CallContext& caller) override {
     std::vector<raw::Gpu> gpus;
     auto position = static_cast<std::uint32_t>(engine_->cpus().size());
     for (const auto& gpu : engine_->gpus().start(caller)) {
@@ -229,10 +232,10 @@ class LocalWorker final : public Worker {
   }
 
   std::string explain(const SealedStage& stage, v1::DeviceKind device,
-                      const Caller& caller) override {
+                      const CallContext& caller) override {
     chunks_.throw_if_closed();
     caller.before_waiting();
-    verify::verify_stage(stage.message());
+    ir::verify_stage(stage.message());
     if (device == v1::DEVICE_KIND_GPU && !stage.message().has_fold())
       return engine_->gpus().start(caller)[0]->source(stage.message());
     return engine_->cpus().front()->source(stage.message());
@@ -246,8 +249,8 @@ class LocalWorker final : public Worker {
  private:
   ChunkId add(Bytes bytes) { return chunks_.add(std::make_shared<store::Chunk>(std::move(bytes))); }
 
-  schedule::Job::Sources sources_of(const v1::Task& task) const {
-    schedule::Job::Sources sources;
+  execute::Job::Sources sources_of(const v1::Task& task) const {
+    execute::Job::Sources sources;
     for (const auto& input : task.inputs()) sources.inputs.push_back(chunks_.find(input.chunk()));
     for (const ChunkId table : task.tables()) sources.tables.push_back(chunks_.find(table));
     for (const auto& window : task.windows()) {
@@ -259,7 +262,7 @@ class LocalWorker final : public Worker {
 
   std::shared_ptr<LocalEngine> engine_;
   store::ChunkStore chunks_;
-  raw::Runner raw_runner_{*this};
+  raw::HelperRunner raw_runner_{*this};
 };
 
 std::shared_ptr<Worker> LocalEngine::open_worker() {

@@ -27,7 +27,7 @@
 #include <string>
 #include <vector>
 
-#include "worker/security/key.h"
+#include "worker/rpc/key.h"
 
 namespace {
 

@@ -72,7 +72,7 @@ class Cluster {
       const std::size_t worker = replies.top().second;
       now = std::max(now, replies.top().first);
       replies.pop();
-      const Stretch piece = charged([&] { return splitter.next(worker, now); });
+      const IndexRange piece = charged([&] { return splitter.next(worker, now); });
       if (piece.empty()) continue;
       ++figures.tasks;
       now += task_seconds_;

@@ -7,8 +7,8 @@
 #include <queue>
 #include <utility>
 
-#include "worker/schedule/policy/index_set.h"
-#include "worker/schedule/speed_memory.h"
+#include "support/split/index_set.h"
+#include "support/split/speed_memory.h"
 
 namespace pararuby::simulation {
 namespace {
@@ -17,9 +17,9 @@ double cluster_at(double begin, double fraction) {
   return 0.2 * fraction + 0.8 * std::clamp((fraction - begin) / 0.1, 0.0, 1.0);
 }
 
-std::int64_t elements_to_move(const Device& device, Stretch piece) {
+std::int64_t elements_to_move(const Device& device, IndexRange piece) {
   std::int64_t count = piece.size();
-  for (const Stretch held : device.told.held) {
+  for (const IndexRange held : device.told.held) {
     count -= std::max<std::int64_t>(
         std::min(held.end, piece.end) - std::max(held.begin, piece.begin), 0);
   }
@@ -37,20 +37,20 @@ double clustered_last(double fraction) { return cluster_at(0.9, fraction); }
 
 std::int64_t Run::elements_of(std::size_t device) const {
   std::int64_t elements = 0;
-  for (const Piece& piece : pieces) elements += piece.device == device ? piece.stretch.size() : 0;
+  for (const Piece& piece : pieces) elements += piece.device == device ? piece.indices.size() : 0;
   return elements;
 }
 
-std::vector<Stretch> Run::stretches_of(std::size_t device) const {
-  schedule::IndexSet set;
+std::vector<IndexRange> Run::ranges_of(std::size_t device) const {
+  split::IndexSet set;
   for (const Piece& piece : pieces) {
-    if (piece.device == device) set.add(piece.stretch);
+    if (piece.device == device) set.add(piece.indices);
   }
-  std::vector<Stretch> stretches;
-  for (Stretch next = set.first(); !next.empty(); next = set.first(next.end)) {
-    stretches.push_back(next);
+  std::vector<IndexRange> ranges;
+  for (IndexRange next = set.first(); !next.empty(); next = set.first(next.end)) {
+    ranges.push_back(next);
   }
-  return stretches;
+  return ranges;
 }
 
 Machine::Machine(std::vector<Device> devices, unsigned seed)
@@ -65,18 +65,18 @@ Run Machine::run(const Work& work, Splitter::Mode mode) {
 Run Machine::run_automatically(const Work& work) {
   std::vector<Splitter::Executor> executors;
   for (const Device& device : devices_) executors.push_back(device.told);
-  const std::vector<std::size_t> chosen = schedule::worth_using({0, work.elements}, executors);
+  const std::vector<std::size_t> chosen = split::worth_using({0, work.elements}, executors);
   return chosen.size() == 1 ? run_alone(work, chosen[0])
                             : run_on(chosen, work, Splitter::Mode::kAdaptive);
 }
 
 Run Machine::run_alone(const Work& work, std::size_t device) {
-  const Stretch whole{0, work.elements};
+  const IndexRange whole{0, work.elements};
   Splitter::Executor& told = devices_[device].told;
   const double seconds = seconds_for(devices_[device], work, whole, 0);
   const bool moved =
       told.moving_seconds > 0 && elements_to_move(devices_[device], whole) > whole.size() / 2;
-  schedule::SpeedMemory memory;
+  split::SpeedMemory memory;
   memory.remember(0, told.speed);
   memory.remember(0, work.elements, seconds, moved);
   told.speed = memory.recall(0);
@@ -87,7 +87,7 @@ Run Machine::run_alone(const Work& work, std::size_t device) {
 }
 
 void Machine::keep_outputs(const Run& run) {
-  for (std::size_t i = 0; i < devices_.size(); ++i) devices_[i].told.held = run.stretches_of(i);
+  for (std::size_t i = 0; i < devices_.size(); ++i) devices_[i].told.held = run.ranges_of(i);
 }
 
 Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Splitter::Mode mode) {
@@ -101,15 +101,15 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
 
   Splitter splitter({0, work.elements}, executors, mode);
   Run run{.pieces = {}, .shares = std::vector<double>(devices_.size())};
-  std::vector<Stretch> in_hand(chosen.size());
+  std::vector<IndexRange> in_hand(chosen.size());
   // As a worker does, it abandons pieces above a fault, and waits only for those below.
-  schedule::IndexSet wanted;
+  split::IndexSet wanted;
   wanted.add({0, work.fault < 0 ? work.elements : work.fault + 1});
   while (!wanted.empty() && !requests.empty()) {
     const auto [now, executor] = requests.top();
     requests.pop();
     run.seconds = now;
-    Stretch& piece = in_hand[executor];
+    IndexRange& piece = in_hand[executor];
     wanted.remove(piece);
     if (piece.begin <= work.fault && work.fault < piece.end) splitter.stop_at(work.fault + 1);
     piece = splitter.next(executor, now);
@@ -127,7 +127,8 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
   return run;
 }
 
-double Machine::seconds_for(const Device& device, const Work& work, Stretch piece, double start) {
+double Machine::seconds_for(const Device& device, const Work& work, IndexRange piece,
+                            double start) {
   const auto elements = static_cast<double>(work.elements);
   const double part = work.cost(static_cast<double>(piece.end) / elements) -
                       work.cost(static_cast<double>(piece.begin) / elements);

@@ -6,12 +6,11 @@
 #include <random>
 #include <vector>
 
-#include "worker/schedule/splitter.h"
+#include "support/split/splitter.h"
 
 namespace pararuby::simulation {
 
-using schedule::Splitter;
-using schedule::Stretch;
+using split::Splitter;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -45,7 +44,7 @@ struct Device {
 
 struct Piece {
   std::size_t device = 0;
-  Stretch stretch;
+  IndexRange indices;
   double start = 0;
   double end = 0;
 };
@@ -57,7 +56,7 @@ struct Run {
 
   [[nodiscard]] std::int64_t elements_of(std::size_t device) const;
   // Each device's pieces, with neighbours joined.
-  [[nodiscard]] std::vector<Stretch> stretches_of(std::size_t device) const;
+  [[nodiscard]] std::vector<IndexRange> ranges_of(std::size_t device) const;
 };
 
 // Devices that remember their speeds from one job to the next, as a worker's do.
@@ -74,7 +73,7 @@ class Machine {
 
  private:
   Run run_on(const std::vector<std::size_t>& chosen, const Work& work, Splitter::Mode mode);
-  double seconds_for(const Device& device, const Work& work, Stretch piece, double start);
+  double seconds_for(const Device& device, const Work& work, IndexRange piece, double start);
 
   std::vector<Device> devices_;
   std::mt19937_64 random_;

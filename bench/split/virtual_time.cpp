@@ -35,7 +35,7 @@ double work_share(const Run& run, const Work& work) {
   };
   double share = 0;
   for (const Piece& piece : run.pieces) {
-    if (piece.device == 1) share += before(piece.stretch.end) - before(piece.stretch.begin);
+    if (piece.device == 1) share += before(piece.indices.end) - before(piece.indices.begin);
   }
   return share;
 }

@@ -1,13 +1,9 @@
-pararuby_sources(sources compiler compiler/folds)
-add_library(pararuby_compiler SHARED ${sources})
-pararuby_use_protocol(pararuby_compiler)
-pararuby_group_by_folder(pararuby_compiler)
-
-pararuby_sources(sources cluster plan)
-add_library(pararuby_client SHARED ${sources})
-pararuby_use_protocol(pararuby_client)
-pararuby_group_by_folder(pararuby_client)
-target_link_libraries(pararuby_client PUBLIC pararuby_compiler pararuby_worker)
+pararuby_library(pararuby_frontend
+  FOLDERS frontend frontend/folds frontend/lower frontend/methods frontend/values
+  USES pararuby_ir)
+pararuby_library(pararuby_client
+  FOLDERS cluster cluster/context graph graph/nodes graph/plan
+  USES pararuby_frontend pararuby_worker)
 
 add_library(pararuby_allocator OBJECT allocator.cpp)
 
@@ -46,4 +42,4 @@ foreach(ruby IN LISTS PARARUBY_RUBIES)
   add_dependencies(pararuby_extensions ${target})
 endforeach()
 
-add_subdirectory(remote)
+add_subdirectory(cluster/rpc)

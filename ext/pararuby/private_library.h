@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "worker/beside.h"
+#include "support/beside.h"
 
 namespace pararuby {
 

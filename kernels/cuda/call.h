@@ -45,7 +45,7 @@ struct DeferredFault {
   Integer detail;
 };
 
-// A kernel's one parameter begins with this. Words follow, as worker/cuda/layout.h lays them out.
+// A kernel's one parameter begins with this. Words follow, as worker/cuda/emit/tile_layout.h lays them out.
 struct Call {
   Integer begin;  // the batch's elements
   Integer end;
@@ -98,7 +98,7 @@ constexpr Integer posts_below(Integer begin, Integer end, int tile_level, int le
 }
 constexpr int kPostedWordsPerColumn = 2;
 
-// What IN_BAND tests, within one batch. It needs no division; see worker/cuda/band.cpp.
+// What IN_BAND tests, within one batch. It needs no division; see worker/cuda/run/band.cpp.
 struct Band {
   Unsigned step;
   Unsigned start;

@@ -1,5 +1,5 @@
 // The numbers that decide how fast the CUDA kernels run. None of them changes a result, and
-// PARARUBY_CUDA_TUNING can override each; see worker/cuda/tuning.h.
+// PARARUBY_CUDA_TUNING can override each; see worker/cuda/emit/tuning.h.
 #pragma once
 
 namespace pararuby::kernels {

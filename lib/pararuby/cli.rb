@@ -2,10 +2,10 @@
 
 require "optparse"
 require_relative "../pararuby"
-require_relative "address"
-require_relative "connector"
-require_relative "daemon"
-require_relative "doctor"
+require_relative "cluster/address"
+require_relative "cluster/connector"
+require_relative "cluster/daemon"
+require_relative "cli/doctor"
 
 module ParaRuby
   # The `pararuby` command.

@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "address"
-require_relative "connector"
-require_relative "launchers"
-require_relative "membership"
+require_relative "cluster/address"
+require_relative "cluster/connector"
+require_relative "cluster/launchers"
+require_relative "cluster/membership"
 
 module ParaRuby
   # The workers that `ParaRuby.connect` put in force, for the whole process or for a block.

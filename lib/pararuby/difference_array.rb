@@ -16,7 +16,7 @@ module ParaRuby
       def encode(values)
         vector = vector(values)
         wide = vector.cast(Dtypes.float?(vector.dtype) ? :float64 : :int64)
-        new(wide.size < 2 ? wide : Make.concat([wide.first(1), wide.diff], 0))
+        new(wide.size < 2 ? wide : Constructors.concat([wide.first(1), wide.diff], 0))
       end
 
       private
@@ -158,7 +158,7 @@ module ParaRuby
 
       rest = numbers[(first + 1)...past]
       start = Import.array([Totals.at(numbers, first)], rest.dtype == :uint64 ? :uint64 : nil)
-      values = Make.concat([start, rest], 0).cumsum
+      values = Constructors.concat([start, rest], 0).cumsum
       @additions.differences.dtype == :float32 ? values.cast(:float32) : values
     end
 

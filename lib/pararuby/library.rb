@@ -9,5 +9,5 @@ require_relative "cluster"
 # The first use loads all the library, so that a later call from a trap handler needs no `require`. The launchers are
 # left out, since they bring much of the standard library with them.
 module ParaRuby
-  (PARTS - [:Launch]).each { |name| const_get(name) }
+  (PARTS.values.flatten - [:Launch]).each { |name| const_get(name) }
 end

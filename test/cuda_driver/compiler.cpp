@@ -4,17 +4,16 @@
 
 #include <sstream>
 
+#include "support/beside.h"
+#include "support/disk_cache.h"
+#include "support/files.h"
+#include "support/process.h"
 #include "test/cuda_driver/image.h"
 #include "test/cuda_driver/simulator.h"
-#include "worker/beside.h"
-#include "worker/cpu/disk_cache.h"
-#include "worker/cpu/files.h"
-#include "worker/cpu/process.h"
 
 namespace simulator {
 namespace {
 
-namespace cpu = pararuby::cpu;
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
@@ -88,7 +87,7 @@ class HostCompiler : public cuda::Compiler {
  public:
   HostCompiler() {
     for (const auto& file : fs::directory_iterator(own_file("prelude"))) {
-      prelude_digest_ ^= std::hash<std::string>{}(cpu::read_file(file).value_or(""));
+      prelude_digest_ ^= std::hash<std::string>{}(pararuby::read_file(file).value_or(""));
     }
     for (const std::string& flag : compiler_flags({})) {
       prelude_digest_ ^= std::hash<std::string>{}(flag);
@@ -137,7 +136,7 @@ class HostCompiler : public cuda::Compiler {
 
   static cuda::Compilation build(const cuda::Source& source, const std::string& unit,
                                  const Words& flags) {
-    cpu::WorkFolder folder({fs::temp_directory_path()});
+    pararuby::WorkFolder folder({fs::temp_directory_path()});
     for (const cuda::SourceFile& header : source.headers) {
       folder.add_file(header.name, point_at_dynamic_shared(header.text));
     }
@@ -151,12 +150,13 @@ class HostCompiler : public cuda::Compiler {
     command.insert(command.end(), flags.begin(), flags.end());
     command.insert(command.end(), {"-I", folder.path(), folder.add_file("unit.cpp", unit),
                                    own_file("libcuda_simulator.so"), "-lgcc", "-o", library});
-    cpu::run_process(command, environment(), log, {});
-    return {.log = cpu::read_file(log).value_or(""), .image = cpu::read_file(library).value_or("")};
+    pararuby::run_process(command, environment(), log, {});
+    return {.log = pararuby::read_file(log).value_or(""),
+            .image = pararuby::read_file(library).value_or("")};
   }
 
   std::size_t prelude_digest_ = 0;
-  cpu::DiskCache cache_{own_file("cache")};
+  pararuby::DiskCache cache_{own_file("cache")};
 };
 
 }  // namespace

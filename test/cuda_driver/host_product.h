@@ -3,7 +3,7 @@
 #include <array>
 
 #include "test/cuda_driver/memory.h"
-#include "worker/cuda/blas_product.h"
+#include "worker/cuda/driver/blas_product.h"
 
 namespace simulator {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <span>
 
+#include "support/files.h"
 #include "test/cuda_driver/simulator.h"
-#include "worker/cpu/files.h"
 
 // The loader's way to a library's thread-local variables. It takes their id and an offset.
 extern "C" void* __tls_get_addr(const std::size_t* id_and_offset);
@@ -18,7 +18,7 @@ namespace {
 void* load_library(const std::string& bytes) {
   // The loader takes two files of one name for the same library.
   static std::atomic<long> count = 0;
-  pararuby::cpu::WorkFolder folder({std::filesystem::temp_directory_path()});
+  pararuby::WorkFolder folder({std::filesystem::temp_directory_path()});
   const std::string file = folder.add_file("image" + std::to_string(++count), bytes);
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw refusal(dlerror());

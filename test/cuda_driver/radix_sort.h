@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "test/cuda_driver/memory.h"
-#include "worker/cuda/radix_sort.h"
+#include "worker/cuda/driver/radix_sort.h"
 
 namespace simulator {
 

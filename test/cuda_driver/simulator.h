@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 
 namespace simulator {
 

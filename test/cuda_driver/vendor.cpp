@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "support/beside.h"
 #include "test/cuda_driver/mock/audit.h"
 #include "test/cuda_driver/simulator.h"
-#include "worker/beside.h"
 #include "worker/cuda/nvidia/lazy_driver.h"
 #include "worker/cuda/nvidia/nvidia.h"
 

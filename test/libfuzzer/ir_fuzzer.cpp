@@ -13,14 +13,14 @@
 #include <thread>
 #include <vector>
 
-#include "proto/stage.h"
+#include "ir/stage.h"
+#include "ir/verify.h"
 #include "test/libfuzzer/request.h"
 #include "worker/cpu/cpu_device.h"
-#include "worker/cpu/program.h"
-#include "worker/cuda/program.h"
-#include "worker/verify/verify.h"
-#include "worker/verify/task.h"
+#include "worker/cpu/emit/program.h"
 #include "worker/cpu/sinks/sinks.h"
+#include "worker/cuda/emit/program.h"
+#include "worker/execute/verify_task.h"
 
 namespace pararuby::fuzz {
 namespace {
@@ -108,7 +108,7 @@ bool prepare(const v1::Stage& stage, v1::Task& task, Worker& worker) {
     chunks.push_back(std::make_shared<store::Chunk>(bytes));
     return worker.store(bytes, {});
   };
-  schedule::Job::Sources sources;
+  execute::Job::Sources sources;
   return succeeds({ErrorKind::kInvalidRequest, ErrorKind::kOutOfMemory}, [&] {
     for (auto& input : *task.mutable_inputs()) input.set_chunk(make(input.chunk(), sources.inputs));
     for (auto& table : *task.mutable_tables()) table = make(table, sources.tables);
@@ -116,11 +116,12 @@ bool prepare(const v1::Stage& stage, v1::Task& task, Worker& worker) {
       store::Chunks& parts = sources.windows.emplace_back();
       for (auto& part : *window.mutable_parts()) part.set_chunk(make(part.chunk(), parts));
     }
-    verify::verify_task(stage, task, sources.inputs, sources.tables, sources.windows);
+    execute::verify_task(stage, task, sources.inputs, sources.tables, sources.windows);
   });
 }
 
-void run(Worker& worker, const SealedStage& stage, const v1::Task& task, const Caller& caller) {
+void run(Worker& worker, const SealedStage& stage, const v1::Task& task,
+         const CallContext& caller) {
   succeeds({ErrorKind::kCancelled, ErrorKind::kOutOfMemory},
            [&] { worker.run(stage, task, caller); });
   ++tally.runs;
@@ -139,7 +140,7 @@ void run_for_a_while(Worker& worker, const SealedStage& stage, const v1::Task& t
 }
 
 void try_request(Request request) {
-  if (!succeeds({ErrorKind::kInvalidRequest}, [&] { verify::verify_stage(request.stage); })) return;
+  if (!succeeds({ErrorKind::kInvalidRequest}, [&] { ir::verify_stage(request.stage); })) return;
   ++tally.stages;
   const SealedStage stage(std::move(request.stage));
   const Host& host = host_for(stage);

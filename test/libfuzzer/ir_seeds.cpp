@@ -3,12 +3,12 @@
 
 #include <cstdio>
 
+#include "ir/signatures.h"
 #include "proto/dtypes.h"
+#include "support/files.h"
 #include "test/libfuzzer/request.h"
 #include "test/native/worker/harness.h"
 #include "test/native/worker/random_function.h"
-#include "worker/cpu/files.h"
-#include "worker/verify/signatures.h"
 
 namespace pararuby::test {
 namespace {
@@ -49,10 +49,10 @@ Stage operation_stage(Opcode opcode) {
     for (const Value x : inputs) {
       const Value flag = inputs[0];
       for (const Values& operands : {Values{x}, {x, x}, {x, flag}, {flag, x, x}, {x, x, x, x}}) {
-        verify::Types types;
+        ir::Types types;
         for (const Value operand : operands) types.push_back(b.type_of(operand));
         for (const Type type : kTypes) {
-          if (verify::fits_signature(opcode, types, type))
+          if (ir::fits_signature(opcode, types, type))
             results.push_back(b.make(type, opcode, operands));
         }
       }
@@ -201,6 +201,6 @@ int main(int count, char** arguments) {
   int number = 0;
   for (const pararuby::fuzz::Request& request : pararuby::test::seeds()) {
     const auto file = std::filesystem::path(arguments[1]) / ("seed-" + std::to_string(++number));
-    if (!pararuby::cpu::write_file(file, request.bytes())) return 1;
+    if (!pararuby::write_file(file, request.bytes())) return 1;
   }
 }

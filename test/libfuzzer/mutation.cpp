@@ -7,10 +7,10 @@
 #include <random>
 #include <vector>
 
-#include "proto/math_functions.h"
+#include "ir/limits.h"
+#include "ir/math_functions.h"
+#include "ir/signatures.h"
 #include "test/libfuzzer/request.h"
-#include "worker/verify/signatures.h"
-#include "worker/verify/limits.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 
@@ -40,7 +40,7 @@ class Mutation {
  private:
   std::int64_t number_near(std::int64_t old) {
     constexpr std::array<std::int64_t, 9> kEdges{
-        0, 32, 64, 4096, 1L << 31, 1L << 32, 1L << 53, verify::kFarthestEntry, Limits::min()};
+        0, 32, 64, 4096, 1L << 31, 1L << 32, 1L << 53, ir::kFarthestEntry, Limits::min()};
     const int kind = below(4);
     if (kind == 0) return below(100);
     const std::uint64_t base = kind == 1 ? kEdges.at(below(kEdges.size())) : old;
@@ -186,12 +186,12 @@ class Mutation {
     for (int tries = 0; tries < 60; ++tries) {
       operation.set_opcode(static_cast<v1::Opcode>(below(v1::Opcode_MAX + 1)));
       operation.clear_operands();
-      verify::Types types;
+      ir::Types types;
       for (int count = 1 + below(4); count > 0; --count) {
         const std::uint32_t value = below(3) == 0 ? old : value_before(function, position);
         operation.add_operands(value);
         types.push_back(type_of(function, value));
-        if (verify::fits_signature(operation.opcode(), types, type)) return operation;
+        if (ir::fits_signature(operation.opcode(), types, type)) return operation;
       }
     }
     operation.set_opcode(v1::OPCODE_CONSTANT);

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "proto/dtypes.h"
-#include "worker/npy/reader.h"
+#include "support/npy/reader.h"
 
 namespace pararuby::fuzz {
 namespace {
@@ -28,7 +28,7 @@ std::string path_holding(const std::uint8_t* data, std::size_t size) {
   return "/proc/self/fd/" + std::to_string(file.number());
 }
 
-// The ends of the stretch come from the input, so that the fuzzer can steer them.
+// The ends of the range come from the input, so that the fuzzer can steer them.
 void check_column(const npy::Reader& reader, std::size_t column, std::uint8_t from,
                   std::uint8_t to) {
   const std::int64_t size = reader.header().size;

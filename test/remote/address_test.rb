@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../helper"
-require "pararuby/address"
+require "pararuby/cluster/address"
 
 class AddressTest < ParaRubyTest
   def list(*texts) = internal(:Address).list(texts).map(&:to_s)

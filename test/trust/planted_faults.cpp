@@ -6,8 +6,8 @@
 #include <string>
 #include <thread>
 
-#include "worker/store/bytes.h"
-#include "worker/thread_team.h"
+#include "support/memory/bytes.h"
+#include "support/thread_team.h"
 
 namespace {
 

@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "proto/stage.h"
+#include "ir/stage.h"
+#include "support/system_limits.h"
+#include "support/thread_team.h"
 #include "worker/cpu/cpu_kernel.h"
-#include "worker/linalg/host_kernel.h"
-#include "worker/schedule/sort_outputs.h"
-#include "worker/store/system_limits.h"
-#include "worker/thread_team.h"
 #include "worker/cpu/sinks/sinks.h"
+#include "worker/execute/sort_outputs.h"
+#include "worker/linalg/host_kernel.h"
 
 namespace pararuby::cpu {
 namespace {
@@ -30,7 +30,7 @@ class CpuDevice final : public Device {
     return generate_program(stage, builder_->settings().instruction_set()).source;
   }
 
-  std::shared_ptr<const Kernel> load(const v1::Stage& stage, const Caller& caller,
+  std::shared_ptr<const Kernel> load(const v1::Stage& stage, const CallContext& caller,
                                      v1::TaskResult& report) override {
     if (has_matrices(stage)) return std::make_shared<linalg::HostKernel>(team_, report);
     const Program program = generate_program(stage, builder_->settings().instruction_set());
@@ -38,8 +38,8 @@ class CpuDevice final : public Device {
                          team_);
   }
 
-  void sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) override {
-    schedule::sort_outputs(job, stretch, team_, threads);
+  void sort(execute::Job& job, IndexRange indices, unsigned threads) override {
+    execute::sort_outputs(job, indices, team_, threads);
   }
 
  private:
@@ -51,7 +51,7 @@ class CpuDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> create_device(unsigned threads, std::shared_ptr<Builder> builder) {
-  return std::make_unique<CpuDevice>(threads == 0 ? store::system_core_limit() : threads,
+  return std::make_unique<CpuDevice>(threads == 0 ? system_core_limit() : threads,
                                      std::move(builder));
 }
 

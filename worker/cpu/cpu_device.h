@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "worker/cpu/builder.h"
-#include "worker/device.h"
+#include "worker/cpu/compile/builder.h"
+#include "worker/execute/device.h"
 
 namespace pararuby::cpu {
 

@@ -2,25 +2,24 @@
 
 #include <utility>
 
-#include "proto/stage.h"
-#include "worker/cpu/crossing.h"
-#include "worker/cpu/runner.h"
+#include "ir/stage.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/tiling.h"
 #include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::cpu {
 namespace {
 
-using schedule::Job;
-using schedule::NodeStack;
-using schedule::Stretch;
+using execute::Job;
+using execute::NodeStack;
 
 class CpuKernel final : public Kernel {
  public:
-  CpuKernel(const v1::Stage& stage, std::shared_ptr<const Library> library, const Layout& layout,
-            const ThreadTeam& team)
+  CpuKernel(const v1::Stage& stage, std::shared_ptr<const Library> library,
+            const GroupLayout& layout, const ThreadTeam& team)
       : library_(std::move(library)), executable_{.layout = layout, .team = team} {
     executable_.run = library_->function<kernels::RunFunction>("run");
-    executable_.row_length_parameter = find_crossing(stage);
+    executable_.row_length_parameter = find_transposition(stage);
     if (has_tree(stage))
       executable_.combine = library_->function<kernels::SingleFunction>("combine");
     if (!stage.has_scan()) return;
@@ -29,12 +28,12 @@ class CpuKernel final : public Kernel {
   }
 
   [[nodiscard]] bool is_quick(std::int64_t elements) const override {
-    const Layout& layout = executable_.layout;
+    const GroupLayout& layout = executable_.layout;
     return elements / layout.group.size() < (kQuickCost - layout.scratch_words) / layout.group_cost;
   }
 
-  void run(Job& job, Stretch stretch, unsigned threads) const override {
-    const Work work(executable_, job, stretch, threads);
+  void run(Job& job, IndexRange indices, unsigned threads) const override {
+    const Work work(executable_, job, indices, threads);
     if (job.stage().has_store()) run_store(work);
     if (job.stage().has_reduce()) run_reduce(work);
     if (job.stage().has_select()) run_select(work);
@@ -46,14 +45,14 @@ class CpuKernel final : public Kernel {
     cpu::merge_earlier_nodes(Work(executable_, job, {}, 1));
   }
 
-  bool scan(Job& job, Stretch stretch, NodeStack& nodes, bool with_outputs,
+  bool scan(Job& job, IndexRange indices, NodeStack& nodes, bool with_outputs,
             unsigned threads) const override {
-    return run_scan(Work(executable_, job, stretch, threads), nodes, with_outputs);
+    return run_scan(Work(executable_, job, indices, threads), nodes, with_outputs);
   }
 
   bool append_nodes(Job& job, NodeStack& nodes, const NodeStack& later) const override {
     const Work work(executable_, job, {}, 1);
-    const Runner runner(work);
+    const GroupRunner runner(work);
     return nodes.append(later, runner.combiner());
   }
 
@@ -66,7 +65,7 @@ class CpuKernel final : public Kernel {
 
 std::shared_ptr<const Kernel> create_kernel(const v1::Stage& stage,
                                             std::shared_ptr<const Library> library,
-                                            const Layout& layout, const ThreadTeam& team) {
+                                            const GroupLayout& layout, const ThreadTeam& team) {
   return std::make_shared<CpuKernel>(stage, std::move(library), layout, team);
 }
 

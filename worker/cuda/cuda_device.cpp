@@ -3,13 +3,13 @@
 #include <mutex>
 #include <utility>
 
-#include "proto/stage.h"
+#include "ir/stage.h"
 #include "worker/cuda/cuda_kernel.h"
-#include "worker/cuda/footprint.h"
-#include "worker/cuda/health.h"
+#include "worker/cuda/driver/health.h"
+#include "worker/cuda/emit/program.h"
 #include "worker/cuda/matrix_kernel.h"
-#include "worker/cuda/program.h"
-#include "worker/schedule/sort_outputs.h"
+#include "worker/cuda/run/footprint.h"
+#include "worker/execute/sort_outputs.h"
 
 namespace pararuby::cuda {
 
@@ -30,7 +30,7 @@ std::string CudaDevice::source(const v1::Stage& stage) const {
   return generate_program(stage).source.main.text;
 }
 
-bool CudaDevice::has_room_for(const schedule::Job& job) const {
+bool CudaDevice::has_room_for(const execute::Job& job) const {
   return has_matrices(job.stage()) ||
          can_stream(limit_within(budget_, job.task().gpu_memory()), job);
 }
@@ -39,18 +39,18 @@ void CudaDevice::throw_if_retired() const {
   if (const auto reason = why_retired()) throw Error(ErrorKind::kDevice, *reason);
 }
 
-std::int64_t CudaDevice::next_cut(const schedule::Job& job, schedule::Stretch stretch) const {
-  if (has_matrices(job.stage())) return stretch.end;
-  return cuda::next_cut(*this, limit_within(budget_, job.task().gpu_memory()), job, stretch);
+std::int64_t CudaDevice::next_cut(const execute::Job& job, IndexRange indices) const {
+  if (has_matrices(job.stage())) return indices.end;
+  return cuda::next_cut(*this, limit_within(budget_, job.task().gpu_memory()), job, indices);
 }
 
 // Columns sorts them before it lets them go, so that no unsorted piece can be evicted. If the card
 // cannot, it leaves them on the host alone.
-void CudaDevice::sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) {
-  if (open()->lacks_sort()) schedule::sort_outputs(job, stretch, ThreadTeam(threads), threads);
+void CudaDevice::sort(execute::Job& job, IndexRange indices, unsigned threads) {
+  if (open()->lacks_sort()) execute::sort_outputs(job, indices, ThreadTeam(threads), threads);
 }
 
-std::shared_ptr<const Kernel> CudaDevice::load(const v1::Stage& stage, const Caller& caller,
+std::shared_ptr<const Kernel> CudaDevice::load(const v1::Stage& stage, const CallContext& caller,
                                                v1::TaskResult& report) {
   if (has_matrices(stage))
     return watching_health([&] { return create_matrix_kernel(*this, open()); });

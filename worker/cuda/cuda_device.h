@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <memory>
 
-#include "worker/cuda/builder.h"
-#include "worker/cuda/card.h"
-#include "worker/device.h"
-#include "worker/kernel_cache.h"
-#include "worker/schedule/speed_memory.h"
+#include "support/split/speed_memory.h"
+#include "worker/cuda/compile/builder.h"
+#include "worker/cuda/memory/card.h"
+#include "worker/execute/device.h"
+#include "worker/execute/kernel_cache.h"
 
 namespace pararuby::cuda {
 
@@ -22,18 +22,17 @@ class CudaDevice final : public Device {
   [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] std::size_t budget() const { return budget_; }
   KernelCache& kernels() { return kernels_; }
-  schedule::SpeedMemory& speeds() { return speeds_; }
+  split::SpeedMemory& speeds() { return speeds_; }
 
-  // Whether the job's tables leave room for even a short stretch.
-  [[nodiscard]] bool has_room_for(const schedule::Job& job) const;
+  // Whether the job's tables leave room for even a short range.
+  [[nodiscard]] bool has_room_for(const execute::Job& job) const;
 
   [[nodiscard]] const v1::DeviceDescription& description() const override { return description_; }
   [[nodiscard]] std::string source(const v1::Stage& stage) const override;
-  [[nodiscard]] std::int64_t next_cut(const schedule::Job& job,
-                                      schedule::Stretch stretch) const override;
+  [[nodiscard]] std::int64_t next_cut(const execute::Job& job, IndexRange indices) const override;
   void throw_if_retired() const override;
-  void sort(schedule::Job& job, schedule::Stretch stretch, unsigned threads) override;
-  std::shared_ptr<const Kernel> load(const v1::Stage& stage, const Caller& caller,
+  void sort(execute::Job& job, IndexRange indices, unsigned threads) override;
+  std::shared_ptr<const Kernel> load(const v1::Stage& stage, const CallContext& caller,
                                      v1::TaskResult& report) override;
 
  private:
@@ -47,7 +46,7 @@ class CudaDevice final : public Device {
   ForkSafeMutex mutex_;
   std::shared_ptr<Card> card_;
   KernelCache kernels_;
-  schedule::SpeedMemory speeds_;
+  split::SpeedMemory speeds_;
 };
 
 }  // namespace pararuby::cuda

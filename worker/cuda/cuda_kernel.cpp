@@ -6,16 +6,15 @@
 #include <cmath>
 #include <utility>
 
-#include "worker/cuda/health.h"
+#include "worker/cuda/driver/health.h"
 #include "worker/cuda/sinks/reduce.h"
 #include "worker/cuda/sinks/scan.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::Job;
-using schedule::NodeStack;
-using schedule::Stretch;
+using execute::Job;
+using execute::NodeStack;
 
 // A kernel without loops never looks up from its work, so a cancellation waits for the batch. A
 // batch also ends in a round trip to the host. This is short for the one and long for the other.
@@ -33,9 +32,9 @@ class CudaKernel final : public Kernel {
   [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return false; }
   [[nodiscard]] std::int64_t grain() const override { return kGrain; }
 
-  void run(Job& job, Stretch stretch, unsigned /*threads*/) const override {
+  void run(Job& job, IndexRange indices, unsigned /*threads*/) const override {
     watching_health([&] {
-      run_batches(*executable_.layout.sink.create_runner(executable_, job, stretch), job, stretch,
+      run_batches(*executable_.layout.sink.create_runner(executable_, job, indices), job, indices,
                   true);
     });
   }
@@ -44,11 +43,11 @@ class CudaKernel final : public Kernel {
     watching_health([&] { ReduceRunner(executable_, job, {}).merge_earlier_nodes(); });
   }
 
-  bool scan(Job& job, Stretch stretch, NodeStack& nodes, bool with_outputs,
+  bool scan(Job& job, IndexRange indices, NodeStack& nodes, bool with_outputs,
             unsigned /*threads*/) const override {
     return watching_health([&] {
-      ScanRunner runner(executable_, job, stretch, nodes, with_outputs);
-      const bool done = run_batches(runner, job, stretch, with_outputs || job.task().only_nodes());
+      ScanRunner runner(executable_, job, indices, nodes, with_outputs);
+      const bool done = run_batches(runner, job, indices, with_outputs || job.task().only_nodes());
       nodes = runner.nodes();
       return done;
     });
@@ -64,8 +63,8 @@ class CudaKernel final : public Kernel {
   }
 
  private:
-  bool run_batches(Runner& runner, Job& job, Stretch stretch, bool is_progress) const {
-    for (Stretch batch{0, stretch.begin}; batch.end < stretch.end;) {
+  bool run_batches(BatchRunner& runner, Job& job, IndexRange indices, bool is_progress) const {
+    for (IndexRange batch{0, indices.begin}; batch.end < indices.end;) {
       batch = runner.batch_from(batch.end, batch_level_);
       const auto start = std::chrono::steady_clock::now();
       if (!job.wants(batch.begin) || !runner.run(batch)) return false;

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "worker/cuda/executable.h"
+#include "worker/cuda/run/executable.h"
 
 namespace pararuby::cuda {
 

@@ -9,8 +9,8 @@
 #include <numeric>
 #include <string>
 
-#include "worker/environment.h"
-#include "worker/cuda/health.h"
+#include "support/environment.h"
+#include "worker/cuda/driver/health.h"
 
 namespace pararuby::cuda {
 namespace {
@@ -35,7 +35,7 @@ Gpus::Gpus(EngineOptions options, std::filesystem::path cache_folder)
       has_driver_(host_has_driver()),
       refused_(options_.gpus && options_.gpus->empty()) {}
 
-Gpus::List Gpus::start(const Caller& caller) {
+Gpus::List Gpus::start(const CallContext& caller) {
   if (const auto reason = why_retired()) throw_no_gpu(*reason);
   if (started_) return devices_;
   if (options_.gpus && options_.gpus->empty()) throw_no_gpu("the worker was told to use none");
@@ -56,7 +56,7 @@ Gpus::List Gpus::start(const Caller& caller) {
   return devices_;
 }
 
-bool Gpus::try_to_start(const Caller& caller) {
+bool Gpus::try_to_start(const CallContext& caller) {
   if (!could_start()) return false;
   try {
     start(caller);

@@ -29,9 +29,9 @@ class Gpus {
   Gpus(EngineOptions options, std::filesystem::path cache_folder);
 
   // At least one. Throws kDevice, with the reason, if there is none to use.
-  List start(const Caller& caller);
+  List start(const CallContext& caller);
   // For when the CPU can do without them. It does not try again once it has failed.
-  bool try_to_start(const Caller& caller);
+  bool try_to_start(const CallContext& caller);
   // False if `try_to_start` is sure to fail.
   [[nodiscard]] bool could_start() const;
   // The same, and also false if the host shows no sign of a GPU. Neither touches CUDA.

@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "worker/cuda/columns.h"
-#include "worker/cuda/footprint.h"
-#include "worker/cuda/health.h"
+#include "worker/cuda/driver/health.h"
+#include "worker/cuda/product_tiling.h"
+#include "worker/cuda/run/columns.h"
+#include "worker/cuda/run/footprint.h"
 #include "worker/cuda/streamed_product.h"
-#include "worker/cuda/tiling.h"
 #include "worker/linalg/matrix_kernel.h"
 
 namespace pararuby::cuda {
 namespace {
 
+using execute::Job;
 using linalg::Panel;
-using schedule::Job;
-using schedule::Stretch;
 
 // cuBLAS's thread blocks take up to this many rows each.
 constexpr std::int64_t kRowGrain = 128;
@@ -36,28 +35,28 @@ std::int64_t rows_in_one_call(const linalg::Product& product, bool streams) {
   return ((product.rows - 1) / calls / kRowGrain + 1) * kRowGrain;
 }
 
-// A stretch whose matrices all fit on the card. Like any other stage's columns, they are used where
+// A range whose matrices all fit on the card. Like any other stage's columns, they are used where
 // they lie or else stay once they have gone up.
 class ResidentProduct {
  public:
   ResidentProduct(const Device& device, const std::shared_ptr<Card>& card, Job& job,
-                  Stretch stretch)
+                  IndexRange indices)
       : job_(job),
-        stretch_(stretch),
+        indices_(indices),
         pipeline_(*card),
-        columns_(device, card, *pipeline_, job, stretch) {}
+        columns_(device, card, *pipeline_, job, indices) {}
 
   // While the card makes some rows, the last ones come down and then the next ones go up.
   void run() {
     const bool streams = columns_.stream();
-    Stretch last;
-    for (const Panel& panel : linalg::panels_of(job_, stretch_)) {
+    IndexRange last;
+    for (const Panel& panel : linalg::panels_of(job_, indices_)) {
       const std::int64_t most =
           std::min(rows_in_one_call(panel.product, streams), panel.product.rows) *
           panel.product.columns;
-      for (Stretch left = panel.elements; !left.empty(); left.begin = last.end) {
+      for (IndexRange left = panel.elements; !left.empty(); left.begin = last.end) {
         throw_if_unwanted(job_);
-        const Stretch next{left.begin, left.begin + std::min(most, left.size())};
+        const IndexRange next{left.begin, left.begin + std::min(most, left.size())};
         multiply(linalg::panels_of(job_, next).front());
         receive(std::exchange(last, next));
       }
@@ -87,14 +86,14 @@ class ResidentProduct {
                                         {output, panel.output.stride}));
   }
 
-  void receive(Stretch elements) {
+  void receive(IndexRange elements) {
     if (elements.empty()) return;
     columns_.receive_outputs(elements);
     job_.note_progress(elements.size());
   }
 
   Job& job_;
-  Stretch stretch_;
+  IndexRange indices_;
   Card::Loan pipeline_;
   Columns columns_;
 };
@@ -108,10 +107,10 @@ class CudaMatrixKernel final : public linalg::MatrixKernel {
 
   [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return false; }
 
-  void run(Job& job, Stretch stretch, unsigned /*threads*/) const override {
+  void run(Job& job, IndexRange indices, unsigned /*threads*/) const override {
     watching_health([&] {
-      if (run_on_card(job, stretch)) return;
-      for (const Panel& panel : linalg::panels_of(job, stretch)) stream(job, panel);
+      if (run_on_card(job, indices)) return;
+      for (const Panel& panel : linalg::panels_of(job, indices)) stream(job, panel);
     });
   }
 
@@ -128,13 +127,13 @@ class CudaMatrixKernel final : public linalg::MatrixKernel {
   }
 
  private:
-  // Returns false, with nothing done, if the card has no room for all of the stretch.
-  bool run_on_card(Job& job, Stretch stretch) const {
-    if (!fits_at_once(limit_within(card_->budget(), job.task().gpu_memory()), job, stretch)) {
+  // Returns false, with nothing done, if the card has no room for all of the range.
+  bool run_on_card(Job& job, IndexRange indices) const {
+    if (!fits_at_once(limit_within(card_->budget(), job.task().gpu_memory()), job, indices)) {
       return false;
     }
     try {
-      ResidentProduct(device_, card_, job, stretch).run();
+      ResidentProduct(device_, card_, job, indices).run();
       return true;
     } catch (const DeviceFull&) {
       return false;

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "worker/cuda/card.h"
-#include "worker/device.h"
+#include "worker/cuda/memory/card.h"
+#include "worker/execute/device.h"
 
 namespace pararuby::cuda {
 

@@ -5,18 +5,16 @@
 #include <optional>
 #include <utility>
 
-#include "worker/cuda/tiling.h"
-#include "worker/device.h"
+#include "worker/cuda/product_tiling.h"
+#include "worker/execute/device.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::Stretch;
-
 // Some rows and columns of a matrix as it is stored. On the card they have no gaps.
 struct Rectangle {
-  Stretch rows;
-  Stretch columns;
+  IndexRange rows;
+  IndexRange columns;
 
   [[nodiscard]] std::size_t entries() const { return rows.size() * columns.size(); }
   [[nodiscard]] bool begins_as(const Rectangle& other) const {
@@ -87,7 +85,7 @@ class Slots {
 class TileStream {
  public:
   TileStream(Pipeline& pipeline, const HostMatrices& matrices, const Tiling& tiling,
-             DeviceAddress room, schedule::Job& job)
+             DeviceAddress room, execute::Job& job)
       : pipeline_(pipeline),
         matrices_(matrices),
         whole_(matrices.product),
@@ -98,9 +96,10 @@ class TileStream {
         output_(room + tiling.a.bytes() + tiling.b.bytes(), tiling.output) {}
 
   void run() {
-    each_part(whole_.columns, tiling_.columns, [&](Stretch columns) {
-      each_part(whole_.rows, tiling_.rows, [&](Stretch rows) {
-        each_part(whole_.depth, tiling_.depth, [&](Stretch depth) { step(rows, columns, depth); });
+    each_part(whole_.columns, tiling_.columns, [&](IndexRange columns) {
+      each_part(whole_.rows, tiling_.rows, [&](IndexRange rows) {
+        each_part(whole_.depth, tiling_.depth,
+                  [&](IndexRange depth) { step(rows, columns, depth); });
       });
     });
     pipeline_.finish();
@@ -118,7 +117,7 @@ class TileStream {
     for (std::int64_t at = 0; at < whole; at += side) visit({at, std::min(at + side, whole)});
   }
 
-  void step(Stretch rows, Stretch columns, Stretch depth) {
+  void step(IndexRange rows, IndexRange columns, IndexRange depth) {
     throw_if_unwanted(job_);
     send(a_, matrices_.a, whole_.transpose_a ? Rectangle{depth, rows} : Rectangle{rows, depth});
     send(b_, matrices_.b,
@@ -197,7 +196,7 @@ class TileStream {
   const HostMatrices& matrices_;
   const linalg::Product& whole_;
   const Tiling& tiling_;
-  schedule::Job& job_;
+  execute::Job& job_;
   Slots a_;
   Slots b_;
   Slots output_;
@@ -207,7 +206,7 @@ class TileStream {
 // Other tasks and programs may have some of the card, and smaller tiles will do then.
 std::pair<Tiling, std::shared_ptr<const CardBytes>> find_room(Card& card,
                                                               const linalg::Product& product,
-                                                              const schedule::Job& job) {
+                                                              const execute::Job& job) {
   const std::size_t gpu_memory = job.task().gpu_memory();
   for (std::size_t room = limit_within(card.budget(), gpu_memory);;) {
     const Tiling tiling = choose_tiling(product, room);
@@ -222,7 +221,7 @@ std::pair<Tiling, std::shared_ptr<const CardBytes>> find_room(Card& card,
 
 }  // namespace
 
-void stream_product(Card& card, const HostMatrices& matrices, schedule::Job& job) {
+void stream_product(Card& card, const HostMatrices& matrices, execute::Job& job) {
   Card::Loan pipeline(card);
   pipeline->limit_copy_threads(job.task().threads());
   const auto [tiling, room] = find_room(card, matrices.product, job);
@@ -246,7 +245,7 @@ BlasProduct blas_product_of(const linalg::Product& product, BlasProduct::Matrix 
           .c = output};
 }
 
-void throw_if_unwanted(const schedule::Job& job) {
+void throw_if_unwanted(const execute::Job& job) {
   if (!job.wants(0)) throw Error(ErrorKind::kCancelled, "the work was cancelled");
 }
 

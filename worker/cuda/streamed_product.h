@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "worker/cuda/card.h"
+#include "worker/cuda/memory/card.h"
 #include "worker/linalg/panel.h"
 
 namespace pararuby::cuda {
@@ -26,7 +26,7 @@ struct HostMatrices {
 // Sends the factors through the card in tiles, so any of the matrices may be larger than its
 // memory. C never goes up: the host adds it to each tile that comes down. It touches no entry
 // between the rows of a matrix, and none at all once it has returned or thrown.
-void stream_product(Card& card, const HostMatrices& matrices, schedule::Job& job);
+void stream_product(Card& card, const HostMatrices& matrices, execute::Job& job);
 
 // A row-major product in BLAS's terms. The output takes the place of C.
 BlasProduct blas_product_of(const linalg::Product& product, BlasProduct::Matrix a,
@@ -34,6 +34,6 @@ BlasProduct blas_product_of(const linalg::Product& product, BlasProduct::Matrix 
 
 // Throws kCancelled once the job is not wanted. No element of a product faults, so that is all of
 // it.
-void throw_if_unwanted(const schedule::Job& job);
+void throw_if_unwanted(const execute::Job& job);
 
 }  // namespace pararuby::cuda

@@ -76,8 +76,8 @@ void solve_with(const Routines<Real>& routines, const Matrix& square, Triangle t
                          b.row<Real>(0), as_int(b.stride));
   }
   const std::int64_t middle = (b.rows / kLargestTriangle + 1) / 2 * kLargestTriangle;
-  Stretch first{0, middle};
-  Stretch second{middle, b.rows};
+  IndexRange first{0, middle};
+  IndexRange second{middle, b.rows};
   if (!is_lower) std::swap(first, second);
   solve_with(routines, square.part(first, first), triangle, b.rows_in(first));
   multiply_with(routines,

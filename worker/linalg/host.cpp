@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "worker/turns.h"
+#include "support/turns.h"
 
 namespace pararuby::linalg {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr double kCostOfReading = 16;           // one entry from memory
 constexpr double kLeastCostOfThread = 1 << 21;  // less is not worth waking one
 constexpr double kGreatestCostOfCall = 0x1p32;  // a cancellation or a fork waits for this much
-constexpr double kGreatestCostOfStretch = 0x1p27;
+constexpr double kGreatestCostOfRange = 0x1p27;
 
 // OpenBLAS goes through the depth in steps of 256 or 384, so cuts at multiples of this are free.
 constexpr std::int64_t kDepthGrain = 768;
@@ -33,7 +33,7 @@ std::int64_t part_length(std::int64_t count, std::int64_t parts) {
   return length < 4 * kTileGrain ? length : divide_up(length, kTileGrain) * kTileGrain;
 }
 
-Stretch nth_part(std::int64_t count, std::int64_t length, std::int64_t number) {
+IndexRange nth_part(std::int64_t count, std::int64_t length, std::int64_t number) {
   return {number * length, std::min((number + 1) * length, count)};
 }
 
@@ -98,12 +98,12 @@ void Host::run(unsigned threads, std::int64_t count,
   throw_if_cancelled();
 }
 
-void Host::for_stretches(std::int64_t count, std::int64_t entries,
-                         const std::function<void(Stretch)>& work) const {
+void Host::for_ranges(std::int64_t count, std::int64_t entries,
+                      const std::function<void(IndexRange)>& work) const {
   if (count == 0) return;
   const double cost = static_cast<double>(count) * static_cast<double>(entries) * kCostOfReading;
   const unsigned threads = threads_for(cost);
-  const auto rounds = static_cast<std::int64_t>(cost / kGreatestCostOfStretch / threads) + 1;
+  const auto rounds = static_cast<std::int64_t>(cost / kGreatestCostOfRange / threads) + 1;
   const std::int64_t length = part_length(count, rounds * threads);
   run(threads, divide_up(count, length),
       [&](std::int64_t number) { work(nth_part(count, length, number)); });
@@ -127,8 +127,8 @@ void Host::multiply(const Update& update, const TileHook& before, const TileHook
   const unsigned threads = threads_for(cost_of(product.rows, product.columns, product.depth));
   const Tiling tiling(product, threads);
   run(threads, tiling.count, [&](std::int64_t number) {
-    const Stretch rows = nth_part(product.rows, tiling.height, number / tiling.across);
-    const Stretch columns = nth_part(product.columns, tiling.width, number % tiling.across);
+    const IndexRange rows = nth_part(product.rows, tiling.height, number / tiling.across);
+    const IndexRange columns = nth_part(product.columns, tiling.width, number % tiling.across);
     if (before) before(rows, columns);
     multiply_tile(part_of(update, rows, columns, {0, product.depth}));
     if (after) after(rows, columns);
@@ -139,7 +139,7 @@ void Host::multiply(const Update& update, const TileHook& before, const TileHook
 void Host::multiply_beside(const Update& update, const std::function<void()>& errand) const {
   const Product& product = update.product;
   const unsigned threads = threads_for(cost_of(product.rows, product.columns, product.depth));
-  std::vector<Stretch> tiles;
+  std::vector<IndexRange> tiles;
   for (std::int64_t row = 0; row < product.rows; row = tiles.back().end) {
     const std::int64_t share = part_length(product.rows - row, threads);
     tiles.push_back({row, std::min(row + std::max(share, kShortestClosingTile), product.rows)});
@@ -154,20 +154,20 @@ void Host::solve(const Matrix& square, blas::Triangle triangle, const Matrix& b)
   const std::int64_t blocks = divide_up(b.rows, kTriangleRows);
   const bool is_lower = triangle == blas::Triangle::kLower;
   for (std::int64_t step = 0; step < blocks; ++step) {
-    const Stretch rows = nth_part(b.rows, kTriangleRows, is_lower ? step : blocks - 1 - step);
-    const Stretch solved = is_lower ? Stretch{0, rows.begin} : Stretch{rows.end, b.rows};
+    const IndexRange rows = nth_part(b.rows, kTriangleRows, is_lower ? step : blocks - 1 - step);
+    const IndexRange solved = is_lower ? IndexRange{0, rows.begin} : IndexRange{rows.end, b.rows};
     if (!solved.empty()) {
       multiply(subtraction(b.rows_in(rows), square.part(rows, solved), b.rows_in(solved)));
     }
     const auto entries = rows.size() * rows.size() / static_cast<std::int64_t>(kCostOfReading) + 1;
-    for_stretches(b.columns, entries, [&](Stretch columns) {
+    for_ranges(b.columns, entries, [&](IndexRange columns) {
       blas::solve(square.part(rows, rows), triangle, b.part(rows, columns));
     });
   }
 }
 
 void Host::swap_rows(const Matrix& matrix, std::int64_t first, std::span<const int> pivots) const {
-  for_stretches(matrix.columns, 2 * std::ssize(pivots), [&](Stretch columns) {
+  for_ranges(matrix.columns, 2 * std::ssize(pivots), [&](IndexRange columns) {
     blas::swap_rows(matrix.columns_in(columns), first, pivots);
   });
 }

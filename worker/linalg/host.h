@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "support/thread_team.h"
 #include "worker/linalg/blas.h"
-#include "worker/thread_team.h"
 
 namespace pararuby::linalg {
 
@@ -15,18 +15,18 @@ namespace pararuby::linalg {
 class Host {
  public:
   // Is called with the rows and the columns of a tile of C.
-  using TileHook = std::function<void(Stretch, Stretch)>;
+  using TileHook = std::function<void(IndexRange, IndexRange)>;
 
-  Host(const ThreadTeam& team, unsigned threads, schedule::Job& job)
+  Host(const ThreadTeam& team, unsigned threads, execute::Job& job)
       : team_(team), threads_(job.may_wait() ? threads : 1), job_(job) {}
 
   [[nodiscard]] Host alone() const { return {team_, 1, job_}; }
   void throw_if_cancelled() const;
 
-  // Calls `work` for stretches that cover 0...count. One index costs about as much as reading
+  // Calls `work` for ranges that cover 0...count. One index costs about as much as reading
   // `entries` entries.
-  void for_stretches(std::int64_t count, std::int64_t entries,
-                     const std::function<void(Stretch)>& work) const;
+  void for_ranges(std::int64_t count, std::int64_t entries,
+                  const std::function<void(IndexRange)>& work) const;
 
   // `before` and `after` may be empty.
   void multiply(const Update& update, const TileHook& before = {},
@@ -46,7 +46,7 @@ class Host {
 
   const ThreadTeam& team_;
   unsigned threads_;
-  schedule::Job& job_;
+  execute::Job& job_;
 };
 
 // About how long a product takes on a CPU, in multiplications.

@@ -24,14 +24,14 @@ HostKernel::HostKernel(const ThreadTeam& team, v1::TaskResult& report) : team_(t
       "the package libopenblas0-pthread");
 }
 
-void HostKernel::run(schedule::Job& job, Stretch stretch, unsigned threads) const {
+void HostKernel::run(execute::Job& job, IndexRange indices, unsigned threads) const {
   const auto start_of = [](const Block& block) {
     return block.chunk->host_memory().data.get() + block.range.begin;
   };
-  for (const Panel& panel : panels_of(job, stretch)) {
+  for (const Panel& panel : panels_of(job, indices)) {
     const Matrix output = output_of(panel);
     const std::byte* const c = panel.c.chunk ? start_of(panel.c) : nullptr;
-    const auto copy_c = [&](Stretch rows, Stretch columns) {
+    const auto copy_c = [&](IndexRange rows, IndexRange columns) {
       for (std::int64_t row = rows.begin; c != nullptr && row < rows.end; ++row) {
         const std::size_t offset = (row * output.stride + columns.begin) * output.entry_bytes();
         std::memcpy(output.data + offset, c + offset, columns.size() * output.entry_bytes());
@@ -40,13 +40,13 @@ void HostKernel::run(schedule::Job& job, Stretch stretch, unsigned threads) cons
     host(job, threads)
         .multiply({panel.product, start_of(panel.a), panel.a.stride, start_of(panel.b),
                    panel.b.stride, output.data, output.stride},
-                  copy_c, [&](Stretch rows, Stretch columns) {
+                  copy_c, [&](IndexRange rows, IndexRange columns) {
                     job.note_progress(rows.size() * columns.size());
                   });
   }
 }
 
-void HostKernel::update(const Update& update, schedule::Job& job, unsigned threads) const {
+void HostKernel::update(const Update& update, execute::Job& job, unsigned threads) const {
   host(job, threads).multiply(update);
 }
 

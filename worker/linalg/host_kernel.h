@@ -13,14 +13,14 @@ class HostKernel final : public MatrixKernel {
   // Throws kDevice if OpenBLAS is missing, and warns in the report if it is serial.
   HostKernel(const ThreadTeam& team, v1::TaskResult& report);
 
-  [[nodiscard]] Host host(schedule::Job& job, unsigned threads) const {
+  [[nodiscard]] Host host(execute::Job& job, unsigned threads) const {
     return {team_, threads, job};
   }
 
   // The number of elements says too little: see is_quick_with.
   [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return true; }
-  void run(schedule::Job& job, Stretch stretch, unsigned threads) const override;
-  void update(const Update& update, schedule::Job& job, unsigned threads) const override;
+  void run(execute::Job& job, IndexRange indices, unsigned threads) const override;
+  void update(const Update& update, execute::Job& job, unsigned threads) const override;
 
  private:
   const ThreadTeam& team_;

@@ -42,10 +42,10 @@ std::optional<std::int64_t> factor(const Host& host, const Matrix& matrix, std::
                                    std::int64_t panel_width,
                                    const std::function<void(const Step&)>& take) {
   const auto panel_from = [&](std::int64_t column) {
-    return Stretch{column, std::min(column + panel_width, matrix.columns)};
+    return IndexRange{column, std::min(column + panel_width, matrix.columns)};
   };
   std::optional<std::int64_t> zero_pivot;
-  const auto factor_at = [&](const Host& threads, Stretch panel) {
+  const auto factor_at = [&](const Host& threads, IndexRange panel) {
     const std::span<int> own = pivots.subspan(panel.begin, panel.size());
     zero_pivot = factor_panel(threads, matrix.part({panel.begin, matrix.rows}, panel), own);
     if (zero_pivot) *zero_pivot += panel.begin;
@@ -53,20 +53,20 @@ std::optional<std::int64_t> factor(const Host& host, const Matrix& matrix, std::
   };
 
   factor_at(host, panel_from(0));
-  for (Stretch panel = panel_from(0); !zero_pivot; panel = panel_from(panel.end)) {
+  for (IndexRange panel = panel_from(0); !zero_pivot; panel = panel_from(panel.end)) {
     const std::span<const int> own = pivots.subspan(panel.begin, panel.size());
-    const Stretch right{panel.end, matrix.columns};
+    const IndexRange right{panel.end, matrix.columns};
     host.swap_rows(matrix.columns_in({0, panel.begin}), panel.begin, own);
     if (right.empty()) break;
     host.swap_rows(matrix.columns_in(right), panel.begin, own);
     host.solve(matrix.part(panel, panel), blas::Triangle::kLower, matrix.part(panel, right));
 
-    const Stretch below{panel.end, matrix.rows};
-    const auto update_of = [&](Stretch columns) {
+    const IndexRange below{panel.end, matrix.rows};
+    const auto update_of = [&](IndexRange columns) {
       return subtraction(matrix.part(below, columns), matrix.part(below, panel),
                          matrix.part(panel, columns));
     };
-    const Stretch next = panel_from(panel.end);
+    const IndexRange next = panel_from(panel.end);
     take({update_of({next.end, matrix.columns}), [&](const Host& threads) {
             threads.multiply(update_of(next));
             factor_at(threads, next);

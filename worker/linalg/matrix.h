@@ -8,8 +8,6 @@
 
 namespace pararuby::linalg {
 
-using schedule::Stretch;
-
 // Row-major floats in the host's memory, which it does not own.
 struct Matrix {
   std::byte* data = nullptr;
@@ -23,12 +21,12 @@ struct Matrix {
     return is_single() ? sizeof(float) : sizeof(double);
   }
 
-  [[nodiscard]] Matrix part(Stretch some_rows, Stretch some_columns) const {
+  [[nodiscard]] Matrix part(IndexRange some_rows, IndexRange some_columns) const {
     return {data + (some_rows.begin * stride + some_columns.begin) * entry_bytes(), dtype,
             some_rows.size(), some_columns.size(), stride};
   }
-  [[nodiscard]] Matrix rows_in(Stretch some) const { return part(some, {0, columns}); }
-  [[nodiscard]] Matrix columns_in(Stretch some) const { return part({0, rows}, some); }
+  [[nodiscard]] Matrix rows_in(IndexRange some) const { return part(some, {0, columns}); }
+  [[nodiscard]] Matrix columns_in(IndexRange some) const { return part({0, rows}, some); }
 
   template <class Real>
   [[nodiscard]] Real* row(std::int64_t number) const {
@@ -68,9 +66,10 @@ inline Update subtraction(const Matrix& c, const Matrix& a, const Matrix& b) {
 }
 
 // The part of an update that makes these rows and columns of C, from this much of the depth.
-inline Update part_of(Update update, Stretch rows, Stretch columns, Stretch depth) {
+inline Update part_of(Update update, IndexRange rows, IndexRange columns, IndexRange depth) {
   Product& product = update.product;
-  const auto offset = [&](Stretch down, Stretch across, std::int64_t stride, bool transposed) {
+  const auto offset = [&](IndexRange down, IndexRange across, std::int64_t stride,
+                          bool transposed) {
     return (transposed ? across.begin * stride + down.begin : down.begin * stride + across.begin) *
            product.entry_bytes();
   };

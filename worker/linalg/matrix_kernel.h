@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "worker/device.h"
+#include "worker/execute/device.h"
 #include "worker/linalg/panel.h"
 
 namespace pararuby::linalg {
@@ -22,8 +22,8 @@ struct Update {
 // What Device::load gives for a Gemm or a Solve stage. It serves both dtypes, and needs no
 // compiler.
 //
-// Only a Gemm gets to `run`, which makes the panels_of its stretch and notes its progress. A GPU
-// takes a stretch of any size, whatever room it has: it reads what it holds where that lies, and
+// Only a Gemm gets to `run`, which makes the panels_of its range and notes its progress. A GPU
+// takes a range of any size, whatever room it has: it reads what it holds where that lies, and
 // streams the rest in tiles. So a Device has no cause to cut or to refuse either kind of job.
 class MatrixKernel : public Kernel {
  public:
@@ -33,16 +33,16 @@ class MatrixKernel : public Kernel {
   //
   // It throws kCancelled soon after the job stops wanting index 0. C means nothing once it has
   // thrown, but the device no longer touches it.
-  virtual void update(const Update& update, schedule::Job& job, unsigned threads) const = 0;
+  virtual void update(const Update& update, execute::Job& job, unsigned threads) const = 0;
 
   // Neither kind of stage has a tree.
-  void merge_earlier_nodes(schedule::Job& /*job*/) const final {}
-  bool scan(schedule::Job& /*job*/, schedule::Stretch /*stretch*/, schedule::NodeStack& /*nodes*/,
+  void merge_earlier_nodes(execute::Job& /*job*/) const final {}
+  bool scan(execute::Job& /*job*/, IndexRange /*indices*/, execute::NodeStack& /*nodes*/,
             bool /*with_outputs*/, unsigned /*threads*/) const final {
     return false;
   }
-  bool append_nodes(schedule::Job& /*job*/, schedule::NodeStack& /*nodes*/,
-                    const schedule::NodeStack& /*later*/) const final {
+  bool append_nodes(execute::Job& /*job*/, execute::NodeStack& /*nodes*/,
+                    const execute::NodeStack& /*later*/) const final {
     return false;
   }
 };

@@ -16,8 +16,8 @@
 #include <string>
 #include <utility>
 
-#include "worker/error.h"
-#include "worker/sanitizers.h"
+#include "support/error.h"
+#include "support/sanitizers.h"
 
 namespace pararuby::linalg {
 namespace {

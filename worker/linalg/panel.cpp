@@ -5,11 +5,10 @@
 namespace pararuby::linalg {
 namespace {
 
-using schedule::Job;
-using schedule::Stretch;
+using execute::Job;
 
 // Some rows and columns of a matrix that is stored with this stride, or its transpose if that is.
-Block block_of(std::shared_ptr<store::Chunk> chunk, Stretch rows, Stretch columns,
+Block block_of(std::shared_ptr<store::Chunk> chunk, IndexRange rows, IndexRange columns,
                std::int64_t stride, bool transposed, std::size_t entry_bytes) {
   if (transposed) std::swap(rows, columns);
   const std::size_t begin = (rows.begin * stride + columns.begin) * entry_bytes;
@@ -17,13 +16,13 @@ Block block_of(std::shared_ptr<store::Chunk> chunk, Stretch rows, Stretch column
   return {std::move(chunk), {begin, end}, stride};
 }
 
-Panel panel_of(const Job& job, Stretch elements) {
+Panel panel_of(const Job& job, IndexRange elements) {
   const v1::Stage::Gemm& gemm = job.stage().gemm();
   const v1::Task::Matrices& whole = job.task().matrices();
   const std::int64_t width = whole.columns();
-  const Stretch rows{elements.begin / width, (elements.end - 1) / width + 1};
-  const Stretch columns{elements.begin % width, (elements.end - 1) % width + 1};
-  const Stretch depth{0, whole.depth()};
+  const IndexRange rows{elements.begin / width, (elements.end - 1) / width + 1};
+  const IndexRange columns{elements.begin % width, (elements.end - 1) % width + 1};
+  const IndexRange depth{0, whole.depth()};
 
   Panel panel;
   panel.elements = elements;
@@ -45,16 +44,16 @@ Panel panel_of(const Job& job, Stretch elements) {
 
 }  // namespace
 
-std::vector<Panel> panels_of(const Job& job, Stretch stretch) {
+std::vector<Panel> panels_of(const Job& job, IndexRange indices) {
   const std::int64_t width = job.task().matrices().columns();
   std::vector<Panel> panels;
-  while (!stretch.empty()) {
-    const std::int64_t column = stretch.begin % width;
-    const std::int64_t count = column == 0 && stretch.size() >= width
-                                   ? stretch.size() / width * width
-                                   : std::min(width - column, stretch.size());
-    panels.push_back(panel_of(job, {stretch.begin, stretch.begin + count}));
-    stretch.begin += count;
+  while (!indices.empty()) {
+    const std::int64_t column = indices.begin % width;
+    const std::int64_t count = column == 0 && indices.size() >= width
+                                   ? indices.size() / width * width
+                                   : std::min(width - column, indices.size());
+    panels.push_back(panel_of(job, {indices.begin, indices.begin + count}));
+    indices.begin += count;
   }
   return panels;
 }

@@ -1,4 +1,4 @@
-// The part of a Gemm stage's product that a stretch of its output stands for.
+// The part of a Gemm stage's product that a range of its output stands for.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "worker/schedule/job.h"
+#include "worker/execute/job.h"
 
 namespace pararuby::linalg {
 
@@ -37,7 +37,7 @@ struct Block {
 
 // Some whole rows of the output, or a part of one row. So C and the output have no gaps.
 struct Panel {
-  schedule::Stretch elements;
+  IndexRange elements;
   Product product;
   Block a;
   Block b;
@@ -45,7 +45,7 @@ struct Panel {
   Block output;
 };
 
-// At most three, in order. The stretch is not empty, and the job's stage is a Gemm.
-std::vector<Panel> panels_of(const schedule::Job& job, schedule::Stretch stretch);
+// At most three, in order. The range is not empty, and the job's stage is a Gemm.
+std::vector<Panel> panels_of(const execute::Job& job, IndexRange indices);
 
 }  // namespace pararuby::linalg

@@ -138,7 +138,7 @@ double Refiner::add_solution(const Matrix& b, const Matrix& x) const {
 
 void Refiner::find_residual(const Matrix& b, const Matrix& x, const Matrix& residual) const {
   each_place(b, [&](std::int64_t i, std::int64_t j) { at(residual, i, j) = at(b, i, j); });
-  a_.by_rows(1, [&](Stretch some, const Matrix& tile) {
+  a_.by_rows(1, [&](IndexRange some, const Matrix& tile) {
     host_.alone().multiply(subtraction(residual.rows_in(some), tile, x));
   });
 }
@@ -152,7 +152,7 @@ double Refiner::find_precise_residual(const Matrix& b, const Matrix& x,
   each_place(x, [&](std::int64_t i, std::int64_t j) { at(unknowns.matrix(), j, i) = at(x, i, j); });
   std::mutex mutex;
   double worst = 0;
-  a_.by_rows(x.columns, [&](Stretch some, const Matrix& tile) {
+  a_.by_rows(x.columns, [&](IndexRange some, const Matrix& tile) {
     double error = 0;
     each_place(b.rows_in(some), [&](std::int64_t i, std::int64_t j) {
       const auto [value, terms] =

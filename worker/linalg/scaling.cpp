@@ -63,7 +63,7 @@ struct Scaling {
 Scaling equilibrate(const Host& host, const Matrix& matrix, const Exponents& columns) {
   Scaling scaling{Exponents(matrix.rows), Exponents(matrix.columns, kNoExponent)};
   std::mutex mutex;
-  host.for_stretches(matrix.rows, 4 * matrix.columns, [&](Stretch some) {
+  host.for_ranges(matrix.rows, 4 * matrix.columns, [&](IndexRange some) {
     Exponents highest(matrix.columns, kNoExponent);
     for (std::int64_t row = some.begin; row < some.end; ++row) {
       const rows::Row entries = matrix.entries(row);
@@ -96,7 +96,7 @@ ScaledMatrix::ScaledMatrix(const Host& host, const Matrix& matrix)
   std::vector<double> row_totals(matrix.rows);
   std::vector<double> column_totals(matrix.columns);
   std::mutex mutex;
-  host.for_stretches(matrix.rows, matrix.columns, [&](Stretch some) {
+  host.for_ranges(matrix.rows, matrix.columns, [&](IndexRange some) {
     std::vector<double> own(matrix.columns);
     for (std::int64_t row = some.begin; row < some.end; ++row) {
       row_totals[row] = rows::add_magnitudes(matrix.entries(row), own.data());
@@ -130,7 +130,7 @@ void ScaledMatrix::lift_column(std::int64_t column) {
 }
 
 void ScaledMatrix::by_rows(std::int64_t uses,
-                           const std::function<void(Stretch, const Matrix&)>& work) const {
+                           const std::function<void(IndexRange, const Matrix&)>& work) const {
   std::vector<double> factors;
   if (is_scaled_ && are_moderate(rows_) && are_moderate(columns_)) {
     for (const int exponent : columns_) factors.push_back(times_power_of_two(1, exponent));
@@ -144,10 +144,10 @@ void ScaledMatrix::by_rows(std::int64_t uses,
       to[i] = times_power_of_two(entries[i], rows_[row] + columns_[i]);
     }
   };
-  host_.for_stretches(matrix_.rows, uses * matrix_.columns, [&](Stretch all) {
+  host_.for_ranges(matrix_.rows, uses * matrix_.columns, [&](IndexRange all) {
     if (!is_scaled_) return work(all, matrix_.rows_in(all));
     const Workspace tile(v1::DTYPE_FLOAT64, std::min(kRowsAtOnce, all.size()), matrix_.columns);
-    for (Stretch some{all.begin, all.begin}; some.end < all.end;) {
+    for (IndexRange some{all.begin, all.begin}; some.end < all.end;) {
       some = {some.end, std::min(some.end + kRowsAtOnce, all.end)};
       for (std::int64_t i = 0; i < some.size(); ++i) {
         scale_row(some.begin + i, tile.matrix().row<double>(i));
@@ -161,7 +161,7 @@ Exponents ScaledMatrix::scale(const Matrix& b, const Matrix& to) const {
   Exponents highest(b.columns, kNoExponent);
   Exponents lowest(b.columns, -kNoExponent);
   Exponents moves(b.columns);
-  host_.for_stretches(b.columns, 8 * b.rows, [&](Stretch some) {
+  host_.for_ranges(b.columns, 8 * b.rows, [&](IndexRange some) {
     for (std::int64_t row = 0; row < b.rows; ++row) {
       for (std::int64_t i = some.begin; i < some.end; ++i) {
         const double entry = b.row<double>(row)[i];
@@ -182,7 +182,7 @@ Exponents ScaledMatrix::scale(const Matrix& b, const Matrix& to) const {
 }
 
 void ScaledMatrix::unscale(const Matrix& x, const Exponents& moves) const {
-  host_.for_stretches(x.rows, 2 * x.columns, [&](Stretch some) {
+  host_.for_ranges(x.rows, 2 * x.columns, [&](IndexRange some) {
     for (std::int64_t row = some.begin; row < some.end; ++row) {
       double* const entries = x.row<double>(row);
       for (std::int64_t i = 0; i < x.columns; ++i) {

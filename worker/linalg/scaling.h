@@ -24,9 +24,9 @@ class ScaledMatrix {
   // Makes a column so much larger that a pivot of it that was subnormal no longer is.
   void lift_column(std::int64_t column);
 
-  // Calls `work` on several threads with stretches of rows, and their scaled entries. Each entry
+  // Calls `work` on several threads with ranges of rows, and their scaled entries. Each entry
   // will be used about `uses` times.
-  void by_rows(std::int64_t uses, const std::function<void(Stretch, const Matrix&)>& work) const;
+  void by_rows(std::int64_t uses, const std::function<void(IndexRange, const Matrix&)>& work) const;
 
   // Makes the right-hand sides of the scaled system. Each is also moved away from the ends of the
   // range, and `unscale` takes the exponents of those moves, to turn that system's solution into

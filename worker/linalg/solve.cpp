@@ -18,7 +18,7 @@ std::int64_t most_refined(std::int64_t order) { return 8 + order / 128; }
 
 class Solver {
  public:
-  Solver(schedule::Job& job, const Host& host, StepSplitter& splitter, v1::TaskResult& report)
+  Solver(execute::Job& job, const Host& host, StepSplitter& splitter, v1::TaskResult& report)
       : job_(job),
         host_(host),
         splitter_(splitter),
@@ -45,7 +45,7 @@ class Solver {
 
   // Since it was last done with a factorisation.
   [[nodiscard]] double seconds_substituting() const {
-    return std::chrono::duration<double>(schedule::Clock::now() - factored_).count();
+    return std::chrono::duration<double>(execute::Clock::now() - factored_).count();
   }
 
  private:
@@ -62,7 +62,7 @@ class Solver {
     do {
       factor_into(factors);
     } while (!factors.is_single() && lifts_tiny_pivot(factors));
-    factored_ = schedule::Clock::now();
+    factored_ = execute::Clock::now();
     if (zero_pivot_) return false;
 
     // Partial pivoting alone may lose the small unknowns of a badly scaled system.
@@ -86,7 +86,7 @@ class Solver {
   }
 
   void copy_a(const Matrix& to) const {
-    a_.by_rows(2, [&](Stretch some, const Matrix& tile) {
+    a_.by_rows(2, [&](IndexRange some, const Matrix& tile) {
       for (std::int64_t i = 0; i < tile.rows; ++i) {
         if (to.is_single()) {
           rows::narrow(tile.entries(i), to.row<float>(some.begin + i));
@@ -132,7 +132,7 @@ class Solver {
     if (done > progress_) job_.note_progress(done - std::exchange(progress_, done));
   }
 
-  schedule::Job& job_;
+  execute::Job& job_;
   const Host& host_;
   StepSplitter& splitter_;
   v1::TaskResult& report_;
@@ -142,15 +142,15 @@ class Solver {
   Matrix x_;
   std::vector<int> pivots_;
   std::optional<std::int64_t> zero_pivot_;
-  schedule::Clock::time_point factored_ = schedule::Clock::now();
+  execute::Clock::time_point factored_ = execute::Clock::now();
   std::int64_t progress_ = 0;
 };
 
 }  // namespace
 
-void solve(schedule::Job& job, std::uint64_t stage_hash, const SolveDevices& devices,
-           schedule::Clock::time_point arrival, v1::TaskResult& report) {
-  const Stretch whole{job.task().begin(), job.task().end()};
+void solve(execute::Job& job, std::uint64_t stage_hash, const SolveDevices& devices,
+           execute::Clock::time_point arrival, v1::TaskResult& report) {
+  const IndexRange whole{job.task().begin(), job.task().end()};
   if (whole.empty()) return;
   job.attempt([&] {
     job.bring_inputs_to_host(whole);
@@ -164,9 +164,9 @@ void solve(schedule::Job& job, std::uint64_t stage_hash, const SolveDevices& dev
       return;
     }
     job.mark_outputs_on_host(whole);
-    schedule::Crew crew(job, stage_hash, arrival, report);
+    execute::DeviceGroup group(job, stage_hash, arrival, report);
     const double seconds = solver.seconds_substituting();
-    crew.add_span(devices.host, whole.size(), {true, crew.now() - seconds, seconds}, 0);
+    group.add_span(devices.host, whole.size(), {true, group.now() - seconds, seconds}, 0);
   });
 }
 

@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <exception>
 
+#include "worker/execute/dispatch.h"
 #include "worker/linalg/lu.h"
-#include "worker/schedule/dispatch.h"
 
 namespace pararuby::linalg {
 
 // The devices of a Solve.
 struct SolveDevices {
-  schedule::Assignment host;               // a CPU, for all but the trailing updates
-  schedule::Assignments updaters;          // for those
-  schedule::Reserves* reserves = nullptr;  // more of them, if that pays
+  execute::Assignment host;                 // a CPU, for all but the trailing updates
+  execute::Assignments updaters;            // for those
+  execute::StandbyGpus* standby = nullptr;  // more of them, if that pays
 };
 
 // A GPU that nobody asked for has failed, and left the matrix half updated.
@@ -21,8 +21,8 @@ class SpoiledFactors : public std::exception {};
 // Shares the trailing update of each step of a factorisation among devices, as any product is.
 class StepSplitter {
  public:
-  StepSplitter(schedule::Job& job, const Host& host, SolveDevices devices, std::uint64_t stage_hash,
-               schedule::Clock::time_point arrival, v1::TaskResult& report)
+  StepSplitter(execute::Job& job, const Host& host, SolveDevices devices, std::uint64_t stage_hash,
+               execute::Clock::time_point arrival, v1::TaskResult& report)
       : job_(job),
         host_(host),
         devices_(std::move(devices)),
@@ -35,16 +35,16 @@ class StepSplitter {
   void take(const Step& step);
 
  private:
-  [[nodiscard]] schedule::Executors prospects(const schedule::Assignments& devices,
-                                              const Product& product, std::uint64_t key) const;
-  schedule::Team team_for(const Product& product, std::uint64_t key);
-  void share(schedule::Crew& crew, const schedule::Team& team, const Step& step);
+  [[nodiscard]] execute::Executors estimates(const execute::Assignments& devices,
+                                             const Product& product, std::uint64_t key) const;
+  execute::Team team_for(const Product& product, std::uint64_t key);
+  void share(execute::DeviceGroup& group, const execute::Team& team, const Step& step);
 
-  schedule::Job& job_;
+  execute::Job& job_;
   const Host& host_;
   SolveDevices devices_;
   std::uint64_t stage_hash_;
-  schedule::Clock::time_point arrival_;
+  execute::Clock::time_point arrival_;
   v1::TaskResult& report_;
   double look_ahead_seconds_ = 0;  // of the last step that was shared
 };

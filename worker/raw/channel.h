@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "worker/error.h"
+#include "support/error.h"
 
 namespace pararuby::raw {
 

@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "worker/spawn.h"
+#include "support/spawn.h"
 
 namespace pararuby::raw {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "worker/sort/keys.h"
+#include "support/sort_keys.h"
 
 namespace pararuby::sort {
 

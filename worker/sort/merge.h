@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "worker/sort/crew.h"
+#include "worker/sort/sort_threads.h"
 
 namespace pararuby::sort {
 
@@ -15,19 +15,20 @@ inline constexpr std::int64_t kMostRuns = 8;
 
 // Where each run ends, or nothing if there are more than `most`. Data in no order is soon given up.
 template <class Columns>
-std::vector<std::int64_t> find_runs(Columns columns, Stretch stretch, std::int64_t most,
-                                    const Crew& crew) {
-  std::vector<std::int64_t> ends(most, stretch.end);
+std::vector<std::int64_t> find_runs(Columns columns, IndexRange indices, std::int64_t most,
+                                    const SortThreads& sort_threads) {
+  std::vector<std::int64_t> ends(most, indices.end);
   std::atomic<std::int64_t> found = 1;
-  crew.for_each_tile({stretch.begin + 1, stretch.end}, [&, columns](std::int64_t, Stretch tile) {
-    if (found > most) return;
-    for (std::int64_t i = tile.begin; i < tile.end; ++i) {
-      if (columns.rank(columns.get(i - 1)) <= columns.rank(columns.get(i))) continue;
-      const std::int64_t slot = found++;
-      if (slot >= most) return;
-      ends[slot] = i;
-    }
-  });
+  sort_threads.for_each_tile(
+      {indices.begin + 1, indices.end}, [&, columns](std::int64_t, IndexRange tile) {
+        if (found > most) return;
+        for (std::int64_t i = tile.begin; i < tile.end; ++i) {
+          if (columns.rank(columns.get(i - 1)) <= columns.rank(columns.get(i))) continue;
+          const std::int64_t slot = found++;
+          if (slot >= most) return;
+          ends[slot] = i;
+        }
+      });
   ends.resize(found > most ? 0 : found.load());
   std::sort(ends.begin(), ends.end());
   return ends;
@@ -36,13 +37,13 @@ std::vector<std::int64_t> find_runs(Columns columns, Stretch stretch, std::int64
 // Merges two neighbouring runs. Of ties, the left one's come first. `scratch` is indexed as the
 // columns are.
 template <class Columns>
-void merge_neighbours(Columns columns, Stretch left, Stretch right, typename Columns::Key* scratch,
-                      const Crew& crew) {
-  const Stretch both{left.begin, right.end};
-  crew.for_each_tile(both, [=](std::int64_t, Stretch tile) {
+void merge_neighbours(Columns columns, IndexRange left, IndexRange right,
+                      typename Columns::Key* scratch, const SortThreads& sort_threads) {
+  const IndexRange both{left.begin, right.end};
+  sort_threads.for_each_tile(both, [=](std::int64_t, IndexRange tile) {
     for (std::int64_t i = tile.begin; i < tile.end; ++i) scratch[i] = columns.get(i);
   });
-  crew.for_each_tile(both, [=](std::int64_t, Stretch tile) {
+  sort_threads.for_each_tile(both, [=](std::int64_t, IndexRange tile) {
     const auto right_is_first = [=](std::int64_t from_left, std::int64_t from_right) {
       return columns.rank(scratch[from_right]) < columns.rank(scratch[from_left]);
     };
@@ -74,11 +75,11 @@ void merge_neighbours(Columns columns, Stretch left, Stretch right, typename Col
 
 template <class Columns>
 void merge_runs(Columns columns, std::int64_t begin, std::vector<std::int64_t> ends,
-                typename Columns::Key* scratch, const Crew& crew) {
+                typename Columns::Key* scratch, const SortThreads& sort_threads) {
   while (ends.size() > 1) {
     std::int64_t next = begin;
     for (auto end = ends.begin(); ends.end() - end > 1; next = *end++) {
-      merge_neighbours(columns, {next, end[0]}, {end[0], end[1]}, scratch, crew);
+      merge_neighbours(columns, {next, end[0]}, {end[0], end[1]}, scratch, sort_threads);
       end = ends.erase(end);
     }
   }

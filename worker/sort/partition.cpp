@@ -19,7 +19,7 @@ Pairs::Key median_of_samples(Pairs columns, std::int64_t count) {
 }
 
 // Gives the end of the keys below the pivot. It has no branch, since none could be predicted.
-std::int64_t partition_tile(Pairs columns, Stretch tile, Pairs::Key pivot) {
+std::int64_t partition_tile(Pairs columns, IndexRange tile, Pairs::Key pivot) {
   std::int64_t middle = tile.begin;
   for (std::int64_t i = tile.begin; i < tile.end; ++i) {
     const Pairs::Key key = columns.get(i);
@@ -31,23 +31,24 @@ std::int64_t partition_tile(Pairs columns, Stretch tile, Pairs::Key pivot) {
 }
 
 // Each tile is cut by itself, and then what lies on the wrong side of the middle changes places.
-std::int64_t partition(Pairs columns, std::int64_t count, Pairs::Key pivot, const Crew& crew) {
-  std::vector<Stretch> lows(crew.tiles_in({0, count}));
-  std::vector<Stretch> highs(lows.size());
-  crew.for_each_tile({0, count}, [&](std::int64_t number, Stretch tile) {
+std::int64_t partition(Pairs columns, std::int64_t count, Pairs::Key pivot,
+                       const SortThreads& sort_threads) {
+  std::vector<IndexRange> lows(sort_threads.tiles_in({0, count}));
+  std::vector<IndexRange> highs(lows.size());
+  sort_threads.for_each_tile({0, count}, [&](std::int64_t number, IndexRange tile) {
     lows[number] = {tile.begin, partition_tile(columns, tile, pivot)};
     highs[number] = {lows[number].end, tile.end};
   });
   std::int64_t middle = 0;
-  for (const Stretch low : lows) middle += low.size();
+  for (const IndexRange low : lows) middle += low.size();
 
   struct Swap {
-    Stretch high;
+    IndexRange high;
     std::int64_t low;
   };
   std::vector<Swap> swaps;
   auto low = lows.begin();
-  for (Stretch high : highs) {
+  for (IndexRange high : highs) {
     high.end = std::min(high.end, middle);
     while (high.begin < high.end) {
       while ((low->begin = std::max(low->begin, middle)) >= low->end) ++low;
@@ -57,7 +58,7 @@ std::int64_t partition(Pairs columns, std::int64_t count, Pairs::Key pivot, cons
       low->begin += size;
     }
   }
-  crew.for_each(std::ssize(swaps), [&](std::int64_t number) {
+  sort_threads.for_each(std::ssize(swaps), [&](std::int64_t number) {
     const Swap swap = swaps[number];
     for (std::uint64_t* const column : {columns.high(), columns.low()}) {
       std::swap_ranges(column + swap.high.begin, column + swap.high.end, column + swap.low);
@@ -67,23 +68,24 @@ std::int64_t partition(Pairs columns, std::int64_t count, Pairs::Key pivot, cons
 }
 
 void cut_and_sort(Pairs columns, std::int64_t count, std::int64_t longest, int cuts,
-                  const Crew& crew) {
+                  const SortThreads& sort_threads) {
   if (count <= longest || cuts == kMostCuts ||
-      !find_runs(columns, {0, count}, cuts == 0 ? kMostRuns : 1, crew).empty()) {
-    return sample_sort(columns, count, crew);
+      !find_runs(columns, {0, count}, cuts == 0 ? kMostRuns : 1, sort_threads).empty()) {
+    return sample_sort(columns, count, sort_threads);
   }
   const Pairs::Key pivot = median_of_samples(columns, count);
-  std::int64_t middle = partition(columns, count, pivot, crew);
+  std::int64_t middle = partition(columns, count, pivot, sort_threads);
   // The pivot is the least key, and there is a greater one.
-  if (middle == 0) middle = partition(columns, count, pivot + 1, crew);
-  cut_and_sort(columns, middle, longest, cuts + 1, crew);
-  cut_and_sort(columns.from(middle), count - middle, longest, cuts + 1, crew);
+  if (middle == 0) middle = partition(columns, count, pivot + 1, sort_threads);
+  cut_and_sort(columns, middle, longest, cuts + 1, sort_threads);
+  cut_and_sort(columns.from(middle), count - middle, longest, cuts + 1, sort_threads);
 }
 
 }  // namespace
 
-void sort_in_parts(Pairs columns, std::int64_t count, std::int64_t longest, const Crew& crew) {
-  cut_and_sort(columns, count, longest, 0, crew);
+void sort_in_parts(Pairs columns, std::int64_t count, std::int64_t longest,
+                   const SortThreads& sort_threads) {
+  cut_and_sort(columns, count, longest, 0, sort_threads);
 }
 
 }  // namespace pararuby::sort

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "worker/sort/kind_of.h"
+#include "worker/interface/sort_kind.h"
 #include "worker/sort/partition.h"
 #include "worker/sort/sample_sort.h"
 
@@ -17,17 +17,18 @@ namespace {
 constexpr std::int64_t kShortestCut = std::int64_t{1} << 22;
 
 // vqsort has no 8-bit keys, and counting them is faster in any case.
-void counting_sort(std::byte* column, std::int64_t count, bool is_signed, const Crew& crew) {
+void counting_sort(std::byte* column, std::int64_t count, bool is_signed,
+                   const SortThreads& sort_threads) {
   constexpr int kValues = 256;
   std::array<std::atomic<std::int64_t>, kValues> totals{};
-  crew.for_each_tile({0, count}, [&](std::int64_t, Stretch tile) {
+  sort_threads.for_each_tile({0, count}, [&](std::int64_t, IndexRange tile) {
     std::array<std::int64_t, kValues> counts{};
     for (std::int64_t i = tile.begin; i < tile.end; ++i) ++counts[std::to_integer<int>(column[i])];
     for (int value = 0; value < kValues; ++value) {
       if (counts[value] > 0) totals[value] += counts[value];
     }
   });
-  crew.for_each_tile({0, count}, [&](std::int64_t, Stretch tile) {
+  sort_threads.for_each_tile({0, count}, [&](std::int64_t, IndexRange tile) {
     std::int64_t end = 0;
     for (int rank = 0; !tile.empty(); ++rank) {
       const int value = is_signed ? rank ^ (kValues / 2) : rank;
@@ -42,29 +43,30 @@ void counting_sort(std::byte* column, std::int64_t count, bool is_signed, const 
 }  // namespace
 
 void sort_columns(const Dtypes& dtypes, std::span<std::byte* const> columns, std::int64_t count,
-                  const Crew& crew) {
+                  const SortThreads& sort_threads) {
   if (count < 2) return;
-  if (count > kLongestQuickSort) crew.caller().before_waiting();
+  if (count > kLongestQuickSort) sort_threads.caller().before_waiting();
   if (columns.size() == 2) {
-    return sort_in_parts({columns[0], columns[1]}, count, std::max(count / 3, kShortestCut), crew);
+    return sort_in_parts({columns[0], columns[1]}, count, std::max(count / 3, kShortestCut),
+                         sort_threads);
   }
 
   const auto dtype = static_cast<v1::Dtype>(dtypes[0]);
   const Kind kind = kind_of(dtype);
   switch (traits_of(dtype).bytes) {
     case 1:
-      return counting_sort(columns[0], count, kind == Kind::kSigned, crew);
+      return counting_sort(columns[0], count, kind == Kind::kSigned, sort_threads);
     case 2:
-      return sample_sort(Numbers<std::int16_t>(kind, columns[0]), count, crew);
+      return sample_sort(Numbers<std::int16_t>(kind, columns[0]), count, sort_threads);
     case 4:
-      return sample_sort(Numbers<std::int32_t>(kind, columns[0]), count, crew);
+      return sample_sort(Numbers<std::int32_t>(kind, columns[0]), count, sort_threads);
     default:
-      return sample_sort(Numbers<std::int64_t>(kind, columns[0]), count, crew);
+      return sample_sort(Numbers<std::int64_t>(kind, columns[0]), count, sort_threads);
   }
 }
 
 void merge_runs(const Dtypes& dtypes, std::span<const Bytes> columns, unsigned threads,
-                const Caller& caller) {
+                const CallContext& caller) {
   std::vector<std::byte*> starts;
   for (const Bytes& column : columns) starts.push_back(column.data.get());
   const std::size_t count = columns[0].size / traits_of(static_cast<v1::Dtype>(dtypes[0])).bytes;

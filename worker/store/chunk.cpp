@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "worker/store/copy.h"
+#include "support/memory/copy.h"
 
 namespace pararuby::store {
 
-std::shared_ptr<Chunk> Chunk::concatenate(Chunks parts, const Caller& caller) {
+std::shared_ptr<Chunk> Chunk::concatenate(Chunks parts, const CallContext& caller) {
   if (parts.size() == 1) return parts.front();
   std::size_t size = 0;
   for (const auto& part : parts) size += part->size();
@@ -36,7 +36,7 @@ std::shared_ptr<Chunk> Chunk::concatenate(Chunks parts, const Caller& caller) {
 
 // The host's memory.
 
-Bytes Chunk::read(std::size_t offset, std::size_t size, const Caller& caller) {
+Bytes Chunk::read(std::size_t offset, std::size_t size, const CallContext& caller) {
   if (all_on_host_) return host_.slice(offset, size);
   if (size == 0) {
     throw_if_lost({0, size_});
@@ -68,7 +68,7 @@ Bytes Chunk::host_memory() {
   return host_;
 }
 
-void Chunk::bring_to_host(Range range, const Caller& caller) {
+void Chunk::bring_to_host(Range range, const CallContext& caller) {
   if (missing_on_host(range).empty()) return;
   throw_if_lost(range);
   caller.before_waiting();
@@ -92,7 +92,7 @@ std::vector<Range> Chunk::missing_on_host(Range range) const {
   return all_on_host_ ? std::vector<Range>() : on_host_.gaps_in(range);
 }
 
-void Chunk::download(Range range, std::byte* to, const Caller& caller) const {
+void Chunk::download(Range range, std::byte* to, const CallContext& caller) const {
   std::size_t next = range.begin;
   for (const Piece& piece : pieces_in(range)) {
     const std::size_t end = std::min(piece.end, range.end);
@@ -142,7 +142,7 @@ std::vector<Piece> Chunk::pieces_in(Range range) const {
   return found;
 }
 
-bool Chunk::evict(const DeviceBytes* bytes, const Caller& caller) {
+bool Chunk::evict(const DeviceBytes* bytes, const CallContext& caller) {
   for (std::unique_lock lock(mutex_);; lock.lock()) {
     const auto piece = std::find_if(pieces_.begin(), pieces_.end(),
                                     [&](const Piece& each) { return each.bytes.get() == bytes; });

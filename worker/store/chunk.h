@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "worker/caller.h"
-#include "worker/fork_safe_mutex.h"
-#include "worker/store/bytes.h"
+#include "support/call_context.h"
+#include "support/fork_safe_mutex.h"
+#include "support/memory/bytes.h"
 #include "worker/store/ranges.h"
 
 namespace pararuby {
@@ -35,7 +35,7 @@ class DeviceBytes {
   // Throws kDataLost, with the reason, if the device has failed.
   virtual void throw_if_lost() const = 0;
   virtual void download(std::size_t offset, std::span<std::byte> to,
-                        const Caller& caller) const = 0;
+                        const CallContext& caller) const = 0;
 };
 
 // A part of a chunk that one device holds.
@@ -56,19 +56,19 @@ class Chunk : public std::enable_shared_from_this<Chunk> {
 
   // The parts must be no one else's, and each is let go as soon as it is copied. What they have on
   // devices stays there.
-  static std::shared_ptr<Chunk> concatenate(Chunks parts, const Caller& caller);
+  static std::shared_ptr<Chunk> concatenate(Chunks parts, const CallContext& caller);
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
   // These bytes in the host's memory, where they stay unless they are a small part of a chunk that
   // has no room there yet. Reading none of them tells whether any is lost.
-  Bytes read(std::size_t offset, std::size_t size, const Caller& caller);
-  Bytes read(const Caller& caller) { return read(0, size_, caller); }
+  Bytes read(std::size_t offset, std::size_t size, const CallContext& caller);
+  Bytes read(const CallContext& caller) { return read(0, size_, caller); }
 
   // Room on the host for the whole chunk, of which only what is on the host means anything. The
   // system gives it pages as they are touched.
   Bytes host_memory();
-  void bring_to_host(Range range, const Caller& caller);
+  void bring_to_host(Range range, const CallContext& caller);
   // For whoever has written them to `host_memory`.
   void mark_on_host(Range range);
   [[nodiscard]] bool is_on_host() const { return all_on_host_; }
@@ -81,13 +81,13 @@ class Chunk : public std::enable_shared_from_this<Chunk> {
   // All that have some of the range, by where they begin.
   [[nodiscard]] std::vector<Piece> pieces_in(Range range) const;
   // Gives up a piece, once the host has its bytes. Returns false if anything else is using it.
-  bool evict(const DeviceBytes* bytes, const Caller& caller);
+  bool evict(const DeviceBytes* bytes, const CallContext& caller);
   // Gives up a device's pieces, though nothing else may have their bytes.
   void drop_pieces(const Device& device);
 
  private:
   // Writes a range that the host lacks to `to`.
-  void download(Range range, std::byte* to, const Caller& caller) const;
+  void download(Range range, std::byte* to, const CallContext& caller) const;
   void throw_if_lost(Range range) const;
 
   std::size_t size_;

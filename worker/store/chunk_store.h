@@ -3,9 +3,9 @@
 #include <atomic>
 #include <unordered_map>
 
-#include "worker/fork_safe_mutex.h"
+#include "support/fork_safe_mutex.h"
+#include "worker/interface/worker.h"
 #include "worker/store/chunk.h"
-#include "worker/worker.h"
 
 namespace pararuby::store {
 

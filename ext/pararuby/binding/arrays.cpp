@@ -7,16 +7,17 @@
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/binding/program.h"
-#include "ext/pararuby/plan/evaluation.h"
-#include "ext/pararuby/plan/keeping.h"
-#include "ext/pararuby/plan/operations.h"
+#include "ext/pararuby/frontend/block.h"
+#include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/plan/materialisation.h"
 
 namespace pararuby::binding {
 namespace {
 
 using ArrayHandle = Handle<Array>;
-using BlockHandle = Handle<compiler::Block>;
-using compiler::Capture;
+using BlockHandle = Handle<frontend::Block>;
+using frontend::Capture;
 
 const Array& unfreed(VALUE array) {
   const Array& own = ArrayHandle::get(array);
@@ -29,10 +30,10 @@ const Array& live(VALUE array) {
   return unfreed(array);
 }
 
-std::vector<plan::NodePtr> nodes_from_ruby(VALUE arrays) {
-  std::vector<plan::NodePtr> nodes(length_of(arrays));
+std::vector<graph::NodePtr> nodes_from_ruby(VALUE arrays) {
+  std::vector<graph::NodePtr> nodes(length_of(arrays));
   long position = 0;
-  for (plan::NodePtr& node : nodes) node = live(rb_ary_entry(arrays, position++)).node;
+  for (graph::NodePtr& node : nodes) node = live(rb_ary_entry(arrays, position++)).node;
   return nodes;
 }
 
@@ -59,7 +60,7 @@ VALUE new_block(VALUE /*self*/, VALUE program) {
 }
 
 VALUE shape_of(VALUE /*self*/, VALUE array) {
-  return guard([&] { return integers_to_ruby(plan::Shape(live(array).shape)); });
+  return guard([&] { return integers_to_ruby(graph::Shape(live(array).shape)); });
 }
 
 VALUE size_of(VALUE /*self*/, VALUE array) {
@@ -70,7 +71,7 @@ VALUE size_of(VALUE /*self*/, VALUE array) {
 }
 
 VALUE dtype_of(VALUE /*self*/, VALUE array) {
-  return guard([&] { return dtype_to_ruby(plan::NodePtr(unfreed(array).node)->type()); });
+  return guard([&] { return dtype_to_ruby(graph::NodePtr(unfreed(array).node)->type()); });
 }
 
 VALUE free_array(VALUE /*self*/, VALUE array) {
@@ -86,7 +87,7 @@ VALUE is_freed(VALUE /*self*/, VALUE array) {
 
 VALUE new_unsettled(VALUE /*self*/, VALUE dtype) {
   return guard([&] {
-    const plan::NodePtr empty = plan::pending(dtype_from_ruby(dtype), {0}, {});
+    const graph::NodePtr empty = graph::pending(dtype_from_ruby(dtype), {0}, {});
     return array_to_ruby({empty, {0}, true});
   });
 }
@@ -107,9 +108,9 @@ VALUE check_dtype(VALUE /*self*/, VALUE dtype) {
 VALUE reshape(VALUE /*self*/, VALUE array, VALUE shape) {
   return guard([&] {
     Array result{live(array).node, integers_from_ruby(shape)};
-    if (plan::size_of(result.shape) != result.node->size()) {
-      throw Error(ErrorKind::kShape, "cannot reshape " + plan::to_string(live(array).shape) +
-                                         " to " + plan::to_string(result.shape) +
+    if (graph::size_of(result.shape) != result.node->size()) {
+      throw Error(ErrorKind::kShape, "cannot reshape " + graph::to_string(live(array).shape) +
+                                         " to " + graph::to_string(result.shape) +
                                          ": the numbers of elements differ");
     }
     return array_to_ruby(std::move(result));
@@ -118,8 +119,8 @@ VALUE reshape(VALUE /*self*/, VALUE array, VALUE shape) {
 
 VALUE sequence(VALUE /*self*/, VALUE size, VALUE first, VALUE step) {
   return guard([&] {
-    const plan::NodePtr node = plan::sequence(integer_from_ruby(size),
-                                              {integer_from_ruby(first), integer_from_ruby(step)});
+    const graph::NodePtr node = graph::sequence(
+        integer_from_ruby(size), {integer_from_ruby(first), integer_from_ruby(step)});
     return array_to_ruby({node, node->shape()});
   });
 }
@@ -128,61 +129,61 @@ VALUE sequence(VALUE /*self*/, VALUE size, VALUE first, VALUE step) {
 VALUE map(VALUE /*self*/, VALUE block, VALUE captures, VALUE operands, VALUE ruby_shape,
           VALUE with_index, VALUE dtype, VALUE blame) {
   return guard([&] {
-    plan::Shape shape = integers_from_ruby(ruby_shape);
-    std::vector<plan::NodePtr> nodes = nodes_from_ruby(operands);
-    std::vector<compiler::ElementType> arguments;
+    graph::Shape shape = integers_from_ruby(ruby_shape);
+    std::vector<graph::NodePtr> nodes = nodes_from_ruby(operands);
+    std::vector<frontend::ElementType> arguments;
     arguments.reserve(nodes.size() + shape.size());
-    for (const plan::NodePtr& node : nodes) arguments.push_back(node->type());
+    for (const graph::NodePtr& node : nodes) arguments.push_back(node->type());
     if (RTEST(with_index) && !shape.empty()) {
-      nodes.push_back(plan::coordinates(shape));
+      nodes.push_back(graph::coordinates(shape));
       arguments.insert(arguments.end(), shape.size(), {v1::DTYPE_INT64});
     }
-    std::optional<compiler::ElementType> result;
+    std::optional<frontend::ElementType> result;
     if (!NIL_P(dtype)) result = dtype_from_ruby(dtype);
     std::optional<std::uint32_t> site;
     if (!NIL_P(blame)) site = integer_from_ruby(blame);
 
-    const plan::Captures captured = captures_from_ruby(captures);
-    plan::Recipe call;
+    const graph::Captures captured = captures_from_ruby(captures);
+    graph::Recipe call;
     try {
-      call =
-          plan::bind(BlockHandle::get(block).compile(arguments, captured.values, result), captured);
-    } catch (const compiler::Refusal& refusal) {
-      throw compiler::Refusal(site.value_or(refusal.site()), refusal.what());
+      call = graph::bind(BlockHandle::get(block).compile(arguments, captured.values, result),
+                         captured);
+    } catch (const frontend::CompileError& refusal) {
+      throw frontend::CompileError(site.value_or(refusal.site()), refusal.what());
     }
-    std::get<plan::Call>(call.operation).blame = site;
-    return pending_to_ruby(plan::map(shape, std::move(call), std::move(nodes)), shape);
+    std::get<graph::Call>(call.operation).blame = site;
+    return pending_to_ruby(graph::map(shape, std::move(call), std::move(nodes)), shape);
   });
 }
 
 VALUE zip(VALUE /*self*/, VALUE arrays) {
   return guard([&] {
-    const plan::Shape shape = live(rb_ary_entry(arrays, 0)).shape;
-    return pending_to_ruby(plan::zip(shape, nodes_from_ruby(arrays)), shape);
+    const graph::Shape shape = live(rb_ary_entry(arrays, 0)).shape;
+    return pending_to_ruby(graph::zip(shape, nodes_from_ruby(arrays)), shape);
   });
 }
 
 VALUE member(VALUE /*self*/, VALUE array, VALUE which) {
   return guard([&] {
     const Array tuples = array_from_ruby(array);
-    return pending_to_ruby(plan::member(tuples.node, integer_from_ruby(which)), tuples.shape);
+    return pending_to_ruby(graph::member(tuples.node, integer_from_ruby(which)), tuples.shape);
   });
 }
 
 VALUE view(VALUE /*self*/, VALUE array, VALUE ruby_shape, VALUE offset, VALUE strides) {
   return guard([&] {
-    const plan::Shape shape = integers_from_ruby(ruby_shape);
-    return pending_to_ruby(
-        plan::view(live(array).node, shape, integer_from_ruby(offset), integers_from_ruby(strides)),
-        shape);
+    const graph::Shape shape = integers_from_ruby(ruby_shape);
+    return pending_to_ruby(graph::view(live(array).node, shape, integer_from_ruby(offset),
+                                       integers_from_ruby(strides)),
+                           shape);
   });
 }
 
 VALUE concatenate(VALUE /*self*/, VALUE arrays, VALUE ruby_shape, VALUE rows) {
   return guard([&] {
-    const plan::Shape shape = integers_from_ruby(ruby_shape);
+    const graph::Shape shape = integers_from_ruby(ruby_shape);
     return pending_to_ruby(
-        plan::concatenate(shape, integer_from_ruby(rows), nodes_from_ruby(arrays)), shape);
+        graph::concatenate(shape, integer_from_ruby(rows), nodes_from_ruby(arrays)), shape);
   });
 }
 
@@ -192,17 +193,17 @@ Array array_from_ruby(VALUE array) { return live(array); }
 
 VALUE array_to_ruby(Array array) { return ArrayHandle::wrap(std::move(array)); }
 
-VALUE pending_to_ruby(const plan::NodePtr& node, plan::Shape shape) {
-  if (plan::is_heavy(*node)) {
+VALUE pending_to_ruby(const graph::NodePtr& node, graph::Shape shape) {
+  if (graph::is_heavy(*node)) {
     const VALUE settings = library_constant("Settings");
     run_job(protect([&] { return rb_funcall(settings, rb_intern("context"), 0); }),
-            [&](const cluster::Job& job) { plan::lighten(node, job); });
+            [&](const cluster::Job& job) { graph::lighten(node, job); });
   }
   return array_to_ruby({node, std::move(shape)});
 }
 
-plan::Captures captures_from_ruby(VALUE list) {
-  plan::Captures captures;
+graph::Captures captures_from_ruby(VALUE list) {
+  graph::Captures captures;
   for (long position = 0; position < length_of(list); ++position) {
     const VALUE value = rb_ary_entry(list, position);
     const bool is_tagged = RB_TYPE_P(value, T_ARRAY);

@@ -5,14 +5,14 @@
 
 #include <memory>
 
-#include "ext/pararuby/plan/operations.h"
+#include "ext/pararuby/graph/nodes/operations.h"
 
 namespace pararuby::binding {
 
 // Reshaping changes only `shape`, so several arrays may share a node.
 struct Array {
-  plan::NodePtr node;  // null once freed
-  plan::Shape shape;
+  graph::NodePtr node;  // null once freed
+  graph::Shape shape;
   // It waits for lib/ to work out its size; see Deferred. Until then the node only gives its dtype.
   bool unsettled = false;
 };
@@ -21,9 +21,9 @@ struct Array {
 Array array_from_ruby(VALUE array);
 VALUE array_to_ruby(Array array);
 // The same for a new node, which is computed now if too much is pending beneath it.
-VALUE pending_to_ruby(const plan::NodePtr& node, plan::Shape shape);
+VALUE pending_to_ruby(const graph::NodePtr& node, graph::Shape shape);
 // From Reader::Closure#captures.
-plan::Captures captures_from_ruby(VALUE list);
+graph::Captures captures_from_ruby(VALUE list);
 
 void define_arrays(VALUE native);
 

@@ -127,7 +127,7 @@ class WorkThread {
   void serve() {
     for (request_.wait(); work_ != nullptr; request_.wait()) {
       try {
-        (*work_)(Caller{stop_.get_token()});
+        (*work_)(CallContext{stop_.get_token()});
       } catch (...) {
         error_ = std::current_exception();
       }
@@ -207,7 +207,7 @@ void run_on_our_thread(const Work& work, const std::function<void()>& on_waiting
 
 bool run_here(const Work& work) {
   try {
-    work(Caller{.stop = {}, .may_wait = false});
+    work(CallContext{.stop = {}, .may_wait = false});
     return true;
   } catch (const WouldWait&) {
     return false;

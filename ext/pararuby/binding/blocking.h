@@ -3,12 +3,12 @@
 
 #include <functional>
 
-#include "worker/caller.h"
+#include "support/call_context.h"
 
 namespace pararuby::binding {
 
 // Must not touch Ruby, and must be safe to start again after it throws.
-using Work = std::function<void(const Caller&)>;
+using Work = std::function<void(const CallContext&)>;
 
 // Runs `work` on this thread if it does not throw WouldWait, and otherwise on one of ours while
 // this one waits without Ruby's lock, or in its Fiber scheduler. An interrupt that raises stops the

@@ -11,10 +11,10 @@
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/binding/progress_bar.h"
 #include "ext/pararuby/binding/worker.h"
-#include "ext/pararuby/cluster/crew.h"
-#include "ext/pararuby/cluster/feedback.h"
-#include "ext/pararuby/cluster/home.h"
-#include "ext/pararuby/cluster/recorder.h"
+#include "ext/pararuby/cluster/context/feedback.h"
+#include "ext/pararuby/cluster/context/recorder.h"
+#include "ext/pararuby/cluster/local_worker.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::binding {
 namespace {
@@ -39,7 +39,8 @@ void set_split(cluster::Context& context, VALUE split) {
 VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE gpu_memory,
                   VALUE pieces, VALUE recorders, VALUE split, VALUE progress) {
   return guard([&] {
-    cluster::Context context{NIL_P(worker) ? cluster::home_crew() : crew_from_ruby(worker)};
+    cluster::Context context{NIL_P(worker) ? cluster::home_worker_set()
+                                           : worker_set_from_ruby(worker)};
     for (const v1::DeviceKind kind : {v1::DEVICE_KIND_CPU, v1::DEVICE_KIND_GPU}) {
       if (device == protect([&] { return kind_to_ruby(kind); })) context.device = kind;
     }
@@ -61,10 +62,10 @@ VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VAL
 // [[worker, kind, name, memory], ...]
 VALUE devices(VALUE /*self*/, VALUE context) {
   return guard([&] {
-    const std::shared_ptr<cluster::Crew> crew = ContextHandle::get(context).crew;
-    std::vector<cluster::Crew::Device> all;
-    run_blocking([&](const Caller& caller) { all = crew->devices(caller); });
-    return list_to_ruby(all, [&](const cluster::Crew::Device& each) {
+    const std::shared_ptr<cluster::WorkerSet> worker_set = ContextHandle::get(context).worker_set;
+    std::vector<cluster::WorkerSet::Device> all;
+    run_blocking([&](const CallContext& caller) { all = worker_set->devices(caller); });
+    return list_to_ruby(all, [&](const cluster::WorkerSet::Device& each) {
       const v1::DeviceDescription& device = each.description;
       const VALUE address = address_to_ruby(each.worker);
       const VALUE name = string_to_ruby(device.name());
@@ -130,7 +131,7 @@ void give_warnings(cluster::Feedback& feedback) {
 
 void run_watched(cluster::Context& settings, const std::function<void(const cluster::Job&)>& work) {
   ProgressBar bar;
-  const auto counted = [&](Caller caller) {
+  const auto counted = [&](CallContext caller) {
     caller.elements_done = settings.feedback->start();
     work({settings, caller});
   };

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "ext/pararuby/cluster/job.h"
+#include "ext/pararuby/cluster/context/job.h"
 
 namespace pararuby::binding {
 

@@ -5,8 +5,8 @@
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/raw.h"
-#include "worker/raw/kernel.h"
+#include "ext/pararuby/graph/raw.h"
+#include "worker/interface/raw_kernel.h"
 
 namespace pararuby::binding {
 namespace {
@@ -19,7 +19,7 @@ v1::RawKernel kernel_from_ruby(VALUE source, VALUE name) {
 }
 
 // Gives its node, if it is an array. A String describes a value that no parameter takes.
-plan::NodePtr read_argument(VALUE value, v1::RawArgument& argument) {
+graph::NodePtr read_argument(VALUE value, v1::RawArgument& argument) {
   if (value == Qtrue || value == Qfalse) {
     argument.set_truth(value == Qtrue);
   } else if (RB_FLOAT_TYPE_P(value)) {
@@ -31,15 +31,15 @@ plan::NodePtr read_argument(VALUE value, v1::RawArgument& argument) {
   } else if (RB_TYPE_P(value, T_STRING)) {
     argument.set_unsuitable(string_from_ruby(value));
   } else {
-    plan::NodePtr node = array_from_ruby(value).node;
+    graph::NodePtr node = array_from_ruby(value).node;
     argument.mutable_array()->set_dtype(node->type().dtype);
     return node;
   }
   return nullptr;
 }
 
-plan::RawCall call_from_ruby(VALUE source, VALUE name, VALUE arguments) {
-  plan::RawCall call;
+graph::RawCall call_from_ruby(VALUE source, VALUE name, VALUE arguments) {
+  graph::RawCall call;
   *call.task.mutable_kernel() = kernel_from_ruby(source, name);
   for (long position = 0; position < length_of(arguments); ++position) {
     call.nodes.push_back(
@@ -48,9 +48,9 @@ plan::RawCall call_from_ruby(VALUE source, VALUE name, VALUE arguments) {
   return call;
 }
 
-std::vector<plan::RawOutcome::Output> run_call(const plan::RawCall& call, VALUE context) {
-  plan::RawOutcome outcome;
-  run_job(context, [&](const cluster::Job& job) { outcome = plan::run_raw(call, job); });
+std::vector<graph::RawOutcome::Output> run_call(const graph::RawCall& call, VALUE context) {
+  graph::RawOutcome outcome;
+  run_job(context, [&](const cluster::Job& job) { outcome = graph::run_raw(call, job); });
   if (outcome.compile_log.empty()) return std::move(outcome.outputs);
   throw RubyError(library_constant("CompileError"), "the CUDA kernel " + call.task.kernel().name() +
                                                         " does not compile:\n" +
@@ -67,12 +67,12 @@ VALUE check_kernel(VALUE /*self*/, VALUE source, VALUE name) {
 VALUE launch_kernel(VALUE /*self*/, VALUE source, VALUE name, VALUE arguments, VALUE grid,
                     VALUE block, VALUE shared_bytes, VALUE context) {
   return guard([&] {
-    plan::RawCall call = call_from_ruby(source, name, arguments);
+    graph::RawCall call = call_from_ruby(source, name, arguments);
     v1::RawTask::Launch& launch = *call.task.mutable_launch();
     for (const std::int64_t length : integers_from_ruby(grid)) launch.add_grid(length);
     for (const std::int64_t length : integers_from_ruby(block)) launch.add_block(length);
     launch.set_shared_bytes(integer_from_ruby(shared_bytes));
-    return list_to_ruby(run_call(call, context), [&](const plan::RawOutcome::Output& output) {
+    return list_to_ruby(run_call(call, context), [&](const graph::RawOutcome::Output& output) {
       const VALUE original = rb_ary_entry(arguments, static_cast<long>(output.argument));
       return array_to_ruby({output.node, array_from_ruby(original).shape});
     });
@@ -82,11 +82,11 @@ VALUE launch_kernel(VALUE /*self*/, VALUE source, VALUE name, VALUE arguments, V
 VALUE tabulate_kernel(VALUE /*self*/, VALUE source, VALUE name, VALUE arguments, VALUE shape,
                       VALUE dtype, VALUE block, VALUE context) {
   return guard([&] {
-    plan::RawCall call = call_from_ruby(source, name, arguments);
+    graph::RawCall call = call_from_ruby(source, name, arguments);
     call.shape = integers_from_ruby(shape);
     v1::RawTask::Tabulate& tabulate = *call.task.mutable_tabulate();
     tabulate.set_dtype(dtype_from_ruby(dtype).dtype);
-    tabulate.set_end(plan::size_of(call.shape));
+    tabulate.set_end(graph::size_of(call.shape));
     tabulate.set_block(integer_from_ruby(block));
     return array_to_ruby({run_call(call, context).front().node, call.shape});
   });

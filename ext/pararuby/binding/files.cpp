@@ -6,8 +6,8 @@
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/plan/files.h"
-#include "worker/npy/snapshot.h"
+#include "ext/pararuby/graph/files.h"
+#include "support/npy/snapshot.h"
 
 namespace pararuby::binding {
 namespace {
@@ -48,9 +48,10 @@ VALUE load_npy(VALUE /*self*/, VALUE ruby_path) {
   return guard([&] {
     const std::string path = string_from_ruby(ruby_path);
     collect_discarded_files();
-    plan::NodePtr node;
-    call_system(
-        [&] { run_blocking([&](const Caller& caller) { node = plan::load_npy(path, caller); }); });
+    graph::NodePtr node;
+    call_system([&] {
+      run_blocking([&](const CallContext& caller) { node = graph::load_npy(path, caller); });
+    });
     return array_to_ruby({node, node->shape()});
   });
 }
@@ -60,8 +61,9 @@ VALUE save_npy(VALUE /*self*/, VALUE ruby_array, VALUE ruby_path, VALUE context)
     const Array array = array_from_ruby(ruby_array);
     const std::string path = string_from_ruby(ruby_path);
     call_system([&] {
-      run_job(context,
-              [&](const cluster::Job& job) { plan::save_npy(array.node, array.shape, path, job); });
+      run_job(context, [&](const cluster::Job& job) {
+        graph::save_npy(array.node, array.shape, path, job);
+      });
     });
     return ruby_array;
   });
@@ -70,9 +72,9 @@ VALUE save_npy(VALUE /*self*/, VALUE ruby_array, VALUE ruby_path, VALUE context)
 VALUE load_npy_on_workers(VALUE /*self*/, VALUE path, VALUE worker, VALUE context) {
   return guard([&] {
     const cluster::FilePlace place{string_from_ruby(path), string_from_ruby(worker)};
-    plan::NodePtr node;
+    graph::NodePtr node;
     call_system([&] {
-      run_job(context, [&](const cluster::Job& job) { node = plan::load_npy(place, job); });
+      run_job(context, [&](const cluster::Job& job) { node = graph::load_npy(place, job); });
     });
     return array_to_ruby({node, node->shape()});
   });
@@ -85,7 +87,7 @@ VALUE save_npy_on_worker(VALUE /*self*/, VALUE ruby_array, VALUE path, VALUE wor
     const cluster::FilePlace place{string_from_ruby(path), string_from_ruby(worker)};
     call_system([&] {
       run_job(context, [&](const cluster::Job& job) {
-        plan::save_npy(array.node, array.shape, place, job);
+        graph::save_npy(array.node, array.shape, place, job);
       });
     });
     return ruby_array;

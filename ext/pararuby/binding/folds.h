@@ -3,13 +3,13 @@
 
 #include <ruby.h>
 
-#include "ext/pararuby/plan/reduction.h"
+#include "ext/pararuby/graph/plan/reduction.h"
 
 namespace pararuby::binding {
 
 // For use inside `guard`. The first needs a fold that can be regrouped.
-plan::Reduction reduction_from_ruby(VALUE fold);
-plan::Recipe step_from_ruby(VALUE fold);
+graph::Reduction reduction_from_ruby(VALUE fold);
+graph::Recipe step_from_ruby(VALUE fold);
 
 void define_folds(VALUE native);
 

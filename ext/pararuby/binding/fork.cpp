@@ -6,8 +6,8 @@
 
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/guard.h"
-#include "worker/background.h"
-#include "worker/engine.h"
+#include "support/background.h"
+#include "worker/interface/engine.h"
 
 namespace pararuby::binding {
 namespace {

@@ -6,9 +6,10 @@
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/folds.h"
 #include "ext/pararuby/binding/handle.h"
-#include "ext/pararuby/plan/evaluation.h"
-#include "ext/pararuby/plan/runs.h"
-#include "ext/pararuby/plan/stencil.h"
+#include "ext/pararuby/frontend/block.h"
+#include "ext/pararuby/graph/axis_reduction.h"
+#include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/stencil.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::binding {
@@ -25,29 +26,29 @@ bool is_symbol(VALUE value, const char* name) {
 VALUE gather(VALUE /*self*/, VALUE array, VALUE ruby_shape, VALUE offset, VALUE strides,
              VALUE ruby_indices, VALUE blame) {
   return guard([&] {
-    std::vector<plan::GatherIndex> indices;
+    std::vector<graph::GatherIndex> indices;
     for (long which = 0; which < length_of(ruby_indices); ++which) {
       const VALUE index = rb_ary_entry(ruby_indices, which);
       indices.push_back(
           {array_from_ruby(rb_ary_entry(index, 0)).node,
            {integer_from_ruby(rb_ary_entry(index, 1)), integer_from_ruby(rb_ary_entry(index, 2))}});
     }
-    const plan::Shape shape = integers_from_ruby(ruby_shape);
+    const graph::Shape shape = integers_from_ruby(ruby_shape);
     return pending_to_ruby(
-        plan::gather(array_from_ruby(array).node, shape, integer_from_ruby(offset),
-                     integers_from_ruby(strides), indices, integer_from_ruby(blame)),
+        graph::gather(array_from_ruby(array).node, shape, integer_from_ruby(offset),
+                      integers_from_ruby(strides), indices, integer_from_ruby(blame)),
         shape);
   });
 }
 
-std::vector<std::int64_t> integers_in(const plan::NodePtr& node, std::size_t column,
+std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t column,
                                       VALUE context) {
   if (node->size() == 0 || node->size() > kMostOffsets) return {};
   Bytes bytes;
   run_job(context, [&](const cluster::Job& job) {
     try {
-      bytes = plan::read(node, {0, node->size()}, job).at(column);
-    } catch (const plan::Fault&) {
+      bytes = graph::read(node, {0, node->size()}, job).at(column);
+    } catch (const graph::Fault&) {
       bytes = {};  // it surfaces if the stencil reads that element
     }
   });
@@ -67,7 +68,7 @@ std::vector<std::int64_t> integers_in(const plan::NodePtr& node, std::size_t col
 VALUE stencil(VALUE /*self*/, VALUE array, VALUE block, VALUE ruby_captures, VALUE ruby_boundary,
               VALUE dtype, VALUE context) {
   return guard([&] {
-    using Boundary = plan::Stencil::Boundary;
+    using Boundary = graph::Stencil::Boundary;
     const Array source = array_from_ruby(array);
     Boundary boundary = is_symbol(ruby_boundary, "wrap") ? Boundary::kWrap : Boundary::kClamp;
     std::vector<std::int64_t> constant;
@@ -77,19 +78,19 @@ VALUE stencil(VALUE /*self*/, VALUE array, VALUE block, VALUE ruby_captures, VAL
         constant.push_back(value.bits);
       }
     }
-    std::optional<compiler::ElementType> result;
+    std::optional<frontend::ElementType> result;
     if (!NIL_P(dtype)) result = dtype_from_ruby(dtype);
 
-    plan::Captures captures = captures_from_ruby(ruby_captures);
+    graph::Captures captures = captures_from_ruby(ruby_captures);
     captures.values.push_back(
-        {compiler::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
-    const plan::Recipe call = plan::bind(
-        Handle<compiler::Block>::get(block).compile({}, captures.values, result), captures);
-    const auto read_table = [&](const plan::Call::Table& table) {
+        {frontend::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
+    const graph::Recipe call = graph::bind(
+        Handle<frontend::Block>::get(block).compile({}, captures.values, result), captures);
+    const auto read_table = [&](const graph::Call::Table& table) {
       return integers_in(call.captured[table.captured], table.column, context);
     };
     return pending_to_ruby(
-        plan::stencil(source.node, source.shape, call, boundary, std::move(constant), read_table),
+        graph::stencil(source.node, source.shape, call, boundary, std::move(constant), read_table),
         source.shape);
   });
 }
@@ -99,20 +100,20 @@ VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE
   return guard([&] {
     const Array source = array_from_ruby(array);
     const auto site = static_cast<std::uint32_t>(integer_from_ruby(blame));
-    plan::Reduction reduction;
+    graph::Reduction reduction;
     if (!RB_SYMBOL_P(how)) {
       reduction = reduction_from_ruby(how);
-      plan::Recipe combiner = *reduction.combiner;
-      std::get<plan::Call>(combiner.operation).blame = site;
-      reduction.combiner = std::make_shared<const plan::Recipe>(std::move(combiner));
+      graph::Recipe combiner = *reduction.combiner;
+      std::get<graph::Call>(combiner.operation).blame = site;
+      reduction.combiner = std::make_shared<const graph::Recipe>(std::move(combiner));
     } else if (is_symbol(how, "compensated_sum")) {
-      reduction.kind = plan::Combining::kCompensatedSum;
+      reduction.kind = graph::Combining::kCompensatedSum;
     } else if (!is_symbol(how, "sum")) {
       reduction.kind =
-          is_symbol(how, "min") ? plan::Combining::kMinimum : plan::Combining::kMaximum;
+          is_symbol(how, "min") ? graph::Combining::kMinimum : graph::Combining::kMaximum;
     }
-    const plan::NodePtr node =
-        plan::reduce_axis(source.node, source.shape, integer_from_ruby(ruby_axis), reduction, site);
+    const graph::NodePtr node = graph::reduce_axis(source.node, source.shape,
+                                                   integer_from_ruby(ruby_axis), reduction, site);
     return pending_to_ruby(node, node->shape());
   });
 }
@@ -121,15 +122,15 @@ VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE
 VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_levels, VALUE init,
                       VALUE fold, VALUE is_regrouped) {
   return guard([&] {
-    const plan::NodePtr source = array_from_ruby(array).node;
-    std::vector<plan::Segmentation> levels;
+    const graph::NodePtr source = array_from_ruby(array).node;
+    std::vector<graph::Segmentation> levels;
     for (long which = 0; which < length_of(ruby_levels); ++which) {
       const VALUE level = rb_ary_entry(ruby_levels, which);
       const std::vector<std::int64_t> reach = integers_from_ruby(rb_ary_entry(level, 1));
       levels.push_back({array_from_ruby(rb_ary_entry(level, 0)).node,
                         {reach.at(0), reach.at(1), reach.at(2), reach.at(3)}});
     }
-    const plan::NodePtr node = plan::reduce_segments(
+    const graph::NodePtr node = graph::reduce_segments(
         source, integer_from_ruby(width), levels,
         RTEST(is_regrouped) ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold),
         array_from_ruby(init).node);

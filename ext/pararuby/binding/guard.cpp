@@ -6,8 +6,8 @@
 
 #include "ext/pararuby/binding/values.h"
 #include "ext/pararuby/cluster/chunk.h"
-#include "ext/pararuby/compiler/block.h"
-#include "worker/error.h"
+#include "ext/pararuby/frontend/block.h"
+#include "support/error.h"
 
 namespace pararuby::binding {
 namespace {
@@ -49,9 +49,9 @@ VALUE site_to_ruby(std::uint32_t site) {
 VALUE translate(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const plan::Fault& fault) {
+  } catch (const graph::Fault& fault) {
     return fault_to_ruby(fault);
-  } catch (const compiler::Refusal& refusal) {
+  } catch (const frontend::CompileError& refusal) {
     const VALUE site = site_to_ruby(refusal.site());
     const VALUE message = string_to_ruby(refusal.what());
     return protect([&] { return rb_funcall(site, rb_intern("compile_error"), 1, message); });
@@ -119,7 +119,7 @@ VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
   return ending.value;
 }
 
-VALUE fault_to_ruby(const plan::Fault& fault) {
+VALUE fault_to_ruby(const graph::Fault& fault) {
   const VALUE site = site_to_ruby(fault.site);
   const VALUE index = integers_to_ruby(fault.index);
   return protect([&] {

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "ext/pararuby/plan/fault.h"
+#include "ext/pararuby/graph/nodes/fault.h"
 
 namespace pararuby::binding {
 
@@ -55,7 +55,7 @@ VALUE guard(const Body& body) {
 }
 
 // The rest are for use inside `guard`.
-VALUE fault_to_ruby(const plan::Fault& fault);
+VALUE fault_to_ruby(const graph::Fault& fault);
 std::string string_from_ruby(VALUE string);
 VALUE string_to_ruby(std::string_view text);
 // A constant under ParaRuby, private or not.

@@ -4,21 +4,19 @@
 
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/binding/values.h"
-#include "worker/host.h"
-#include "worker/store/system_limits.h"
+#include "support/system_limits.h"
+#include "worker/interface/host.h"
 
 namespace pararuby::binding {
 namespace {
 
 VALUE compiler_path(VALUE /*self*/) {
-  return guard(
-      [] { return string_to_ruby(host::compiler_path().string()); });
+  return guard([] { return string_to_ruby(host::compiler_path().string()); });
 }
 
 // Empty if there is none.
 VALUE cache_folder(VALUE /*self*/) {
-  return guard(
-      [] { return string_to_ruby(host::cache_folder().string()); });
+  return guard([] { return string_to_ruby(host::cache_folder().string()); });
 }
 
 // [name, bits] of the one in use, and of the best that runs here.
@@ -39,7 +37,7 @@ VALUE has_gpu_driver(VALUE /*self*/) {
 VALUE host_limits(VALUE /*self*/) {
   return guard([] {
     return integers_to_ruby(std::vector<std::int64_t>{
-        store::system_core_limit(), static_cast<std::int64_t>(store::default_memory_limit())});
+        system_core_limit(), static_cast<std::int64_t>(default_memory_limit())});
   });
 }
 

@@ -10,31 +10,31 @@
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/operations.h"
-#include "ext/pararuby/plan/records.h"
+#include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/nodes/records.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::binding {
 namespace {
 
-using compiler::ElementType;
+using frontend::ElementType;
 
-std::vector<Bytes> allocate_columns(const ElementType& type, const plan::Shape& shape) {
-  const std::int64_t size = plan::size_of(shape);
+std::vector<Bytes> allocate_columns(const ElementType& type, const graph::Shape& shape) {
+  const std::int64_t size = graph::size_of(shape);
   std::vector<Bytes> columns;
   for (const v1::Dtype dtype : type.columns()) {
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(size, traits_of(dtype).bytes, &bytes)) {
-      throw Error(ErrorKind::kOutOfMemory, "no memory can hold shape " + plan::to_string(shape));
+      throw Error(ErrorKind::kOutOfMemory, "no memory can hold shape " + graph::to_string(shape));
     }
     // For the sake of its second try after collecting garbage.
-    run_blocking([&](const Caller& /*caller*/) { columns.push_back(allocate_bytes(bytes)); });
+    run_blocking([&](const CallContext& /*caller*/) { columns.push_back(allocate_bytes(bytes)); });
   }
   return columns;
 }
 
-VALUE data_to_ruby(ElementType type, const plan::Shape& shape, std::vector<Bytes> columns) {
-  return array_to_ruby({plan::from_bytes(std::move(type), shape, std::move(columns)), shape});
+VALUE data_to_ruby(ElementType type, const graph::Shape& shape, std::vector<Bytes> columns) {
+  return array_to_ruby({graph::from_bytes(std::move(type), shape, std::move(columns)), shape});
 }
 
 // Copies nested Arrays. The first member at each depth gives the shape that all must have.
@@ -43,7 +43,7 @@ class NestedReader {
   VALUE read(VALUE source, VALUE dtype) {
     VALUE first = source;
     for (; RB_TYPE_P(first, T_ARRAY); first = rb_ary_entry(first, 0)) {
-      if (shape_.size() > 2 * plan::kMostDimensions) {
+      if (shape_.size() > 2 * graph::kMostDimensions) {
         throw Error(ErrorKind::kShape, "the Array is nested too deeply, or contains itself");
       }
       shape_.push_back(RARRAY_LEN(first));
@@ -209,13 +209,14 @@ class NestedReader {
   }
 
   [[noreturn]] void fail(VALUE error_class, VALUE found, const std::string& complaint) const {
-    const std::string index = path_.size() == 1 ? std::to_string(path_[0]) : plan::to_string(path_);
+    const std::string index =
+        path_.size() == 1 ? std::to_string(path_[0]) : graph::to_string(path_);
     throw RubyError(error_class, describe(found) + " at index " + index + " " + complaint);
   }
 
   ElementType type_;
   bool is_cast_ = false;  // to a dtype that the caller named
-  plan::Shape shape_;
+  graph::Shape shape_;
   std::vector<std::int64_t> path_;
   std::vector<std::byte*> cursors_;
 };
@@ -234,16 +235,16 @@ VALUE from_binary(VALUE /*self*/, VALUE string, VALUE dtype, VALUE ruby_shape) {
     const std::vector<v1::Dtype> dtypes = type.columns();
     const auto each = static_cast<std::int64_t>(record_bytes(dtypes));
     const std::int64_t bytes = RSTRING_LEN(string);
-    const plan::Shape shape =
-        NIL_P(ruby_shape) ? plan::Shape{bytes / each} : integers_from_ruby(ruby_shape);
-    if (bytes % each != 0 || bytes / each != plan::size_of(shape)) {
+    const graph::Shape shape =
+        NIL_P(ruby_shape) ? graph::Shape{bytes / each} : integers_from_ruby(ruby_shape);
+    if (bytes % each != 0 || bytes / each != graph::size_of(shape)) {
       throw Error(ErrorKind::kShape,
                   std::to_string(bytes) + " bytes are not " +
-                      (NIL_P(ruby_shape) ? "a whole number" : "shape " + plan::to_string(shape)) +
+                      (NIL_P(ruby_shape) ? "a whole number" : "shape " + graph::to_string(shape)) +
                       " of " + type.to_string() + ", at " + std::to_string(each) + " bytes each");
     }
     std::vector<Bytes> columns = allocate_columns(type, shape);
-    plan::split_records(reinterpret_cast<const std::byte*>(RSTRING_PTR(string)), dtypes, columns);
+    graph::split_records(reinterpret_cast<const std::byte*>(RSTRING_PTR(string)), dtypes, columns);
     return data_to_ruby(std::move(type), shape, std::move(columns));
   });
 }
@@ -264,11 +265,11 @@ class MemoryView {
   [[nodiscard]] VALUE copy() const {
     const ElementType type{dtype()};
     const std::int64_t item = view_.item_size;
-    const plan::Shape shape = view_.shape == nullptr
-                                  ? plan::Shape{view_.byte_size / item}
-                                  : plan::Shape(view_.shape, view_.shape + view_.ndim);
+    const graph::Shape shape = view_.shape == nullptr
+                                   ? graph::Shape{view_.byte_size / item}
+                                   : graph::Shape(view_.shape, view_.shape + view_.ndim);
     std::vector<Bytes> columns = allocate_columns(type, shape);
-    plan::Shape strides(shape.size(), item);
+    graph::Shape strides(shape.size(), item);
     if (view_.shape != nullptr && view_.strides != nullptr) {
       strides.assign(view_.strides, view_.strides + view_.ndim);
     } else {
@@ -276,8 +277,8 @@ class MemoryView {
         strides[axis - 1] = strides[axis] * shape[axis];
     }
     const bool big_endian = format().find_first_of(">nNgG") != std::string_view::npos;
-    plan::gather_strided(static_cast<const std::byte*>(view_.data), shape, strides, item,
-                         big_endian, columns.front());
+    graph::gather_strided(static_cast<const std::byte*>(view_.data), shape, strides, item,
+                          big_endian, columns.front());
     return data_to_ruby(type, shape, std::move(columns));
   }
 

@@ -2,7 +2,7 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/matrices.h"
+#include "ext/pararuby/graph/matrices.h"
 
 namespace pararuby::binding {
 namespace {
@@ -13,18 +13,18 @@ VALUE gemm(VALUE /*self*/, VALUE ruby_a, VALUE ruby_b, VALUE c, VALUE alpha, VAL
   return guard([&] {
     const Array a = array_from_ruby(ruby_a);
     const Array b = array_from_ruby(ruby_b);
-    plan::require(a.shape.size() == 2 && b.shape.size() == 2 && RB_FLOAT_TYPE_P(alpha) &&
-                      RB_FLOAT_TYPE_P(beta),
-                  "a product takes matrices and Floats");
+    graph::require(a.shape.size() == 2 && b.shape.size() == 2 && RB_FLOAT_TYPE_P(alpha) &&
+                       RB_FLOAT_TYPE_P(beta),
+                   "a product takes matrices and Floats");
     v1::Task::Matrices sizes;
     sizes.set_rows(a.shape[0]);
     sizes.set_depth(a.shape[1]);
     sizes.set_columns(b.shape[1]);
     sizes.set_alpha(RFLOAT_VALUE(alpha));
     sizes.set_beta(RFLOAT_VALUE(beta));
-    const plan::NodePtr node =
-        plan::gemm(a.node, b.node, NIL_P(c) ? nullptr : array_from_ruby(c).node, sizes,
-                   string_from_ruby(name));
+    const graph::NodePtr node =
+        graph::gemm(a.node, b.node, NIL_P(c) ? nullptr : array_from_ruby(c).node, sizes,
+                    string_from_ruby(name));
     return pending_to_ruby(node, node->shape());
   });
 }
@@ -32,8 +32,8 @@ VALUE gemm(VALUE /*self*/, VALUE ruby_a, VALUE ruby_b, VALUE c, VALUE alpha, VAL
 VALUE solve(VALUE /*self*/, VALUE ruby_a, VALUE b, VALUE mixed, VALUE blame) {
   return guard([&] {
     const Array a = array_from_ruby(ruby_a);
-    const plan::NodePtr node = plan::solve(a.node, array_from_ruby(b).node, a.shape.at(0),
-                                           RTEST(mixed), integer_from_ruby(blame));
+    const graph::NodePtr node = graph::solve(a.node, array_from_ruby(b).node, a.shape.at(0),
+                                             RTEST(mixed), integer_from_ruby(blame));
     return pending_to_ruby(node, node->shape());
   });
 }

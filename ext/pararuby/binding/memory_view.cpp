@@ -10,9 +10,9 @@
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/plan/evaluation.h"
-#include "ext/pararuby/plan/records.h"
-#include "worker/store/records.h"
+#include "ext/pararuby/graph/nodes/records.h"
+#include "ext/pararuby/graph/plan/evaluation.h"
+#include "support/memory/records.h"
 
 namespace pararuby::binding {
 namespace {
@@ -28,13 +28,13 @@ struct Export {
   std::vector<ssize_t> strides;
 };
 
-Bytes exported_bytes(const plan::NodePtr& node, const cluster::Job& job) {
+Bytes exported_bytes(const graph::NodePtr& node, const cluster::Job& job) {
   if (node->size() == 0) return allocate_bytes(1).slice(0, 0);  // not null, which means failure
   if (node->dtypes().size() > 1) job.caller.before_waiting();
-  return store::records_of(plan::read(node, {0, node->size()}, job), node->size());
+  return records_of(graph::read(node, {0, node->size()}, job), node->size());
 }
 
-bool can_offer(const plan::Shape& shape, int flags) {
+bool can_offer(const graph::Shape& shape, int flags) {
   const auto asks = [&](int flag) { return (flags & flag) == flag; };
   if (asks(RUBY_MEMORY_VIEW_WRITABLE)) return false;
   if (asks(RUBY_MEMORY_VIEW_ROW_MAJOR) || !asks(RUBY_MEMORY_VIEW_COLUMN_MAJOR)) return true;

@@ -3,11 +3,11 @@
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/counting.h"
-#include "ext/pararuby/plan/evaluation.h"
-#include "ext/pararuby/plan/operations.h"
-#include "ext/pararuby/plan/scan.h"
-#include "ext/pararuby/plan/selection.h"
+#include "ext/pararuby/graph/counting.h"
+#include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/scan.h"
+#include "ext/pararuby/graph/selection.h"
 
 namespace pararuby::binding {
 namespace {
@@ -19,15 +19,16 @@ VALUE cumsum(VALUE /*self*/, VALUE ruby_values, VALUE heads, VALUE blame) {
   return guard([&] {
     const Array values = array_from_ruby(ruby_values);
     return pending_to_ruby(
-        plan::cumsum(values.node, NIL_P(heads) ? nullptr : array_from_ruby(heads).node,
-                     integer_from_ruby(blame)),
+        graph::cumsum(values.node, NIL_P(heads) ? nullptr : array_from_ruby(heads).node,
+                      integer_from_ruby(blame)),
         values.shape);
   });
 }
 
 VALUE count(VALUE /*self*/, VALUE integers, VALUE bins) {
   return guard([&] {
-    const plan::NodePtr node = plan::count(array_from_ruby(integers).node, integer_from_ruby(bins));
+    const graph::NodePtr node =
+        graph::count(array_from_ruby(integers).node, integer_from_ruby(bins));
     return pending_to_ruby(node, node->shape());
   });
 }
@@ -35,29 +36,29 @@ VALUE count(VALUE /*self*/, VALUE integers, VALUE bins) {
 VALUE where(VALUE /*self*/, VALUE wanted, VALUE ruby_values) {
   return guard([&] {
     const Array values = array_from_ruby(ruby_values);
-    return pending_to_ruby(plan::where(array_from_ruby(wanted).node, values.node), values.shape);
+    return pending_to_ruby(graph::where(array_from_ruby(wanted).node, values.node), values.shape);
   });
 }
 
 VALUE fallback(VALUE /*self*/, VALUE ruby_pairs, VALUE careful) {
   return guard([&] {
     const Array pairs = array_from_ruby(ruby_pairs);
-    return pending_to_ruby(plan::fallback(pairs.node, array_from_ruby(careful).node), pairs.shape);
+    return pending_to_ruby(graph::fallback(pairs.node, array_from_ruby(careful).node), pairs.shape);
   });
 }
 
 // [array, exception or nil]; see plan::select. Nil if `seconds` are given and do not suffice.
 VALUE select(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE seconds, VALUE context) {
   return guard([&] {
-    const plan::NodePtr pairs = array_from_ruby(ruby_pairs).node;
+    const graph::NodePtr pairs = array_from_ruby(ruby_pairs).node;
     std::optional<std::int64_t> enough;
     if (!NIL_P(ruby_enough)) enough = integer_from_ruby(ruby_enough);
     const std::chrono::duration<double> patience(NIL_P(seconds) ? 0 : RFLOAT_VALUE(seconds));
-    plan::Selected selected;
+    graph::Selected selected;
     run_job(context, [&](const Job& job) {
-      const auto work = [&](const Job& own) { selected = plan::select(pairs, enough, own); };
+      const auto work = [&](const Job& own) { selected = graph::select(pairs, enough, own); };
       if (NIL_P(seconds)) return work(job);
-      plan::within(patience, job, work);
+      graph::within(patience, job, work);
     });
     if (!selected.node) return VALUE{Qnil};
     const VALUE array = array_to_ruby({selected.node, selected.node->shape()});
@@ -68,9 +69,9 @@ VALUE select(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE seconds,
 
 VALUE find(VALUE /*self*/, VALUE ruby_bools, VALUE context) {
   return guard([&] {
-    const plan::NodePtr bools = array_from_ruby(ruby_bools).node;
+    const graph::NodePtr bools = array_from_ruby(ruby_bools).node;
     std::optional<std::int64_t> position;
-    run_job(context, [&](const Job& job) { position = plan::find(bools, job); });
+    run_job(context, [&](const Job& job) { position = graph::find(bools, job); });
     return protect([&] { return position ? LL2NUM(*position) : Qnil; });
   });
 }

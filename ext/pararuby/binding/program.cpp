@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "worker/error.h"
+#include "support/error.h"
 
 namespace pararuby::binding {
 namespace {
 
-using compiler::Operation;
+using frontend::Operation;
 
 // In the order of Operation::Kind.
 constexpr std::array<std::string_view, 19> kKindNames{
@@ -65,11 +65,11 @@ Operation to_operation(VALUE row) {
           .name = to_name(field(row, 5))};
 }
 
-compiler::BasicBlock to_basic_block(VALUE row) {
+frontend::BasicBlock to_basic_block(VALUE row) {
   return {to_count(field(row, 0)), to_list(field(row, 1), to_operation)};
 }
 
-compiler::Function to_function(VALUE row) {
+frontend::Function to_function(VALUE row) {
   return {.site = static_cast<std::uint32_t>(to_number(field(row, 0))),
           .label = to_number(field(row, 1)),
           .first_local = to_count(field(row, 2)),
@@ -84,7 +84,7 @@ compiler::Function to_function(VALUE row) {
 
 }  // namespace
 
-compiler::Program program_from_ruby(VALUE program) {
+frontend::Program program_from_ruby(VALUE program) {
   return {to_count(field(program, 0)), to_list(field(program, 1), to_function),
           RTEST(field(program, 2)), RTEST(field(program, 3))};
 }

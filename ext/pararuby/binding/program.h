@@ -2,11 +2,11 @@
 
 #include <ruby.h>
 
-#include "ext/pararuby/compiler/program.h"
+#include "ext/pararuby/frontend/values/program.h"
 
 namespace pararuby::binding {
 
 // Copies what Reader::Program#to_a built. It calls nothing that can raise in Ruby.
-compiler::Program program_from_ruby(VALUE program);
+frontend::Program program_from_ruby(VALUE program);
 
 }  // namespace pararuby::binding

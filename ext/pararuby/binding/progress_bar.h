@@ -5,7 +5,7 @@
 #include <chrono>
 #include <optional>
 
-#include "ext/pararuby/cluster/feedback.h"
+#include "ext/pararuby/cluster/context/feedback.h"
 
 namespace pararuby::binding {
 

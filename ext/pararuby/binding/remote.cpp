@@ -9,7 +9,7 @@
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/binding/values.h"
 #include "ext/pararuby/binding/worker.h"
-#include "ext/pararuby/remote/module.h"
+#include "ext/pararuby/cluster/rpc/module.h"
 
 namespace pararuby::binding {
 namespace {
@@ -36,17 +36,17 @@ VALUE connect_to_daemon(VALUE /*self*/, VALUE host, VALUE port, VALUE key_file, 
     const remote::Endpoint endpoint = endpoint_from_ruby(host, port, key_file, insecure);
     remote::Module& module = remote_module();
     std::shared_ptr<Worker> worker;
-    run_blocking([&](const Caller& caller) { worker = module.connect(endpoint, caller); });
+    run_blocking([&](const CallContext& caller) { worker = module.connect(endpoint, caller); });
     return worker_to_ruby(std::move(worker));
   });
 }
 
-// Calls a crew of one, and gives the bytes that it holds for all its clients.
+// Calls a worker set of one, and gives the bytes that it holds for all its clients.
 VALUE memory_used_by(VALUE /*self*/, VALUE handle) {
   return guard([&] {
-    const std::shared_ptr<cluster::Member> member = crew_from_ruby(handle)->members().at(0);
+    const std::shared_ptr<cluster::Member> member = worker_set_from_ruby(handle)->members().at(0);
     v1::Description description;
-    run_blocking([&](const Caller& caller) { description = member->describe(caller); });
+    run_blocking([&](const CallContext& caller) { description = member->describe(caller); });
     return protect([&] { return ULL2NUM(description.memory_used()); });
   });
 }
@@ -66,7 +66,7 @@ VALUE inspect_daemon(VALUE /*self*/, VALUE host, VALUE port, VALUE key_file, VAL
     const remote::Endpoint endpoint = endpoint_from_ruby(host, port, key_file, insecure);
     remote::Module& module = remote_module();
     remote::Inspection found;
-    run_blocking([&](const Caller& caller) { found = module.inspect(endpoint, caller); });
+    run_blocking([&](const CallContext& caller) { found = module.inspect(endpoint, caller); });
     const VALUE devices = list_to_ruby(found.description.devices(), device_row);
     return protect([&] {
       const VALUE hash = rb_hash_new();

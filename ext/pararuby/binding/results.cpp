@@ -6,19 +6,19 @@
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/evaluation.h"
-#include "ext/pararuby/plan/explanation.h"
-#include "ext/pararuby/plan/files.h"
-#include "ext/pararuby/plan/records.h"
+#include "ext/pararuby/graph/files.h"
+#include "ext/pararuby/graph/nodes/records.h"
+#include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/plan/explanation.h"
 #include "proto/dtypes.h"
-#include "worker/store/records.h"
+#include "support/memory/records.h"
 
 namespace pararuby::binding {
 namespace {
 
 using cluster::Job;
-using compiler::ElementType;
-using Kind = plan::Reduction::Kind;
+using frontend::ElementType;
+using Kind = graph::Reduction::Kind;
 
 // The functions down to `nest` allocate, so they run within `protect`.
 
@@ -66,7 +66,7 @@ VALUE assemble(const ElementType& type, const NextScalar& next_scalar) {
 }
 
 // A reduction's values are all 64 bits wide.
-VALUE total_to_ruby(const plan::Total& total, const ElementType& type) {
+VALUE total_to_ruby(const graph::Total& total, const ElementType& type) {
   auto entry = total.begin();
   return assemble(type, [&](v1::Dtype dtype) {
     const std::int64_t bits = *entry++;
@@ -76,7 +76,7 @@ VALUE total_to_ruby(const plan::Total& total, const ElementType& type) {
   });
 }
 
-VALUE nest(const plan::Elements& columns, const ElementType& type,
+VALUE nest(const graph::Elements& columns, const ElementType& type,
            std::span<const std::int64_t> shape, std::int64_t& position) {
   constexpr std::int64_t kBetweenInterrupts = 1 << 16;
   const VALUE list = rb_ary_new_capa(shape.front());
@@ -94,35 +94,35 @@ VALUE nest(const plan::Elements& columns, const ElementType& type,
   return list;
 }
 
-VALUE elements_to_ruby(const plan::Elements& columns, const ElementType& type,
-                       const plan::Shape& shape) {
+VALUE elements_to_ruby(const graph::Elements& columns, const ElementType& type,
+                       const graph::Shape& shape) {
   std::int64_t position = 0;
   return protect([&] { return nest(columns, type, shape, position); });
 }
 
-plan::Elements read_all(const plan::NodePtr& node, VALUE context) {
-  plan::Elements columns;
-  run_job(context, [&](const Job& job) { columns = plan::read(node, {0, node->size()}, job); });
+graph::Elements read_all(const graph::NodePtr& node, VALUE context) {
+  graph::Elements columns;
+  run_job(context, [&](const Job& job) { columns = graph::read(node, {0, node->size()}, job); });
   return columns;
 }
 
-template <void (*kEvaluate)(const plan::NodePtr&, const Job&)>
+template <void (*kEvaluate)(const graph::NodePtr&, const Job&)>
 VALUE evaluate(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
+    const graph::NodePtr node = array_from_ruby(array).node;
     run_job(context, [&](const Job& job) { kEvaluate(node, job); });
     return array;
   });
 }
 
 // Ruby would grow its Arrays until the system ended the process.
-void require_room_in_ruby(const plan::Shape& shape) {
+void require_room_in_ruby(const graph::Shape& shape) {
   double slots = 1;
   for (const std::int64_t length : shape) {
     slots *= static_cast<double>(length);
     if (slots * sizeof(VALUE) > static_cast<double>(memory_limit())) {
       throw Error(ErrorKind::kOutOfMemory,
-                  "Ruby Arrays of shape " + plan::to_string(shape) + " would not fit in memory");
+                  "Ruby Arrays of shape " + graph::to_string(shape) + " would not fit in memory");
     }
   }
 }
@@ -132,17 +132,17 @@ VALUE to_a(VALUE /*self*/, VALUE ruby_array, VALUE context) {
     const Array array = array_from_ruby(ruby_array);
     require_room_in_ruby(array.shape);
     return elements_to_ruby(read_all(array.node, context), array.node->type(),
-                            array.shape.empty() ? plan::Shape{1} : array.shape);
+                            array.shape.empty() ? graph::Shape{1} : array.shape);
   });
 }
 
 VALUE to_binary(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Elements columns = read_all(node, context);
+    const graph::NodePtr node = array_from_ruby(array).node;
+    const graph::Elements columns = read_all(node, context);
     const auto bytes = node->size() * static_cast<long>(record_bytes(node->dtypes()));
     const VALUE string = protect([&] { return rb_str_new(nullptr, bytes); });
-    store::join_records(columns, node->size(), reinterpret_cast<std::byte*>(RSTRING_PTR(string)));
+    join_records(columns, node->size(), reinterpret_cast<std::byte*>(RSTRING_PTR(string)));
     return string;
   });
 }
@@ -150,19 +150,19 @@ VALUE to_binary(VALUE /*self*/, VALUE array, VALUE context) {
 // A flat Array of the elements in begin...end. It stops short of a fault unless that comes first.
 VALUE read_up_to_fault(VALUE /*self*/, VALUE array, VALUE begin, VALUE end, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    plan::Stretch stretch{integer_from_ruby(begin), integer_from_ruby(end)};
-    plan::Elements columns;
+    const graph::NodePtr node = array_from_ruby(array).node;
+    IndexRange indices{integer_from_ruby(begin), integer_from_ruby(end)};
+    graph::Elements columns;
     run_job(context, [&](const Job& job) {
       try {
-        columns = plan::read(node, stretch, job);
-      } catch (const plan::Fault& fault) {
-        if (fault.position <= stretch.begin) throw;  // a scan can fault before the stretch
-        stretch.end = fault.position;
-        columns = plan::read(node, stretch, job);
+        columns = graph::read(node, indices, job);
+      } catch (const graph::Fault& fault) {
+        if (fault.position <= indices.begin) throw;  // a scan can fault before the range
+        indices.end = fault.position;
+        columns = graph::read(node, indices, job);
       }
     });
-    return elements_to_ruby(columns, node->type(), {stretch.end - stretch.begin});
+    return elements_to_ruby(columns, node->type(), {indices.end - indices.begin});
   });
 }
 
@@ -170,40 +170,41 @@ VALUE read_up_to_fault(VALUE /*self*/, VALUE array, VALUE begin, VALUE end, VALU
 // fails.
 VALUE peek(VALUE /*self*/, VALUE array, VALUE bounds, VALUE seconds, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    std::vector<plan::Stretch> stretches;
+    const graph::NodePtr node = array_from_ruby(array).node;
+    std::vector<IndexRange> ranges;
     for (long position = 0; position < length_of(bounds); ++position) {
       const std::vector<std::int64_t> pair = integers_from_ruby(rb_ary_entry(bounds, position));
-      stretches.push_back({pair.at(0), pair.at(1)});
+      ranges.push_back({pair.at(0), pair.at(1)});
     }
     const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
-    std::optional<std::vector<plan::Elements>> all;
+    std::optional<std::vector<graph::Elements>> all;
     try {
-      run_job(context, [&](const Job& job) { all = plan::peek(node, stretches, patience, job); });
-    } catch (const plan::Fault& fault) {
+      run_job(context, [&](const Job& job) { all = graph::peek(node, ranges, patience, job); });
+    } catch (const graph::Fault& fault) {
       return fault_to_ruby(fault);
     }
     if (!all) return VALUE{Qnil};
-    auto stretch = stretches.begin();
-    return list_to_ruby(*all, [&](const plan::Elements& columns) {
-      const auto [begin, end] = *stretch++;
+    auto indices = ranges.begin();
+    return list_to_ruby(*all, [&](const graph::Elements& columns) {
+      const auto [begin, end] = *indices++;
       return elements_to_ruby(columns, node->type(), {end - begin});
     });
   });
 }
 
-plan::Total reduce_all(const plan::NodePtr& node, const plan::Reduction& reduction, VALUE context) {
+graph::Total reduce_all(const graph::NodePtr& node, const graph::Reduction& reduction,
+                        VALUE context) {
   if (node->size() == 0) throw Error(ErrorKind::kInternal, "an empty array has no total");
-  plan::Total total;
-  run_job(context, [&](const Job& job) { total = plan::reduce(node, reduction, job); });
+  graph::Total total;
+  run_job(context, [&](const Job& job) { total = graph::reduce(node, reduction, job); });
   return total;
 }
 
 // Of an array of scalars. An Integer total is exact, however big.
 VALUE sum(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Total total = reduce_all(node, {Kind::kSum}, context);
+    const graph::NodePtr node = array_from_ruby(array).node;
+    const graph::Total total = reduce_all(node, {Kind::kSum}, context);
     const bool floats = is_float(traits_of(node->dtypes().front()).type);
     return protect([&] {
       if (floats) return DBL2NUM(std::bit_cast<double>(total.front()));
@@ -217,9 +218,9 @@ VALUE sum(VALUE /*self*/, VALUE array, VALUE context) {
 // See Combining::kCompensatedSum.
 VALUE compensated_sum(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Total total = reduce_all(node, {Kind::kCompensatedSum}, context);
-    const ElementType type = plan::type_of_compensated_sum();
+    const graph::NodePtr node = array_from_ruby(array).node;
+    const graph::Total total = reduce_all(node, {Kind::kCompensatedSum}, context);
+    const ElementType type = graph::type_of_compensated_sum();
     return protect([&] { return total_to_ruby(total, type); });
   });
 }
@@ -227,13 +228,13 @@ VALUE compensated_sum(VALUE /*self*/, VALUE array, VALUE context) {
 template <Kind kKind>
 VALUE extreme(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    const plan::Total total = reduce_all(node, {kKind}, context);
+    const graph::NodePtr node = array_from_ruby(array).node;
+    const graph::Total total = reduce_all(node, {kKind}, context);
     return protect([&] { return total_to_ruby(total, node->type()); });
   });
 }
 
-VALUE step_to_ruby(const plan::ExplainedPass::Step& step) {
+VALUE step_to_ruby(const graph::ExplainedPass::Step& step) {
   const VALUE text = string_to_ruby(step.text);
   return protect([&] { return rb_assoc_new(text, step.site ? UINT2NUM(*step.site) : Qnil); });
 }
@@ -241,10 +242,10 @@ VALUE step_to_ruby(const plan::ExplainedPass::Step& step) {
 // [[[[text, site], ...], source], ...]
 VALUE explain(VALUE /*self*/, VALUE array, VALUE context) {
   return guard([&] {
-    const plan::NodePtr node = array_from_ruby(array).node;
-    std::vector<plan::ExplainedPass> passes;
-    run_job(context, [&](const Job& job) { passes = plan::explain(node, job); });
-    return list_to_ruby(passes, [](const plan::ExplainedPass& pass) {
+    const graph::NodePtr node = array_from_ruby(array).node;
+    std::vector<graph::ExplainedPass> passes;
+    run_job(context, [&](const Job& job) { passes = graph::explain(node, job); });
+    return list_to_ruby(passes, [](const graph::ExplainedPass& pass) {
       const VALUE steps = list_to_ruby(pass.steps, step_to_ruby);
       const VALUE source = string_to_ruby(pass.source);
       return protect([&] { return rb_assoc_new(steps, source); });
@@ -255,8 +256,8 @@ VALUE explain(VALUE /*self*/, VALUE array, VALUE context) {
 }  // namespace
 
 void define_results(VALUE native) {
-  rb_define_singleton_method(native, "compute", &evaluate<plan::compute_in_memory>, 2);
-  rb_define_singleton_method(native, "bring_home", &evaluate<plan::bring_home>, 2);
+  rb_define_singleton_method(native, "compute", &evaluate<graph::compute_in_memory>, 2);
+  rb_define_singleton_method(native, "bring_home", &evaluate<graph::bring_home>, 2);
   rb_define_singleton_method(native, "to_a", to_a, 2);
   rb_define_singleton_method(native, "to_binary", to_binary, 2);
   rb_define_singleton_method(native, "read", read_up_to_fault, 4);

@@ -4,14 +4,14 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/plan/sort.h"
+#include "ext/pararuby/graph/sort.h"
 
 namespace pararuby::binding {
 namespace {
 
 VALUE sort(VALUE /*self*/, VALUE array, VALUE name) {
   return guard([&] {
-    const plan::NodePtr node = plan::sorted(array_from_ruby(array).node, string_from_ruby(name));
+    const graph::NodePtr node = graph::sorted(array_from_ruby(array).node, string_from_ruby(name));
     return pending_to_ruby(node, node->shape());
   });
 }
@@ -19,7 +19,7 @@ VALUE sort(VALUE /*self*/, VALUE array, VALUE name) {
 VALUE bits(VALUE /*self*/, VALUE array) {
   return guard([&] {
     const Array floats = array_from_ruby(array);
-    return pending_to_ruby(plan::bits_of(floats.node), floats.shape);
+    return pending_to_ruby(graph::bits_of(floats.node), floats.shape);
   });
 }
 

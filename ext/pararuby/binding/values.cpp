@@ -2,17 +2,17 @@
 
 #include <limits>
 
-#include "ext/pararuby/plan/tuple_limits.h"
+#include "ext/pararuby/graph/nodes/tuple_limits.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::binding {
 namespace {
 
 // `scalars` counts those so far, since Arrays that share members can stand for billions.
-compiler::ElementType nested_dtype(VALUE dtype, int depth, std::size_t& scalars) {
-  compiler::ElementType type;
+frontend::ElementType nested_dtype(VALUE dtype, int depth, std::size_t& scalars) {
+  frontend::ElementType type;
   if (RB_TYPE_P(dtype, T_ARRAY) && RARRAY_LEN(dtype) > 0) {
-    plan::check_tuple_limits(depth + 1, scalars + RARRAY_LEN(dtype));
+    graph::check_tuple_limits(depth + 1, scalars + RARRAY_LEN(dtype));
     for (long member = 0; member < RARRAY_LEN(dtype); ++member) {
       type.members.push_back(nested_dtype(rb_ary_entry(dtype, member), depth + 1, scalars));
     }
@@ -87,12 +87,12 @@ long length_of(VALUE array) {
   return RARRAY_LEN(array);
 }
 
-compiler::ElementType dtype_from_ruby(VALUE dtype) {
+frontend::ElementType dtype_from_ruby(VALUE dtype) {
   std::size_t scalars = 0;
   return nested_dtype(dtype, 0, scalars);
 }
 
-VALUE dtype_to_ruby(const compiler::ElementType& type) {
+VALUE dtype_to_ruby(const frontend::ElementType& type) {
   if (type.is_tuple()) return list_to_ruby(type.members, dtype_to_ruby);
   const std::string_view name = traits_of(type.dtype).name;
   return protect([&] { return ID2SYM(rb_intern2(name.data(), std::ssize(name))); });

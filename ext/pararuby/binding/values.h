@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/compiler/element_type.h"
+#include "ext/pararuby/frontend/values/element_type.h"
 
 namespace pararuby::binding {
 
@@ -26,8 +26,8 @@ VALUE integers_to_ruby(std::span<const std::int64_t> integers);
 // Of an Array; anything else is a TypeError.
 long length_of(VALUE array);
 
-compiler::ElementType dtype_from_ruby(VALUE dtype);
-VALUE dtype_to_ruby(const compiler::ElementType& type);
+frontend::ElementType dtype_from_ruby(VALUE dtype);
+VALUE dtype_to_ruby(const frontend::ElementType& type);
 
 // An Array of what `convert` gives for each item. Unlike a body of `protect`, it may throw.
 template <class Items, class Convert>

@@ -7,13 +7,13 @@
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/cluster/evacuation.h"
-#include "worker/host.h"
-#include "worker/engine.h"
+#include "worker/interface/engine.h"
+#include "worker/interface/host.h"
 
 namespace pararuby::binding {
 namespace {
 
-using CrewHandle = Handle<std::shared_ptr<cluster::Crew>>;
+using WorkerSetHandle = Handle<std::shared_ptr<cluster::WorkerSet>>;
 
 // A second engine in this process, with one CPU device per thread count.
 VALUE with_cpu_devices(VALUE /*self*/, VALUE threads) {
@@ -24,21 +24,19 @@ VALUE with_cpu_devices(VALUE /*self*/, VALUE threads) {
 }
 
 VALUE with_unequal_devices(VALUE /*self*/) {
-  return guard([] {
-    return worker_to_ruby(host::engine_with_unequal_devices()->open_worker());
-  });
+  return guard([] { return worker_to_ruby(host::engine_with_unequal_devices()->open_worker()); });
 }
 
 VALUE no_workers(VALUE /*self*/) {
-  return guard([] { return CrewHandle::wrap(std::make_shared<cluster::Crew>()); });
+  return guard([] { return WorkerSetHandle::wrap(std::make_shared<cluster::WorkerSet>()); });
 }
 
 // Leaves out a daemon that is already a member, by this address or by another.
 VALUE add(VALUE self, VALUE others) {
   return guard([&] {
-    const std::shared_ptr<cluster::Crew> crew = crew_from_ruby(self);
-    for (const auto& member : crew_from_ruby(others)->members()) {
-      if (!crew->add(member)) member->worker->close();
+    const std::shared_ptr<cluster::WorkerSet> worker_set = worker_set_from_ruby(self);
+    for (const auto& member : worker_set_from_ruby(others)->members()) {
+      if (!worker_set->add(member)) member->worker->close();
     }
     return Qnil;
   });
@@ -49,17 +47,17 @@ cluster::Members members_at(VALUE self, VALUE addresses) {
   for (long position = 0; position < length_of(addresses); ++position) {
     wanted.insert(string_from_ruby(rb_ary_entry(addresses, position)));
   }
-  cluster::Members members = crew_from_ruby(self)->members();
+  cluster::Members members = worker_set_from_ruby(self)->members();
   std::erase_if(members,
                 [&](const auto& member) { return !wanted.contains(member->worker->address()); });
   return members;
 }
 
-bool run_on(std::shared_ptr<cluster::Crew> crew,
+bool run_on(std::shared_ptr<cluster::WorkerSet> worker_set,
             const std::function<bool(const cluster::Job&)>& work) {
-  const cluster::Context context{std::move(crew)};
+  const cluster::Context context{std::move(worker_set)};
   bool result = false;
-  run_blocking([&](const Caller& caller) { result = work({context, caller}); });
+  run_blocking([&](const CallContext& caller) { result = work({context, caller}); });
   return result;
 }
 
@@ -70,15 +68,15 @@ VALUE is_needed(VALUE /*self*/) {
 // The workers stay members unless all that depends on them has been moved. False if it has no room.
 VALUE remove_workers(VALUE self, VALUE addresses) {
   return guard([&] {
-    const std::shared_ptr<cluster::Crew> crew = crew_from_ruby(self);
+    const std::shared_ptr<cluster::WorkerSet> worker_set = worker_set_from_ruby(self);
     const cluster::Members leaving = members_at(self, addresses);
     const auto take_back = [&] {
-      for (const auto& member : leaving) crew->add(member);
+      for (const auto& member : leaving) worker_set->add(member);
       return Qfalse;
     };
-    for (const auto& member : leaving) crew->remove(member->worker->address());
+    for (const auto& member : leaving) worker_set->remove(member->worker->address());
     try {
-      if (!run_on(crew, [&](const auto& job) { return cluster::evacuate(leaving, job); })) {
+      if (!run_on(worker_set, [&](const auto& job) { return cluster::evacuate(leaving, job); })) {
         return take_back();
       }
     } catch (...) {
@@ -93,17 +91,18 @@ VALUE remove_workers(VALUE self, VALUE addresses) {
 // Brings all that depends on the workers to this process. False if it has no room.
 VALUE evacuate(VALUE self) {
   return guard([&] {
-    crew_from_ruby(self)->is_closing = true;
-    const cluster::Members leaving = crew_from_ruby(self)->members();
+    worker_set_from_ruby(self)->is_closing = true;
+    const cluster::Members leaving = worker_set_from_ruby(self)->members();
     const auto work = [&](const auto& job) { return cluster::evacuate(leaving, job); };
-    return run_on(std::make_shared<cluster::Crew>(), work) ? Qtrue : Qfalse;
+    return run_on(std::make_shared<cluster::WorkerSet>(), work) ? Qtrue : Qfalse;
   });
 }
 
 // Mends checkpoints, and lets draining workers go. False if their data has no room elsewhere.
 VALUE tend(VALUE self) {
-  return guard(
-      [&] { return run_on(crew_from_ruby(self), cluster::dismiss_draining) ? Qtrue : Qfalse; });
+  return guard([&] {
+    return run_on(worker_set_from_ruby(self), cluster::dismiss_draining) ? Qtrue : Qfalse;
+  });
 }
 
 VALUE addresses_of(const cluster::Members& members) {
@@ -112,16 +111,16 @@ VALUE addresses_of(const cluster::Members& members) {
 }
 
 VALUE addresses(VALUE self) {
-  return guard([&] { return addresses_of(crew_from_ruby(self)->members()); });
+  return guard([&] { return addresses_of(worker_set_from_ruby(self)->members()); });
 }
 
 VALUE staying(VALUE self) {
-  return guard([&] { return addresses_of(crew_from_ruby(self)->staying()); });
+  return guard([&] { return addresses_of(worker_set_from_ruby(self)->staying()); });
 }
 
 VALUE draining(VALUE self) {
   return guard([&] {
-    cluster::Members members = crew_from_ruby(self)->members();
+    cluster::Members members = worker_set_from_ruby(self)->members();
     std::erase_if(members, [](const auto& member) { return !member->worker->awaits_dismissal(); });
     return addresses_of(members);
   });
@@ -137,14 +136,14 @@ VALUE limit_memory(VALUE /*self*/, VALUE bytes) {
 
 VALUE share_evenly(VALUE self) {
   return guard([&] {
-    crew_from_ruby(self)->shares_evenly = true;
+    worker_set_from_ruby(self)->shares_evenly = true;
     return Qnil;
   });
 }
 
 VALUE close_all(VALUE self) {
   return guard([&] {
-    crew_from_ruby(self)->close();
+    worker_set_from_ruby(self)->close();
     return Qnil;
   });
 }
@@ -152,10 +151,12 @@ VALUE close_all(VALUE self) {
 }  // namespace
 
 VALUE worker_to_ruby(std::shared_ptr<Worker> worker) {
-  return CrewHandle::wrap(std::make_shared<cluster::Crew>(std::move(worker)));
+  return WorkerSetHandle::wrap(std::make_shared<cluster::WorkerSet>(std::move(worker)));
 }
 
-std::shared_ptr<cluster::Crew> crew_from_ruby(VALUE crew) { return CrewHandle::get(crew); }
+std::shared_ptr<cluster::WorkerSet> worker_set_from_ruby(VALUE worker_set) {
+  return WorkerSetHandle::get(worker_set);
+}
 
 VALUE address_to_ruby(const std::string& address) {
   return address.empty() ? Qnil : string_to_ruby(address);
@@ -163,7 +164,7 @@ VALUE address_to_ruby(const std::string& address) {
 
 void define_worker(VALUE native) {
   const VALUE worker =
-      CrewHandle::define(rb_define_class_under(native, "Worker", rb_cObject), "worker");
+      WorkerSetHandle::define(rb_define_class_under(native, "Worker", rb_cObject), "worker");
   rb_define_singleton_method(worker, "with_cpu_devices", with_cpu_devices, 1);
   rb_define_singleton_method(worker, "with_unequal_devices", with_unequal_devices, 0);
   rb_define_singleton_method(worker, "none", no_workers, 0);

@@ -6,13 +6,13 @@
 #include <memory>
 #include <string>
 
-#include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::binding {
 
-// A crew of one.
+// A worker set of one.
 VALUE worker_to_ruby(std::shared_ptr<Worker> worker);
-std::shared_ptr<cluster::Crew> crew_from_ruby(VALUE crew);
+std::shared_ptr<cluster::WorkerSet> worker_set_from_ruby(VALUE worker_set);
 // Nil for a worker in this process.
 VALUE address_to_ruby(const std::string& address);
 

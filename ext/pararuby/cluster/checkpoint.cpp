@@ -4,12 +4,12 @@
 #include <atomic>
 #include <vector>
 
-#include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/evacuation.h"
-#include "ext/pararuby/cluster/home.h"
-#include "ext/pararuby/cluster/parallel.h"
+#include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/transfer.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -82,7 +82,7 @@ void copy_to(std::ptrdiff_t wanted, const std::shared_ptr<Chunk>& chunk, const M
 
 // Throws kOutOfMemory if there is no room.
 void copy_twice(const Chunks& chunks, const Job& job) {
-  const Members members = job.context.crew->staying();
+  const Members members = job.context.worker_set->staying();
   if (members.size() < 2) {
     if (!has_room_at_home(size_of(chunks), kShareOfHome)) {
       throw Error(ErrorKind::kOutOfMemory, "no room for a checkpoint");
@@ -98,7 +98,7 @@ void copy_twice(const Chunks& chunks, const Job& job) {
 }
 
 void cut_lineages(const Chunks& chunks, const Job& job) {
-  job.context.crew->checkpoints.add(chunks);
+  job.context.worker_set->checkpoints.add(chunks);
   for (const auto& chunk : chunks) chunk->make_anchor();
 }
 
@@ -145,11 +145,11 @@ void safeguard(const std::shared_ptr<Lineage>& lineage, const Job& job) {
 }
 
 void mend_checkpoints(const Job& job) {
-  Crew& crew = *job.context.crew;
-  crew.after_change(job.caller, [&] {
+  WorkerSet& worker_set = *job.context.worker_set;
+  worker_set.after_change(job.caller, [&] {
     // Each failure leaves one worker or one copy fewer to try.
-    for (std::size_t tries = crew.members().size() + 1; tries > 0; --tries) {
-      Chunks chunks = crew.checkpoints.alive();
+    for (std::size_t tries = worker_set.members().size() + 1; tries > 0; --tries) {
+      Chunks chunks = worker_set.checkpoints.alive();
       Probe probe(job.caller);
       for (const auto& chunk : chunks) probe.check(*chunk);
       std::erase_if(chunks, [](const auto& chunk) {
@@ -172,7 +172,7 @@ void relocate(const Chunks& chunks, const Job& job) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOutOfMemory) throw;
     const bool fits_at_home = has_room_at_home(size_of(chunks), kShareOfHomeInNeed);
-    const Members members = (fits_at_home ? home_crew() : job.context.crew)->staying();
+    const Members members = (fits_at_home ? home_worker_set() : job.context.worker_set)->staying();
     for (const auto& chunk : chunks) copy_to(1, chunk, members, job);
   }
   cut_lineages(chunks, job);

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "ext/pararuby/cluster/home.h"
+#include "ext/pararuby/cluster/local_worker.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -49,18 +49,19 @@ Chunk::Chunk(std::shared_ptr<Holding> holding) : Chunk(holding->bytes()) {
 Chunk::Chunk(std::shared_ptr<const Origin> origin, std::size_t offset, std::size_t bytes)
     : bytes_(bytes), serial_(++last_serial), origin_(std::move(origin)), origin_offset_(offset) {}
 
-std::shared_ptr<Chunk> Chunk::at_home(Bytes bytes, const Caller& caller) {
+std::shared_ptr<Chunk> Chunk::at_home(Bytes bytes, const CallContext& caller) {
   const std::size_t size = bytes.size;
   const ChunkId id = home()->store(std::move(bytes), caller);
   return std::make_shared<Chunk>(std::make_shared<Holding>(home(), id, size));
 }
 
-Bytes Chunk::read_origin(std::size_t offset, std::size_t size, const Caller& caller) const {
+Bytes Chunk::read_origin(std::size_t offset, std::size_t size, const CallContext& caller) const {
   return origin_->read(origin_offset_ + offset, size, caller);
 }
 
 std::shared_ptr<Holding> Chunk::load_origin(std::size_t offset, std::size_t size,
-                                            const Worker* preferred, const Caller& caller) const {
+                                            const Worker* preferred,
+                                            const CallContext& caller) const {
   return origin_->load(origin_offset_ + offset, size, preferred, caller);
 }
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "ext/pararuby/cluster/job.h"
-#include "worker/fork_safe_mutex.h"
+#include "ext/pararuby/cluster/context/job.h"
+#include "support/fork_safe_mutex.h"
 
 namespace pararuby::cluster {
 
@@ -23,20 +23,20 @@ class Origin {
   virtual ~Origin() = default;
 
   [[nodiscard]] virtual Bytes read(std::size_t offset, std::size_t size,
-                                   const Caller& caller) const = 0;
+                                   const CallContext& caller) const = 0;
   // Whether the bytes may be gone by the time that a pass has to be run again.
   [[nodiscard]] virtual bool is_perishable() const { return false; }
   // If workers can read the bytes by themselves, one does, and `preferred` if it can. Otherwise
   // null.
   [[nodiscard]] virtual std::shared_ptr<Holding> load(std::size_t /*offset*/, std::size_t /*size*/,
                                                       const Worker* /*preferred*/,
-                                                      const Caller& /*caller*/) const {
+                                                      const CallContext& /*caller*/) const {
     return nullptr;
   }
   // The workers that can, of which one is needed. `find_readers` adds those that have joined,
   // and drops those whose bytes have changed.
   [[nodiscard]] virtual std::vector<std::shared_ptr<Worker>> readers() const { return {}; }
-  virtual void find_readers(const Caller& /*caller*/) const {}
+  virtual void find_readers(const CallContext& /*caller*/) const {}
 };
 
 // What a worker calls a chunk. The worker holds it for as long as this lasts.
@@ -90,7 +90,7 @@ class Chunk {
   // that a column of such chunks can be larger than memory.
   Chunk(std::shared_ptr<const Origin> origin, std::size_t offset, std::size_t bytes);
 
-  static std::shared_ptr<Chunk> at_home(Bytes bytes, const Caller& caller);
+  static std::shared_ptr<Chunk> at_home(Bytes bytes, const CallContext& caller);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // Higher for a later chunk.
@@ -98,10 +98,11 @@ class Chunk {
   [[nodiscard]] bool has_origin() const { return origin() != nullptr; }
   // Null once the chunk is an anchor.
   [[nodiscard]] const Origin* origin() const { return is_anchor_ ? nullptr : origin_.get(); }
-  [[nodiscard]] Bytes read_origin(std::size_t offset, std::size_t size, const Caller& caller) const;
+  [[nodiscard]] Bytes read_origin(std::size_t offset, std::size_t size,
+                                  const CallContext& caller) const;
   [[nodiscard]] std::shared_ptr<Holding> load_origin(std::size_t offset, std::size_t size,
                                                      const Worker* preferred,
-                                                     const Caller& caller) const;
+                                                     const CallContext& caller) const;
 
   // The first of the bytes begin...end, as far as one copy in reach has them. It is `preferred`'s
   // if possible, or else this process's. If no copy has them, it has no holding.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "ext/pararuby/cluster/parallel.h"
+#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/stages.h"
 #include "ext/pararuby/cluster/transfer.h"
@@ -41,7 +41,7 @@ std::shared_ptr<Holding> sum_of_bins(const std::shared_ptr<Holding>& own,
 
 }  // namespace
 
-void Counts::add(std::shared_ptr<Holding> bins, Stretch elements, const Job& job) {
+void Counts::add(std::shared_ptr<Holding> bins, IndexRange elements, const Job& job) {
   if (bins->is_local() || bins->bytes() <= kFewBinsBytes) {
     return add_at_home(download_bins(bins, job));
   }
@@ -73,12 +73,12 @@ void Counts::add_at_home(const Bytes& bins) {
   owns_home_ = true;
 }
 
-std::vector<Stretch> Counts::drop_lost(const Caller& caller) {
+std::vector<IndexRange> Counts::drop_lost(const CallContext& caller) {
   Probe probe(caller);
   for (const Sum& sum : sums_) probe.check(Chunk(sum.bins));
   const auto is_kept = [](const Sum& sum) { return sum.bins->worker_in_reach() != nullptr; };
   const auto first_lost = std::partition(sums_.begin(), sums_.end(), is_kept);
-  std::vector<Stretch> lost;
+  std::vector<IndexRange> lost;
   for (auto sum = first_lost; sum != sums_.end(); ++sum) {
     lost.insert(lost.end(), sum->tasks.begin(), sum->tasks.end());
   }

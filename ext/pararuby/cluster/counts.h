@@ -15,16 +15,16 @@ namespace pararuby::cluster {
 class Counts {
  public:
   // The bins of the task for those elements.
-  void add(std::shared_ptr<Holding> bins, Stretch elements, const Job& job);
+  void add(std::shared_ptr<Holding> bins, IndexRange elements, const Job& job);
   // Forgets the sums that their workers have lost, and gives their tasks' elements.
-  std::vector<Stretch> drop_lost(const Caller& caller);
+  std::vector<IndexRange> drop_lost(const CallContext& caller);
   // There has been at least one task.
   std::shared_ptr<Holding> total(const Job& job);
 
  private:
   struct Sum {
     std::shared_ptr<Holding> bins;
-    std::vector<Stretch> tasks;
+    std::vector<IndexRange> tasks;
   };
 
   std::shared_ptr<Holding> total_on_workers(const Job& job);

@@ -5,9 +5,9 @@
 #include <unordered_set>
 
 #include "ext/pararuby/cluster/checkpoint.h"
-#include "ext/pararuby/cluster/feedback.h"
-#include "ext/pararuby/cluster/home.h"
-#include "ext/pararuby/cluster/parallel.h"
+#include "ext/pararuby/cluster/context/feedback.h"
+#include "ext/pararuby/cluster/context/parallel.h"
+#include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/recovery.h"
 
 namespace pararuby::cluster {
@@ -66,7 +66,7 @@ class Departure {
   Departure(const Members& leaving, Files files) : leaving_(leaving), files_(files) {}
 
   // Asks the workers what they still have. One that was out of reach may be back by now.
-  void take_stock(const Caller& caller) const {
+  void take_stock(const CallContext& caller) const {
     in_parallel(leaving_.size(), [&](std::size_t i) {
       try {
         if (!leaving_[i]->worker->is_in_reach()) leaving_[i]->describe(caller);
@@ -86,7 +86,7 @@ class Departure {
   [[nodiscard]] Chunks stranded() const { return stranded_among(at_stake()); }
 
   // What was made from a chunk that is now lost cannot be made again either.
-  [[nodiscard]] Chunks orphans(const Caller& caller) const {
+  [[nodiscard]] Chunks orphans(const CallContext& caller) const {
     Chunks lost = at_stake();
     std::erase_if(lost, [](const auto& chunk) { return !is_lost(*chunk); });
     Chunks heirs = heirs_of(lost);
@@ -136,7 +136,7 @@ class Departure {
 
 // An anchor that only lineages name is there to make some arrays again. Those arrays can be moved
 // in its place, which frees it. This gives their chunks, unless they are larger or partly lost.
-Chunks replacements_for(Chunks anchors, const Caller& caller) {
+Chunks replacements_for(Chunks anchors, const CallContext& caller) {
   std::erase_if(anchors, [](const auto& anchor) { return anchor->is_in_use(); });
   const Chunks heirs = heirs_of(anchors);
   if (size_of(heirs) > size_of(anchors)) return {};
@@ -150,7 +150,7 @@ bool move_away(const Members& leaving, Files files, const Job& job) {
   if (!depends_on_daemons()) return true;
   job.caller.before_waiting();
   // Each failure leaves one worker fewer to try.
-  for (std::size_t tries = leaving.size() + job.context.crew->members().size();; --tries) {
+  for (std::size_t tries = leaving.size() + job.context.worker_set->members().size();; --tries) {
     departure.take_stock(job.caller);
     try {
       relocate(departure.orphans(job.caller), job);
@@ -166,7 +166,7 @@ bool move_away(const Members& leaving, Files files, const Job& job) {
 }
 
 Members members_that(bool (Worker::*test)() const, const Job& job) {
-  Members found = job.context.crew->in_reach();
+  Members found = job.context.worker_set->in_reach();
   std::erase_if(found, [&](const auto& member) { return !(*member->worker.*test)(); });
   return found;
 }
@@ -176,7 +176,8 @@ Members members_that(bool (Worker::*test)() const, const Job& job) {
 void track(const Chunks& chunks, const Job& job) {
   tracked().add(chunks);
   // Either this sees that the cluster is closing, or its evacuation sees the chunks.
-  if (job.context.crew->is_closing) throw Error(ErrorKind::kConnection, "the cluster is closed");
+  if (job.context.worker_set->is_closing)
+    throw Error(ErrorKind::kConnection, "the cluster is closed");
   if (chunks.empty() || !is_irreplaceable(*chunks.front())) return;
   const Members draining = members_that(&Worker::is_draining, job);
   if (draining.empty() || move_away(draining, Files::kStay, job)) return;

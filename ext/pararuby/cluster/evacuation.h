@@ -1,12 +1,12 @@
 // Before workers leave in good order, what could not be made again without them is moved away.
 #pragma once
 
-#include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::cluster {
 
 // For all new chunks that may depend on a daemon. If one cannot be made again and its daemon is
-// draining already, it is moved at once. Throws kConnection if the job's crew is closing.
+// draining already, it is moved at once. Throws kConnection if the job's worker set is closing.
 void track(const Chunks& chunks, const Job& job);
 
 // Whether an array, which may be garbage, could be lost with a daemon. It calls none of them.

@@ -6,7 +6,7 @@
 
 #include "ext/pararuby/cluster/stages.h"
 #include "proto/dtypes.h"
-#include "worker/sort/kind_of.h"
+#include "worker/interface/sort_kind.h"
 
 namespace pararuby::cluster {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/round.h"
-#include "proto/stage.h"
+#include "ir/stage.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -16,7 +16,7 @@ using Aim = Round::Aim;
 class Zeros final : public Origin {
  public:
   [[nodiscard]] Bytes read(std::size_t /*offset*/, std::size_t size,
-                           const Caller& /*caller*/) const override {
+                           const CallContext& /*caller*/) const override {
     Bytes bytes = allocate_bytes(size);
     std::memset(bytes.data.get(), 0, size);
     return bytes;
@@ -32,7 +32,7 @@ std::shared_ptr<Chunk> faults_of(const Product& product) {
 
 // Each worker surveys its share, which gives every share the nodes before it. Then each scans the
 // same elements, which it now holds.
-void scan_together(Undertaking& undertaking, Stretch elements, Shares shares) {
+void scan_together(Undertaking& undertaking, IndexRange elements, Partitioner shares) {
   Round survey(undertaking, std::move(shares), Aim::kNodes);
   survey.run();
   Deals surveyed = survey.finished();
@@ -48,12 +48,13 @@ void scan_together(Undertaking& undertaking, Stretch elements, Shares shares) {
   if (!deals.empty()) Round(undertaking, {survey.members(), deals}).run();
 }
 
-void run_stretch(Undertaking& undertaking, Stretch elements, bool on_one_worker) {
-  const Shortages& shortages = undertaking.shortages;
-  Shares shares = shortages.any() ? shortages.plan(undertaking.pass, elements, undertaking.job)
-                                  : Shares::plan(undertaking.pass, elements, undertaking.job);
+void run_range(Undertaking& undertaking, IndexRange elements, bool on_one_worker) {
+  const MemoryPressure& memory_pressure = undertaking.memory_pressure;
+  Partitioner shares = memory_pressure.any()
+                           ? memory_pressure.plan(undertaking.pass, elements, undertaking.job)
+                           : Partitioner::plan(undertaking.pass, elements, undertaking.job);
   if (on_one_worker) shares = {shares.members(), Deals{{elements, 0}}};
-  if (elements.begin < undertaking.ledger.wanted().begin) {
+  if (elements.begin < undertaking.task_results.wanted().begin) {
     Round(undertaking, std::move(shares), Aim::kNodes).run();
   } else if (undertaking.pass.stage->message().has_scan() && shares.members().size() > 1) {
     scan_together(undertaking, elements, std::move(shares));
@@ -63,43 +64,44 @@ void run_stretch(Undertaking& undertaking, Stretch elements, bool on_one_worker)
 }
 
 // A task names its inputs even if it has no elements, so it goes where the last element is.
-bool merge_nodes(Undertaking& undertaking, Stretch last) {
+bool merge_nodes(Undertaking& undertaking, IndexRange last) {
   const Job& job = undertaking.job;
-  if (undertaking.shortages.any()) {
-    return Round(undertaking, undertaking.shortages.plan(undertaking.pass, last, job),
+  if (undertaking.memory_pressure.any()) {
+    return Round(undertaking, undertaking.memory_pressure.plan(undertaking.pass, last, job),
                  Aim::kMerging)
         .run();
   }
-  const Members members = job.context.crew->with_device(job.context.device, job.caller);
-  const Deals deals = deal_to_holders({{last, 0}}, layout_of(undertaking.pass, last, members));
+  const Members members = job.context.worker_set->with_device(job.context.device, job.caller);
+  const Deals deals = deal_to_holders({{last, 0}}, placement_of(undertaking.pass, last, members));
   return Round(undertaking, {members, deals}, Aim::kMerging).run();
 }
 
 // Makes one result of those of all the tasks. False if it has to be tried again.
-bool conclude(Undertaking& undertaking, Stretch last) {
+bool conclude(Undertaking& undertaking, IndexRange last) {
   const Pass& pass = undertaking.pass;
   if (!pass.stage->message().has_count()) return merge_nodes(undertaking, last);
-  Ledger& ledger = undertaking.ledger;
-  ledger.replace_products(
-      {ledger.wanted(), pass.bins, {undertaking.counts.total(undertaking.job)}});
+  TaskResults& task_results = undertaking.task_results;
+  task_results.replace_products(
+      {task_results.wanted(), pass.bins, {undertaking.counts.total(undertaking.job)}});
   return true;
 }
 
 }  // namespace
 
-void execute(const Pass& pass, Ledger& ledger, const Job& job, bool will_fetch) {
-  Undertaking undertaking{pass, job, ledger, will_fetch};
-  const Stretch last{ledger.wanted().end - 1, ledger.wanted().end};
+void execute(const Pass& pass, TaskResults& task_results, const Job& job, bool will_fetch) {
+  Undertaking undertaking{pass, job, task_results, will_fetch};
+  const IndexRange last{task_results.wanted().end - 1, task_results.wanted().end};
   const bool is_count = pass.stage->message().has_count();
   bool is_concluded = !is_count && !pass.stage->message().has_reduce();
   for (Setbacks setbacks(job);;) {
-    std::optional<Stretch> next = ledger.first_gap();
-    const bool is_doubtful = !next && (next = ledger.take_doubtful_fault());
-    if (!next && (is_concluded || ledger.fault() || ledger.nodes_before(last.end).size() == 1))
+    std::optional<IndexRange> next = task_results.first_gap();
+    const bool is_doubtful = !next && (next = task_results.take_doubtful_fault());
+    if (!next &&
+        (is_concluded || task_results.fault() || task_results.nodes_before(last.end).size() == 1))
       break;
     try {
       if (next) {
-        run_stretch(undertaking, *next, is_doubtful);
+        run_range(undertaking, *next, is_doubtful);
       } else {
         is_concluded = conclude(undertaking, last);
       }
@@ -107,7 +109,8 @@ void execute(const Pass& pass, Ledger& ledger, const Job& job, bool will_fetch) 
       if (!is_count) setbacks.forgive();
     } catch (const Error& error) {
       if (!is_setback(error)) throw;
-      for (const Stretch task : undertaking.counts.drop_lost(job.caller)) ledger.forget(task);
+      for (const IndexRange task : undertaking.counts.drop_lost(job.caller))
+        task_results.forget(task);
       setbacks.overcome(error, needs_of(pass, next.value_or(last)));
     }
   }

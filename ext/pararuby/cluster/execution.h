@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "ext/pararuby/cluster/ledger.h"
+#include "ext/pararuby/cluster/task_results.h"
 
 namespace pararuby::cluster {
 
-// Runs a pass until the ledger has all that it wants, or its first fault, whatever workers are lost
-// on the way.
-void execute(const Pass& pass, Ledger& ledger, const Job& job, bool will_fetch);
+// Runs a pass until the record of results has all that it wants, or its first fault, whatever
+// workers are lost on the way.
+void execute(const Pass& pass, TaskResults& task_results, const Job& job, bool will_fetch);
 
 // A column for each output, and then one of faults if the pass defers them.
 Columns columns_of(const Pass& pass, const std::vector<Product>& products);

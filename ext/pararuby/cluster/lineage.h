@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "ext/pararuby/cluster/ledger.h"
+#include "ext/pararuby/cluster/task_results.h"
 
 namespace pararuby::cluster {
 
@@ -15,7 +15,7 @@ namespace pararuby::cluster {
 // in this process, have an origin, or are checkpoints. It keeps no data alive but the anchors'.
 struct Lineage {
   struct Task {
-    Stretch elements;
+    IndexRange elements;
     std::int64_t count = 0;  // of entries in each chunk
     Nodes earlier_nodes;
     std::vector<std::weak_ptr<Chunk>> chunks;  // one for each of `columns_of`

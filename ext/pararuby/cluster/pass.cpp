@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "ext/pararuby/cluster/checkpoint.h"
-#include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/context/feedback.h"
 #include "ext/pararuby/cluster/execution.h"
-#include "ext/pararuby/cluster/feedback.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -36,8 +36,8 @@ std::vector<Lineage::Task> tasks_of(std::vector<Product> products, const Columns
   return tasks;
 }
 
-Outcome total_of(const Pass& pass, const Ledger& ledger) {
-  const Nodes nodes = ledger.nodes_before(ledger.wanted().end);
+Outcome total_of(const Pass& pass, const TaskResults& task_results) {
+  const Nodes nodes = task_results.nodes_before(task_results.wanted().end);
   if (nodes.size() != 1 ||
       nodes[0].value_size() != pass.stage->message().element().results_size()) {
     throw Error(ErrorKind::kInternal, "a worker gave a reduction that is not one value");
@@ -47,14 +47,15 @@ Outcome total_of(const Pass& pass, const Ledger& ledger) {
   return outcome;
 }
 
-Outcome outcome_of(const Pass& pass, Ledger& ledger, Clock::time_point start, const Job& job) {
+Outcome outcome_of(const Pass& pass, TaskResults& task_results, Clock::time_point start,
+                   const Job& job) {
   Outcome outcome;
-  std::vector<Product> products = ledger.take_products();
+  std::vector<Product> products = task_results.take_products();
   outcome.columns = columns_of(pass, products);
   bool has_faults = false;
   for (const Product& product : products) {
     has_faults = has_faults || product.faults;
-    if (pass.sort) outcome.runs.push_back(product.elements.end - ledger.wanted().begin);
+    if (pass.sort) outcome.runs.push_back(product.elements.end - task_results.wanted().begin);
   }
   if (std::any_of(products.begin(), products.end(), can_be_lost)) {
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
@@ -75,16 +76,16 @@ Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& j
   const v1::Stage& stage = pass.stage->message();
   const Feedback::Step step(job, stage.has_scan() ? end : end - begin);
   const auto start = Clock::now();
-  Ledger ledger(pass, {begin, end});
-  execute(pass, ledger, job, will_fetch);
+  TaskResults task_results(pass, {begin, end});
+  execute(pass, task_results, job, will_fetch);
 
   Outcome outcome;
-  if (ledger.fault()) {
-    outcome.fault = ledger.fault();
+  if (task_results.fault()) {
+    outcome.fault = task_results.fault();
   } else if (stage.has_reduce()) {
-    outcome = total_of(pass, ledger);
+    outcome = total_of(pass, task_results);
   } else {
-    outcome = outcome_of(pass, ledger, start, job);
+    outcome = outcome_of(pass, task_results, start, job);
   }
   return outcome;
 }

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "ext/pararuby/cluster/checkpoint.h"
-#include "ext/pararuby/cluster/crew.h"
 #include "ext/pararuby/cluster/execution.h"
-#include "ext/pararuby/cluster/home.h"
 #include "ext/pararuby/cluster/lineage.h"
+#include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/transfer.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -45,7 +45,7 @@ bool is_indivisible(const Pass& pass) {
 }
 
 // Gives a chunk, from byte `at`, the copies that a column has of some entries.
-void adopt(Chunk& chunk, std::size_t at, const Column& column, Stretch entries, const Job& job) {
+void adopt(Chunk& chunk, std::size_t at, const Column& column, IndexRange entries, const Job& job) {
   for (Column::Segment& segment : column.segments(entries.begin, entries.end)) {
     const std::size_t size = segment.copy.size();
     if (!segment.copy.holding && segment.chunk->has_origin()) {
@@ -61,35 +61,35 @@ void adopt(Chunk& chunk, std::size_t at, const Column& column, Stretch entries, 
 struct Step {
   std::shared_ptr<const Lineage> lineage;
   Pass pass;  // it keeps what earlier steps make for it
-  std::vector<Stretch> stretches{};
+  std::vector<IndexRange> ranges{};
 
-  void redo(Stretch elements, const Job& job) {
+  void redo(IndexRange elements, const Job& job) {
     const auto& tasks = lineage->tasks;
     const auto first = std::partition_point(tasks.begin(), tasks.end(), [&](const auto& task) {
       return task.elements.end <= elements.begin;
     });
-    Ledger ledger(pass, elements, &first->earlier_nodes);
-    execute(pass, ledger, job, false);
-    if (ledger.fault()) throw_changed();
-    const Columns columns = columns_of(pass, ledger.take_products());
+    TaskResults task_results(pass, elements, &first->earlier_nodes);
+    execute(pass, task_results, job, false);
+    if (task_results.fault()) throw_changed();
+    const Columns columns = columns_of(pass, task_results.take_products());
 
     // Which entries of each task these elements stand for.
     const v1::Stage& stage = pass.stage->message();
     const bool is_whole = stage.has_select() || stage.has_count() || stage.has_fold();
-    std::vector<Stretch> entries;
+    std::vector<IndexRange> entries;
     std::int64_t total = 0;
     for (auto task = first; task != tasks.end() && task->elements.begin < elements.end; ++task) {
-      const Stretch own = task->elements;
-      entries.push_back(is_whole ? Stretch{0, task->count}
-                                 : Stretch{std::max(own.begin, elements.begin) - own.begin,
-                                           std::min(own.end, elements.end) - own.begin});
+      const IndexRange own = task->elements;
+      entries.push_back(is_whole ? IndexRange{0, task->count}
+                                 : IndexRange{std::max(own.begin, elements.begin) - own.begin,
+                                              std::min(own.end, elements.end) - own.begin});
       total += entries.back().size();
     }
     if (total != columns.front()->size()) throw_changed();
 
     std::int64_t next = 0;
     auto task = first;
-    for (const Stretch own : entries) {
+    for (const IndexRange own : entries) {
       for (std::size_t output = 0; output < columns.size(); ++output) {
         const std::shared_ptr<Chunk> chunk = task->chunks[output].lock();
         if (!chunk || chunk->has_origin()) continue;
@@ -119,19 +119,19 @@ class Restoration {
   void run() {
     // Adding a step's needs adds only steps before it.
     for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-      merge_overlaps(step->second.stretches);
-      for (const Stretch elements : step->second.stretches)
+      merge_overlaps(step->second.ranges);
+      for (const IndexRange elements : step->second.ranges)
         add(needs_of(step->second.pass, elements));
     }
     while (!steps_.empty()) {
       const auto entry = steps_.extract(steps_.begin());
-      for (const Stretch elements : entry.mapped().stretches) entry.mapped().redo(elements, job_);
+      for (const IndexRange elements : entry.mapped().ranges) entry.mapped().redo(elements, job_);
     }
   }
 
  private:
   // Returns where the segment ends.
-  std::int64_t add_segment(const Column& column, Stretch entries) {
+  std::int64_t add_segment(const Column& column, IndexRange entries) {
     const std::shared_ptr<Chunk> chunk = column.segment(entries.begin, entries.end).chunk;
     const Chunk::Maker maker = chunk->maker();
     probe_.check(*chunk);
@@ -144,14 +144,14 @@ class Restoration {
       return segment.end;
     }
 
-    Stretch elements = maker.lineage->tasks[maker.task].elements;
+    IndexRange elements = maker.lineage->tasks[maker.task].elements;
     if (!is_indivisible(maker.lineage->pass)) {
       const std::size_t bytes = chunk->bytes() / elements.size();
       elements = {
           elements.begin + static_cast<std::int64_t>(segment.copy.begin / bytes),
           elements.begin + static_cast<std::int64_t>((segment.copy.end + bytes - 1) / bytes)};
     }
-    step_for(maker.lineage).stretches.push_back(elements);
+    step_for(maker.lineage).ranges.push_back(elements);
     return segment.end;
   }
 
@@ -173,7 +173,7 @@ class Restoration {
 
 }  // namespace
 
-std::vector<Need> needs_of(const Pass& pass, Stretch elements) {
+std::vector<Need> needs_of(const Pass& pass, IndexRange elements) {
   std::vector<Need> needs;
   for (const Pass::Input& input : pass.inputs) {
     needs.push_back(
@@ -181,7 +181,7 @@ std::vector<Need> needs_of(const Pass& pass, Stretch elements) {
   }
   for (const auto& table : pass.tables) needs.push_back({table.get(), {0, table->size()}});
   for (const Pass::Window& window : pass.windows) {
-    const Stretch reach = reach_of(window, elements);
+    const IndexRange reach = reach_of(window, elements);
     const std::int64_t size = window.column->size();
     if (reach.empty()) continue;
     const std::int64_t begin = (reach.begin % size + size) % size;
@@ -197,13 +197,13 @@ bool is_setback(const Error& error) {
 }
 
 void Setbacks::overcome(const Error& error, const std::vector<Need>& needs) {
-  Crew& crew = *job_.context.crew;
-  if (!is_setback(error) || ++count_ > kMostSetbacks + 2 * crew.members().size()) throw error;
+  WorkerSet& worker_set = *job_.context.worker_set;
+  if (!is_setback(error) || ++count_ > kMostSetbacks + 2 * worker_set.members().size()) throw error;
   job_.caller.before_waiting();
-  if (is_absence(error)) crew.require(job_.caller, Crew::kLastCall);
+  if (is_absence(error)) worker_set.require(job_.caller, WorkerSet::kLastCall);
 
   // What is done again is no progress.
-  Caller caller = job_.caller;
+  CallContext caller = job_.caller;
   caller.elements_done = nullptr;
   const Job again{job_.context, caller, job_.time_limit};
   mend_checkpoints(again);

@@ -14,11 +14,11 @@ namespace pararuby::cluster {
 // Some entries of a column, which must outlive this.
 struct Need {
   const Column* column = nullptr;
-  Stretch entries;
+  IndexRange entries;
 };
 
 // All that these elements of a pass read.
-std::vector<Need> needs_of(const Pass& pass, Stretch elements);
+std::vector<Need> needs_of(const Pass& pass, IndexRange elements);
 
 // Whether an error means that a worker or some data is gone.
 bool is_setback(const Error& error);
@@ -44,12 +44,12 @@ class Setbacks {
 // asks about each holding only once, and once more if its worker is then out of reach.
 class Probe {
  public:
-  explicit Probe(const Caller& caller) : caller_(caller) {}
+  explicit Probe(const CallContext& caller) : caller_(caller) {}
 
   void check(const Chunk& chunk, bool even_out_of_reach = false);
 
  private:
-  const Caller& caller_;
+  const CallContext& caller_;
   std::unordered_set<std::shared_ptr<Holding>> asked_;
   std::unordered_set<std::shared_ptr<Holding>> asked_out_of_reach_;
 };

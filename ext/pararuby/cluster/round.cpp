@@ -5,12 +5,12 @@
 #include <string>
 #include <utility>
 
-#include "ext/pararuby/cluster/feedback.h"
-#include "ext/pararuby/cluster/parallel.h"
+#include "ext/pararuby/cluster/context/feedback.h"
+#include "ext/pararuby/cluster/context/parallel.h"
+#include "ext/pararuby/cluster/context/time_limit.h"
 #include "ext/pararuby/cluster/recovery.h"
-#include "ext/pararuby/cluster/time_limit.h"
+#include "ir/stage.h"
 #include "proto/dtypes.h"
-#include "proto/stage.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -48,10 +48,10 @@ Product product_of(const Pass& pass, const v1::Task& task, const v1::TaskResult&
 
 }  // namespace
 
-Round::Round(Undertaking& undertaking, Shares shares, Aim aim)
+Round::Round(Undertaking& undertaking, Partitioner shares, Aim aim)
     : undertaking_(undertaking),
       pass_(undertaking.pass),
-      ledger_(undertaking.ledger),
+      task_results_(undertaking.task_results),
       aim_(aim),
       shares_(std::move(shares)),
       seats_(shares_.members().size()) {}
@@ -79,13 +79,13 @@ bool Round::run() {
     job.caller.throw_if_stopped();
     if (failure_ || setback_) std::rethrow_exception(failure_ ? failure_ : setback_);
   }
-  if (!ledger_.fault() && !has_shortage_) shares_.remember_speeds();
+  if (!task_results_.fault() && !has_shortage_) shares_.remember_speeds();
   return !has_shortage_;
 }
 
 void Round::serve_beside_others(std::size_t member) {
   const Job& job = undertaking_.job;
-  Caller caller = job.caller;
+  CallContext caller = job.caller;
   caller.stop = seats_[member].stop.get_token();
   try {
     return serve(member, {job.context, caller, job.time_limit});
@@ -107,7 +107,7 @@ void Round::serve(std::size_t member, const Job& job) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOutOfMemory) throw;
     const std::lock_guard lock(mutex_);
-    undertaking_.shortages.note(*members()[member], std::current_exception());
+    undertaking_.memory_pressure.note(*members()[member], std::current_exception());
     has_shortage_ = true;
   }
 }
@@ -123,14 +123,14 @@ void Round::do_share(std::size_t member, const Job& job) {
     const std::lock_guard lock(mutex_);
     shares_.leave_out(member, so_far.count());
   }
-  for (Stretch& piece = seats_[member].piece; take_up(member, job.caller);) {
+  for (IndexRange& piece = seats_[member].piece; take_up(member, job.caller);) {
     v1::Task& task = writer.write(piece);
     piece.begin = task.end();
     if (aim_ == Aim::kMerging) task.set_begin(task.end());
     task.set_only_nodes(aim_ == Aim::kNodes);
     if (has_tree(pass_.stage->message())) {
       const std::lock_guard lock(mutex_);
-      *task.mutable_earlier_nodes() = ledger_.nodes_before(task.begin());
+      *task.mutable_earlier_nodes() = task_results_.nodes_before(task.begin());
     }
     enter(member, task, submit(member, task, job), job);
   }
@@ -138,7 +138,7 @@ void Round::do_share(std::size_t member, const Job& job) {
 
 // One that is told to leave the rest to faster ones asks again from time to time. They may never
 // get to it, if they are frozen or in endless elements above a fault.
-bool Round::take_up(std::size_t member, const Caller& caller) {
+bool Round::take_up(std::size_t member, const CallContext& caller) {
   Seat& seat = seats_[member];
   std::unique_lock lock(mutex_);
   const auto is_over = [&] { return is_ending_ || !shares_.has_spare_work(); };
@@ -150,16 +150,16 @@ bool Round::take_up(std::size_t member, const Caller& caller) {
     caller.throw_if_stopped();
   }
   seat.at = seat.piece.begin;
-  return !setback_ && seat.piece.begin < ledger_.horizon();
+  return !setback_ && seat.piece.begin < task_results_.horizon();
 }
 
 v1::TaskResult Round::submit(std::size_t member, const v1::Task& task, const Job& job) {
   const std::shared_ptr<Worker>& worker = members()[member]->worker;
   const auto run = [&](const v1::Task& which) {
     job.caller.throw_if_stopped();
-    Caller caller = job.caller;
+    CallContext caller = job.caller;
     // These elements will be gone over again.
-    if (which.only_nodes() && which.begin() >= ledger_.wanted().begin)
+    if (which.only_nodes() && which.begin() >= task_results_.wanted().begin)
       caller.elements_done = nullptr;
     if (job.context.recorders.empty()) return worker->run(*pass_.stage, which, caller);
     const auto start = Recorder::Clock::now();
@@ -194,8 +194,8 @@ void Round::enter(std::size_t member, const v1::Task& task, v1::TaskResult resul
     shares_.note(member, task, result);
     if (aim_ == Aim::kNodes) finished_.push_back({product.elements, member});
   }
-  ledger_.add(task, result, std::move(product));
-  if (result.has_fault()) stop_from(ledger_.horizon());
+  task_results_.add(task, result, std::move(product));
+  if (result.has_fault()) stop_from(task_results_.horizon());
 }
 
 // Work beyond a fault might never end.

@@ -10,11 +10,11 @@
 #include <stop_token>
 #include <vector>
 
+#include "ext/pararuby/cluster/context/recorder.h"
 #include "ext/pararuby/cluster/counts.h"
-#include "ext/pararuby/cluster/ledger.h"
-#include "ext/pararuby/cluster/recorder.h"
-#include "ext/pararuby/cluster/shares.h"
-#include "ext/pararuby/cluster/shortages.h"
+#include "ext/pararuby/cluster/memory_pressure.h"
+#include "ext/pararuby/cluster/partitioner.h"
+#include "ext/pararuby/cluster/task_results.h"
 
 namespace pararuby::cluster {
 
@@ -29,16 +29,16 @@ struct Undertaking {
 
   const Pass& pass;
   const Job& job;
-  Ledger& ledger;
+  TaskResults& task_results;
   bool will_fetch = false;
   std::vector<Report> reports{};  // only if there is a recorder
   Counts counts{};
-  Shortages shortages{};
+  MemoryPressure memory_pressure{};
 };
 
 // Some workers doing their shares of a pass, all at once. When one is lost or lacks data, the
-// others finish the tasks that they have begun, and what is left stays in the ledger for another
-// round. So does what a worker has no memory for, but then the others carry on.
+// others finish the tasks that they have begun, and what is left stays in the record of results for
+// another round. So does what a worker has no memory for, but then the others carry on.
 class Round {
  public:
   enum class Aim : std::uint8_t {
@@ -47,7 +47,7 @@ class Round {
     kMerging,  // no elements, but the nodes up to the end of each share
   };
 
-  Round(Undertaking& undertaking, Shares shares, Aim aim = Aim::kAll);
+  Round(Undertaking& undertaking, Partitioner shares, Aim aim = Aim::kAll);
 
   // False if a worker ran out of memory.
   bool run();
@@ -59,7 +59,7 @@ class Round {
  private:
   struct Seat {
     std::stop_source stop{std::nostopstate};
-    Stretch piece;         // what it has yet to begin of its present one
+    IndexRange piece;      // what it has yet to begin of its present one
     std::int64_t at = -1;  // where its present task begins
   };
 
@@ -67,21 +67,21 @@ class Round {
   void serve(std::size_t member, const Job& job);
   void do_share(std::size_t member, const Job& job);
   // False if the member is to stop.
-  bool take_up(std::size_t member, const Caller& caller);
+  bool take_up(std::size_t member, const CallContext& caller);
   v1::TaskResult submit(std::size_t member, const v1::Task& task, const Job& job);
   void enter(std::size_t member, const v1::Task& task, v1::TaskResult result, const Job& job);
   void stop_from(std::int64_t index);
 
   Undertaking& undertaking_;
   const Pass& pass_;
-  Ledger& ledger_;
+  TaskResults& task_results_;
   Aim aim_;
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  Shares shares_;
+  Partitioner shares_;
   std::vector<Seat> seats_;
   Deals finished_;
   bool has_shortage_ = false;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "ext/pararuby/cluster/transfer.h"
-#include "proto/stage.h"
+#include "ir/stage.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -31,10 +31,10 @@ std::int64_t shortest_task(const Pass& pass, std::size_t workers) {
                   pass.array_size / static_cast<std::int64_t>(4 * workers) + 1);
 }
 
-// Where the entries change chunk, or change place after a stretch that is worth a task. Two shifted
+// Where the entries change chunk, or change place after a range that is worth a task. Two shifted
 // reads of one chunk would otherwise each stop at the end of the copy that the other has just had
 // made, and advance by their distance.
-std::int64_t end_of_read(const Column& column, Stretch entries, const Worker& worker) {
+std::int64_t end_of_read(const Column& column, IndexRange entries, const Worker& worker) {
   Column::Segment last = column.segment(entries.begin, entries.end, &worker);
   while (last.end < entries.end && last.end - entries.begin < kWorthATask) {
     Column::Segment next = column.segment(last.end, entries.end, &worker);
@@ -50,21 +50,21 @@ bool makes_chunks(const Pass& pass) {
   return !pass.stage->message().has_reduce() && !pass.stage->message().has_count();
 }
 
-void merge_overlaps(std::vector<Stretch>& stretches) {
-  std::sort(stretches.begin(), stretches.end(),
-            [](Stretch left, Stretch right) { return left.begin < right.begin; });
-  std::vector<Stretch> merged;
-  for (const Stretch stretch : stretches) {
-    if (merged.empty() || merged.back().end < stretch.begin) merged.push_back(stretch);
-    merged.back().end = std::max(merged.back().end, stretch.end);
+void merge_overlaps(std::vector<IndexRange>& ranges) {
+  std::sort(ranges.begin(), ranges.end(),
+            [](IndexRange left, IndexRange right) { return left.begin < right.begin; });
+  std::vector<IndexRange> merged;
+  for (const IndexRange indices : ranges) {
+    if (merged.empty() || merged.back().end < indices.begin) merged.push_back(indices);
+    merged.back().end = std::max(merged.back().end, indices.end);
   }
-  stretches.swap(merged);
+  ranges.swap(merged);
 }
 
-Stretch reach_of(const Pass::Window& window, Stretch elements) {
+IndexRange reach_of(const Pass::Window& window, IndexRange elements) {
   const std::int64_t first = elements.begin / window.period * window.step;
   const std::int64_t last = (elements.end - 1) / window.period * window.step;
-  const Stretch reach{window.low + std::min(first, last), window.high + std::max(first, last)};
+  const IndexRange reach{window.low + std::min(first, last), window.high + std::max(first, last)};
   const std::int64_t size = window.column->size();
   if (window.repeats && size > 0) return reach;
   return {std::clamp<std::int64_t>(reach.begin, 0, size),
@@ -91,31 +91,31 @@ TaskWriter::TaskWriter(const Pass& pass, std::shared_ptr<Worker> worker, std::si
   }
 }
 
-v1::Task& TaskWriter::write(Stretch stretch) {
-  stretch.end = end_of_task(stretch);
-  task_.set_begin(stretch.begin);
-  task_.set_end(stretch.end);
+v1::Task& TaskWriter::write(IndexRange indices) {
+  indices.end = end_of_task(indices);
+  task_.set_begin(indices.begin);
+  task_.set_end(indices.end);
   task_.clear_restarts();
   for (const std::int64_t restart : pass_.restarts) {
-    if (restart > stretch.begin && restart < stretch.end) task_.add_restarts(restart);
+    if (restart > indices.begin && restart < indices.end) task_.add_restarts(restart);
   }
   task_.clear_inputs();
   task_.clear_windows();
   inputs_.clear();
   for (const Pass::Input& input : pass_.inputs) {
-    refer_to(*input.column, {stretch.begin + input.shift, stretch.end + input.shift},
+    refer_to(*input.column, {indices.begin + input.shift, indices.end + input.shift},
              *task_.add_inputs());
   }
-  for (const Pass::Window& window : pass_.windows) add_window(window, stretch);
+  for (const Pass::Window& window : pass_.windows) add_window(window, indices);
   return task_;
 }
 
-std::int64_t TaskWriter::end_of_task(Stretch stretch) const {
+std::int64_t TaskWriter::end_of_task(IndexRange indices) const {
   if (!pass_.cuts.empty()) {
-    const auto cut = std::upper_bound(pass_.cuts.begin(), pass_.cuts.end(), stretch.begin);
-    return cut == pass_.cuts.end() ? stretch.end : std::min(*cut, stretch.end);
+    const auto cut = std::upper_bound(pass_.cuts.begin(), pass_.cuts.end(), indices.begin);
+    return cut == pass_.cuts.end() ? indices.end : std::min(*cut, indices.end);
   }
-  std::int64_t count = stretch.size();
+  std::int64_t count = indices.size();
   if (pass_.stage->message().has_select()) count = std::min(count, kLongestSelect);
   for (const Pass::Window& window : pass_.windows) {
     if (!window.column->has_origin() || window.step == 0) continue;
@@ -124,28 +124,28 @@ std::int64_t TaskWriter::end_of_task(Stretch stretch) const {
   }
   std::int64_t unbroken = count;
   for (const Pass::Input& input : pass_.inputs) {
-    const std::int64_t first = stretch.begin + input.shift;
+    const std::int64_t first = indices.begin + input.shift;
     unbroken = end_of_read(*input.column, {first, first + unbroken}, *worker_) - first;
   }
-  return stretch.begin + (unbroken < shortest_ / 2 ? std::min(count, shortest_) : unbroken);
+  return indices.begin + (unbroken < shortest_ / 2 ? std::min(count, shortest_) : unbroken);
 }
 
 template <class Entry>
-void TaskWriter::refer_to(const Column& column, Stretch entries, Entry& entry) {
+void TaskWriter::refer_to(const Column& column, IndexRange entries, Entry& entry) {
   Copy copy = place(column, entries.begin, entries.end, worker_, job_);
   entry.set_chunk(copy.holding->id());
   entry.set_offset(static_cast<std::int64_t>(copy.offset / column.element_bytes()));
   inputs_.push_back(std::move(copy.holding));
 }
 
-void TaskWriter::add_window(const Pass::Window& window, Stretch elements) {
+void TaskWriter::add_window(const Pass::Window& window, IndexRange elements) {
   v1::Task::Window& message = *task_.add_windows();
   message.set_period(window.period);
   message.set_step(window.step);
   message.set_low(window.low);
   message.set_high(window.high);
   const Column& column = *window.column;
-  Stretch rest = reach_of(window, elements);
+  IndexRange rest = reach_of(window, elements);
   message.set_first(rest.begin);
   while (rest.begin < rest.end) {
     const std::int64_t begin = (rest.begin % column.size() + column.size()) % column.size();

@@ -5,21 +5,19 @@
 #include <vector>
 
 #include "ext/pararuby/cluster/pass.h"
-#include "worker/schedule/stretch.h"
+#include "support/index_range.h"
 
 namespace pararuby::cluster {
 
-using schedule::Stretch;
-
-// Whether its tasks leave a chunk for each stretch of elements.
+// Whether its tasks leave a chunk for each range of elements.
 bool makes_chunks(const Pass& pass);
 
 // Sorts them, and joins those that touch.
-void merge_overlaps(std::vector<Stretch>& stretches);
+void merge_overlaps(std::vector<IndexRange>& ranges);
 
 // The entries that these elements reach, of which there is at least one. Those of a window that
 // repeats may lie outside its column.
-Stretch reach_of(const Pass::Window& window, Stretch elements);
+IndexRange reach_of(const Pass::Window& window, IndexRange elements);
 
 // Writes the tasks of one pass for one worker, and gives the worker what they read.
 class TaskWriter {
@@ -28,14 +26,14 @@ class TaskWriter {
   TaskWriter(const Pass& pass, std::shared_ptr<Worker> worker, std::size_t workers, const Job& job,
              bool will_fetch);
 
-  // A task for as much of the front of the stretch as suits one. It lasts until the next call.
-  v1::Task& write(Stretch stretch);
+  // A task for as much of the front of the range as suits one. It lasts until the next call.
+  v1::Task& write(IndexRange indices);
 
  private:
-  [[nodiscard]] std::int64_t end_of_task(Stretch stretch) const;
+  [[nodiscard]] std::int64_t end_of_task(IndexRange indices) const;
   template <class Entry>
-  void refer_to(const Column& column, Stretch entries, Entry& entry);
-  void add_window(const Pass::Window& window, Stretch elements);
+  void refer_to(const Column& column, IndexRange entries, Entry& entry);
+  void add_window(const Pass::Window& window, IndexRange elements);
 
   const Pass& pass_;
   std::shared_ptr<Worker> worker_;

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/cluster/crew.h"
-#include "ext/pararuby/cluster/home.h"
-#include "ext/pararuby/cluster/recorder.h"
+#include "ext/pararuby/cluster/context/recorder.h"
+#include "ext/pararuby/cluster/local_worker.h"
+#include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -52,7 +52,7 @@ Bytes read(const Segment& segment, std::size_t offset, std::size_t size, const J
   }
   const std::shared_ptr<Worker> worker = holder_of(segment);
   const auto start = Recorder::Clock::now();
-  Bytes bytes = recording_gpu_copies(*worker, job, [&](const Caller& caller) {
+  Bytes bytes = recording_gpu_copies(*worker, job, [&](const CallContext& caller) {
     return worker->fetch(copy.holding->id(), copy.offset + offset, size, caller);
   });
   if (!copy.holding->is_local()) note_transfer(*worker, size, start, job);
@@ -115,7 +115,7 @@ std::shared_ptr<Holding> assemble(std::vector<Segment> segments,
     std::vector<ChunkId> ids;
     ids.reserve(segments.size());
     for (const Segment& segment : segments) ids.push_back(segment.copy.holding->id());
-    const auto join = [&](const Caller& caller) { return worker->join(ids, caller); };
+    const auto join = [&](const CallContext& caller) { return worker->join(ids, caller); };
     return std::make_shared<Holding>(worker, recording_gpu_copies(*worker, job, join),
                                      bytes_in(segments));
   }
@@ -133,7 +133,7 @@ std::shared_ptr<Holding> assemble(std::vector<Segment> segments,
 }
 
 bool is_plentiful(const Column& column, const Job& job) {
-  const v1::Description memory = job.context.crew->memory(job.caller);
+  const v1::Description memory = job.context.worker_set->memory(job.caller);
   const double free =
       static_cast<double>(memory.memory_limit()) - static_cast<double>(memory.memory_used());
   return static_cast<double>(column.size() * column.element_bytes()) <= kPlentifulShare * free;

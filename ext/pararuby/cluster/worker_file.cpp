@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/cluster/crew.h"
+#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/evacuation.h"
-#include "ext/pararuby/cluster/parallel.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/transfer.h"
+#include "ext/pararuby/cluster/worker_set.h"
 #include "proto/dtypes.h"
-#include "worker/npy/descriptor.h"
-#include "worker/worker_files.h"
+#include "support/npy/descriptor.h"
+#include "worker/interface/worker_files.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -28,10 +28,11 @@ WorkerFiles& files_of(Worker& worker) {
 void offer_workers(const FilePlace& place, const Job& job, bool one_is_enough,
                    const std::function<bool(const std::shared_ptr<Worker>&)>& take) {
   job.caller.before_waiting();
-  const Crew& crew = *job.context.crew;
+  const WorkerSet& worker_set = *job.context.worker_set;
   bool is_taken = false;
   std::exception_ptr failure;
-  for (const auto& member : place.worker.empty() ? crew.require(job.caller) : crew.members()) {
+  for (const auto& member :
+       place.worker.empty() ? worker_set.require(job.caller) : worker_set.members()) {
     if (!place.worker.empty() && member->worker->address() != place.worker) continue;
     try {
       is_taken = take(member->worker) || is_taken;
@@ -60,7 +61,7 @@ struct FileReader {
 // Workers that share a file system have one stamp. Any others must read their files to compare
 // them.
 void require_same_file(std::vector<FileReader>& readers, const std::string& path,
-                       const Caller& caller) {
+                       const CallContext& caller) {
   const auto first_with_other = [&](std::string WorkerFiles::File::*part) {
     return std::ranges::find_if(readers, [&](const FileReader& reader) {
       return reader.file.*part != readers.front().file.*part;
@@ -92,9 +93,10 @@ void require_same_file(std::vector<FileReader>& readers, const std::string& path
 // One file, and the workers that have it. Any thread may call it.
 class SharedFile {
  public:
-  SharedFile(std::string path, std::vector<FileReader> readers, const std::shared_ptr<Crew>& crew)
+  SharedFile(std::string path, std::vector<FileReader> readers,
+             const std::shared_ptr<WorkerSet>& worker_set)
       : path_(std::move(path)),
-        crew_(crew),
+        worker_set_(worker_set),
         loaded_(readers.front().file),
         readers_(std::move(readers)) {}
 
@@ -104,11 +106,11 @@ class SharedFile {
   }
 
   // A reader that does not answer stays one.
-  void find_readers(const Caller& caller) {
+  void find_readers(const CallContext& caller) {
     std::vector<FileReader> candidates = readers();
     const std::size_t known = candidates.size();
-    const std::shared_ptr<Crew> crew = crew_.lock();
-    for (const auto& member : crew ? crew->in_reach() : Members{}) {
+    const std::shared_ptr<WorkerSet> worker_set = worker_set_.lock();
+    for (const auto& member : worker_set ? worker_set->in_reach() : Members{}) {
       const auto is_it = [&](const auto& reader) { return reader.worker.lock() == member->worker; };
       if (std::ranges::any_of(candidates, is_it)) continue;
       candidates.push_back({member->worker, member->worker->address(), loaded_});
@@ -121,8 +123,8 @@ class SharedFile {
     readers_ = std::move(found);
   }
 
-  std::shared_ptr<Holding> load(std::size_t column, Stretch entries, std::size_t bytes,
-                                const Worker* preferred, const Caller& caller) {
+  std::shared_ptr<Holding> load(std::size_t column, IndexRange entries, std::size_t bytes,
+                                const Worker* preferred, const CallContext& caller) {
     std::shared_ptr<Worker> chosen;
     std::string stamp;
     const auto choose = [&] {
@@ -152,7 +154,7 @@ class SharedFile {
 
  private:
   // Nothing if the worker does not answer. Another copy of the file gives the reader its stamp.
-  std::optional<bool> has_file(FileReader& reader, const Caller& caller) const {
+  std::optional<bool> has_file(FileReader& reader, const CallContext& caller) const {
     const std::shared_ptr<Worker> worker = reader.worker.lock();
     if (!worker || !worker->is_in_reach()) return std::nullopt;
     try {
@@ -172,7 +174,7 @@ class SharedFile {
   }
 
   std::string path_;
-  std::weak_ptr<Crew> crew_;
+  std::weak_ptr<WorkerSet> worker_set_;
   WorkerFiles::File loaded_;
   mutable ForkSafeMutex mutex_;
   std::vector<FileReader> readers_;
@@ -184,7 +186,7 @@ class FileColumn final : public Origin {
       : file_(std::move(file)), column_(column), element_bytes_(element_bytes) {}
 
   [[nodiscard]] Bytes read(std::size_t offset, std::size_t size,
-                           const Caller& caller) const override {
+                           const CallContext& caller) const override {
     const std::shared_ptr<Holding> holding = load(offset, size, nullptr, caller);
     const std::shared_ptr<Worker> worker = holding->worker();
     if (!worker) file_->throw_lost();
@@ -193,7 +195,7 @@ class FileColumn final : public Origin {
 
   [[nodiscard]] std::shared_ptr<Holding> load(std::size_t offset, std::size_t size,
                                               const Worker* preferred,
-                                              const Caller& caller) const override {
+                                              const CallContext& caller) const override {
     const auto position = [&](std::size_t bytes) {
       return static_cast<std::int64_t>(bytes / element_bytes_);
     };
@@ -209,7 +211,7 @@ class FileColumn final : public Origin {
     return workers;
   }
 
-  void find_readers(const Caller& caller) const override { file_->find_readers(caller); }
+  void find_readers(const CallContext& caller) const override { file_->find_readers(caller); }
 
  private:
   std::shared_ptr<SharedFile> file_;
@@ -229,7 +231,7 @@ LoadedFile load_from_workers(const FilePlace& place, const Job& job) {
   require_same_file(readers, place.path, job.caller);
   const WorkerFiles::File file = readers.front().file;
   const auto shared =
-      std::make_shared<SharedFile>(place.path, std::move(readers), job.context.crew);
+      std::make_shared<SharedFile>(place.path, std::move(readers), job.context.worker_set);
 
   LoadedFile loaded{npy::parse_header(file.header), {}};
   const std::size_t size = loaded.header.size;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "ext/pararuby/cluster/column.h"
-#include "worker/npy/header.h"
+#include "support/npy/header.h"
 
 namespace pararuby::cluster {
 

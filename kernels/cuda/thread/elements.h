@@ -1,12 +1,12 @@
 // One thread's elements of a stage.
 //
-// `Stage` is the struct that worker/cuda/program.cpp generates, and a kernel's parameter. It has:
+// `Stage` is the struct that worker/cuda/emit/program.cpp generates, and a kernel's parameter. It has:
 //   call                   the Call
 //   Value                  the columns that `element` gives, with `zip` and conversions to words
 //   Inputs<n>, Outputs<n>  a Run of each column, which `read_inputs` and `write_outputs` move
 //   Result                 what `finish` gives, or else the Value; `Outputs::set` takes one
 //   element, combine, finish  the IR's functions
-//   combine_bounded        for the nodes in a reduction's tile; see worker/cuda/tile_combine.h
+//   combine_bounded        for the nodes in a reduction's tile; see worker/cuda/emit/tile_combine.h
 //   Small, combine_small   the same with 32-bit integers, for elements whose `excess_of` is 0
 //   in_all_bands           whether every IN_BAND is true of an index
 //   kRun, kRows            the shape of a thread's share of a tile

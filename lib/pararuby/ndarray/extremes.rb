@@ -29,7 +29,7 @@ module ParaRuby
     def extreme(name, count, axis, block)
       check_comparable(name, block)
       return best(count, largest: name == :max, axis:) if count
-      return Lines.new(self, axis, name).extreme(name) if axis
+      return AxisReductions.new(self, axis, name).extreme(name) if axis
       return if empty?
 
       name == :min ? Native.min(self, Settings.context) : Native.max(self, Settings.context)
@@ -39,7 +39,7 @@ module ParaRuby
     def place_of_extreme(name, count, axis, block)
       check_comparable(:"arg#{name}", block)
       return best_indices(count, largest: name == :max, axis:) if count
-      return Lines.new(self, axis, :"arg#{name}").place_of_extreme(name) if axis
+      return AxisReductions.new(self, axis, :"arg#{name}").place_of_extreme(name) if axis
 
       Native.zip([self, Native.sequence(size, 0, name == :min ? 1 : -1)]).public_send(name)&.last&.abs
     end

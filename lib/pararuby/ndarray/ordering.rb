@@ -86,9 +86,9 @@ module ParaRuby
       # @type var best: Order::best
       best = largest ? :largest : :least
       axis = Arguments.axis(axis, shape) if axis
-      return Best.of(flatten, count, best, name).fetch(part) if axis.nil? || ndim == 1
+      return TopK.of(flatten, count, best, name).fetch(part) if axis.nil? || ndim == 1
 
-      Order.along([self], axis) { |rows| Best.by_sorting(rows.fetch(0), count, best, name).fetch(part) }
+      Order.along([self], axis) { |rows| TopK.by_sorting(rows.fetch(0), count, best, name).fetch(part) }
     end
 
     def sorted_numbers

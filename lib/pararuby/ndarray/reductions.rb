@@ -6,7 +6,7 @@ module ParaRuby
     # Integers add exactly, floats in float64 with compensation, and bools count the true ones.
     def sum(init = 0, axis: nil, &block)
       terms = numbers(:sum, block)
-      return Lines.new(terms, axis, :sum).sum(init) if axis
+      return AxisReductions.new(terms, axis, :sum).sum(init) if axis
       return float_sum(terms, init) if Dtypes.float?(terms.dtype)
 
       integer_sum(terms, init)
@@ -16,13 +16,13 @@ module ParaRuby
     def prod(axis: nil, &block)
       values = numbers(:prod, block)
       values = values.cast(:int64) unless Dtypes.float?(values.dtype) || values.dtype == :uint64
-      axis ? Lines.new(values, axis, :prod).product : Factors.product(values)
+      axis ? AxisReductions.new(values, axis, :prod).product : Factors.product(values)
     end
 
     # NaN for an empty array.
     def mean(axis: nil, &block)
       terms = numbers(:mean, block)
-      return Lines.new(terms, axis, :mean).mean if axis
+      return AxisReductions.new(terms, axis, :mean).mean if axis
       return Float::NAN if terms.empty?
 
       (Dtypes.float?(terms.dtype) ? Statistics.total(terms, 0.0) : Native.sum(terms, Settings.context)).fdiv(terms.size)
@@ -38,7 +38,7 @@ module ParaRuby
     # The number of elements: all of them, those equal to a value, or those for which the block is truthy.
     def count(*value, axis: nil, &block)
       Arguments.value_or_block(value, block, :count)
-      return axis ? Lines.new(self, axis, :count).count : size if value.empty? && !block
+      return axis ? AxisReductions.new(self, axis, :count).count : size if value.empty? && !block
 
       found = block ? map(dtype: :bool, &block) : matches(self, value.first)
       axis ? (found || map { false }).sum(axis:) : found&.sum || 0
@@ -80,7 +80,7 @@ module ParaRuby
 
     def dispersion(values, axis, ddof, name)
       raise TypeError, "ddof: must be a number, not #{ddof.inspect}" unless ddof.is_a?(Integer) || ddof.is_a?(Float)
-      return Lines.new(values, axis, name).dispersion(ddof.to_f, name == :stddev) if axis
+      return AxisReductions.new(values, axis, name).dispersion(ddof.to_f, name == :stddev) if axis
       return Float::NAN unless values.size > ddof && !values.empty?
 
       Statistics.dispersion(values, values.size - ddof.to_f, name == :stddev)

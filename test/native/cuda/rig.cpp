@@ -5,14 +5,14 @@
 #include <set>
 #include <string_view>
 
-#include "worker/cpu/files.h"
-#include "worker/engine.h"
+#include "support/files.h"
+#include "worker/interface/engine.h"
 
 namespace pararuby::test {
 namespace {
 
 std::shared_ptr<Engine> create_gpu_engine() {
-  static const cpu::WorkFolder cache({std::filesystem::temp_directory_path()});
+  static const WorkFolder cache({std::filesystem::temp_directory_path()});
   setenv("PARARUBY_CACHE_DIR", cache.path().c_str(), 0);  // not the user's own
   const char* gpu = std::getenv("TEST_GPU");
   if (gpu == nullptr || std::string_view(gpu) != "real") {

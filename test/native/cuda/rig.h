@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "test/native/worker/builder.h"
-#include "worker/worker.h"
+#include "worker/interface/worker.h"
 
 namespace pararuby::test {
 
@@ -34,7 +34,7 @@ class CudaTest : public testing::Test {
 
   static Task task_over(Word begin, Word end, const Words& parameters = {});
 
-  TaskResult run(const Stage& stage, const Task& task, const Caller& caller = {}) {
+  TaskResult run(const Stage& stage, const Task& task, const CallContext& caller = {}) {
     return worker_->run(SealedStage(stage), task, caller);
   }
 

@@ -1,8 +1,8 @@
 // The tiles of products that no test could run.
 
-#include "worker/cuda/tiling.h"
-
 #include <gtest/gtest.h>
+
+#include "worker/cuda/product_tiling.h"
 
 namespace pararuby::cuda {
 namespace {

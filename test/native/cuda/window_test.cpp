@@ -2,7 +2,7 @@
 #include <string>
 
 #include "test/native/cuda/rig.h"
-#include "worker/cuda/band.h"
+#include "worker/cuda/run/band.h"
 
 namespace pararuby::test::windows {
 namespace {

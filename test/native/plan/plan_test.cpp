@@ -4,16 +4,16 @@
 #include <cstring>
 #include <numeric>
 
-#include "ext/pararuby/cluster/home.h"
+#include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/transfer.h"
-#include "ext/pararuby/plan/keeping.h"
-#include "ext/pararuby/plan/operations.h"
-#include "ext/pararuby/plan/records.h"
+#include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/nodes/records.h"
+#include "ext/pararuby/graph/plan/materialisation.h"
 
-namespace pararuby::plan {
+namespace pararuby::graph {
 namespace {
 
-const Caller kCaller;
+const CallContext kCaller;
 
 Bytes counting(std::int64_t first, std::size_t count) {
   Bytes bytes = allocate_bytes(count * sizeof first);
@@ -114,7 +114,7 @@ TEST(Keeping, AConsumerThatRunsAgainAddsNoUsage) {
 }
 
 TEST(Column, ReadsAndJoinsUnevenChunks) {
-  const cluster::Context context{cluster::home_crew()};
+  const cluster::Context context{cluster::home_worker_set()};
   const cluster::Job job{context, kCaller};
   const std::int64_t before = cluster::bytes_held();
   {
@@ -142,4 +142,4 @@ TEST(Records, GathersAnyStridesAndByteOrder) {
 }
 
 }  // namespace
-}  // namespace pararuby::plan
+}  // namespace pararuby::graph

@@ -1,5 +1,5 @@
 // The Splitter's promises, whatever the speeds and whatever happens to its executors.
-#include "worker/schedule/splitter.h"
+#include "support/split/splitter.h"
 
 #include <gtest/gtest.h>
 
@@ -9,9 +9,9 @@
 #include <random>
 #include <utility>
 
-#include "worker/schedule/policy/index_set.h"
+#include "support/split/index_set.h"
 
-namespace pararuby::schedule {
+namespace pararuby::split {
 namespace {
 
 using Mode = Splitter::Mode;
@@ -49,7 +49,7 @@ class Chaos {
   std::int64_t any_index() { return whole_.begin + below(whole_.size()); }
   double any_scale() { return std::pow(10.0, static_cast<double>(-below(10))); }
 
-  Stretch any_whole() {
+  IndexRange any_whole() {
     const std::int64_t begin = below(3) * 77;
     return {begin, below(10) == 0 ? kTop : begin + 1 + below(std::int64_t{1} << below(40))};
   }
@@ -81,7 +81,7 @@ class Chaos {
   void ask(std::size_t executor) {
     if (below(4) != 0) now_ += any_scale();
     done_.add(pieces_[executor]);
-    const Stretch piece = pieces_[executor] = splitter_.next(executor, now_);
+    const IndexRange piece = pieces_[executor] = splitter_.next(executor, now_);
     EXPECT_EQ(given_.count_in(piece), 0);
     EXPECT_LE(piece.size(), executors_[executor].largest);
     EXPECT_LE(piece.end, end_);
@@ -102,7 +102,7 @@ class Chaos {
       pieces_.emplace_back();
       failed_.push_back(false);
     } else if (what == 2) {
-      const Stretch lost = done_.first(any_index());
+      const IndexRange lost = done_.first(any_index());
       splitter_.give_back(lost);
       done_.remove(lost);
       given_.remove(lost);
@@ -114,11 +114,11 @@ class Chaos {
   }
 
   std::mt19937_64 random_;
-  Stretch whole_;
+  IndexRange whole_;
   std::vector<Splitter::Executor> executors_;
   Splitter splitter_;
   std::int64_t end_;
-  std::vector<Stretch> pieces_;
+  std::vector<IndexRange> pieces_;
   std::vector<bool> failed_;
   std::vector<std::size_t> askers_;
   IndexSet given_;
@@ -141,12 +141,12 @@ TEST(IndexSet, AgreesWithAnArrayOfFlags) {
   std::vector<bool> flags(100);
   for (int turn = 0; turn < 2000; ++turn) {
     const auto begin = static_cast<std::int64_t>(random() % 80);
-    const Stretch stretch{begin, begin + static_cast<std::int64_t>(random() % 20)};
-    const auto first = flags.begin() + stretch.begin;
-    ASSERT_EQ(set.count_in(stretch), std::count(first, first + stretch.size(), true));
+    const IndexRange indices{begin, begin + static_cast<std::int64_t>(random() % 20)};
+    const auto first = flags.begin() + indices.begin;
+    ASSERT_EQ(set.count_in(indices), std::count(first, first + indices.size(), true));
     const bool adding = random() % 2 == 0;
-    adding ? set.add(stretch) : set.remove(stretch);
-    std::fill_n(first, stretch.size(), adding);
+    adding ? set.add(indices) : set.remove(indices);
+    std::fill_n(first, indices.size(), adding);
     ASSERT_EQ(set.size(), std::count(flags.begin(), flags.end(), true));
     const auto run = std::find(first, flags.end(), true);
     ASSERT_EQ(set.first(begin).size(), std::find(run, flags.end(), false) - run);
@@ -154,4 +154,4 @@ TEST(IndexSet, AgreesWithAnArrayOfFlags) {
 }
 
 }  // namespace
-}  // namespace pararuby::schedule
+}  // namespace pararuby::split

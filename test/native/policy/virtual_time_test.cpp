@@ -5,13 +5,13 @@
 #include <cmath>
 
 #include "bench/split/models.h"
-#include "worker/schedule/speed_memory.h"
+#include "support/split/speed_memory.h"
 
 namespace pararuby::simulation {
 namespace {
 
 using Mode = Splitter::Mode;
-using schedule::worth_using;
+using split::worth_using;
 
 constexpr std::int64_t kBillion = 1'000'000'000;
 
@@ -77,7 +77,7 @@ TEST(Adaptive, KeepsAnExecutorsPiecesTogether) {
   for (const Costs& costs : kCosts) {
     const auto run = Machine(steady_pair(3)).run({kBillion, costs.cost}, Mode::kAdaptive);
     EXPECT_GT(run.pieces.size(), 100) << costs.shape;
-    EXPECT_LE(run.stretches_of(0).size(), 6) << costs.shape;
+    EXPECT_LE(run.ranges_of(0).size(), 6) << costs.shape;
   }
 }
 
@@ -123,11 +123,11 @@ TEST(Adaptive, EndsSoonAfterAFaultAtALowIndex) {
 TEST(Adaptive, ReachesEveryIndexBelowAPieceThatNeverEnds) {
   Splitter splitter({0, kBillion}, {timed(1e9), timed(1e9)});
   splitter.next(0, 0);
-  const Stretch stuck = splitter.next(1, 0);
+  const IndexRange stuck = splitter.next(1, 0);
   double now = 0;
-  Stretch piece;
+  IndexRange piece;
   do {
-    const Stretch before = piece;
+    const IndexRange before = piece;
     piece = splitter.next(0, now += static_cast<double>(piece.size()) / 1e9 + 1e-5);
     ASSERT_TRUE(before.empty() || piece.begin == before.end);
   } while (piece.end != stuck.begin);
@@ -159,7 +159,7 @@ TEST(Splitter, LeavesOutFirstUse) {
 TEST(Splitter, LearnsAFixedTimeThatWasGuessedWrong) {
   Splitter splitter({0, kBillion}, {{.fixed_seconds = 1e-5}});
   double now = 0;
-  for (Stretch piece; !(piece = splitter.next(0, now)).empty();) {
+  for (IndexRange piece; !(piece = splitter.next(0, now)).empty();) {
     now += 1e-3 + static_cast<double>(piece.size()) / 1e9;
   }
   EXPECT_NEAR(splitter.speed(0).fixed_seconds, 1e-3, 1e-5);
@@ -219,14 +219,14 @@ TEST(WorthUsing, DoesNotMoveDataForNextToNothing) {
 }
 
 TEST(SpeedMemory, KeepsTheKernelsInUseAndForgetsTheRest) {
-  schedule::SpeedMemory memory;
+  split::SpeedMemory memory;
   memory.remember(0, 1000, 1);
-  for (std::uint64_t kernel = 1; kernel < 3 * schedule::SpeedMemory::kKernels; ++kernel) {
+  for (std::uint64_t kernel = 1; kernel < 3 * split::SpeedMemory::kKernels; ++kernel) {
     memory.remember(kernel, 1000, 1);
     memory.remember(1, 1000, 1);
   }
   EXPECT_FALSE(memory.recall(0).known());
-  EXPECT_EQ(memory.recall(1).seconds, 3 * schedule::SpeedMemory::kKernels);
+  EXPECT_EQ(memory.recall(1).seconds, 3 * split::SpeedMemory::kKernels);
 }
 
 }  // namespace

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "ext/pararuby/remote/module.h"
+#include "ext/pararuby/cluster/rpc/module.h"
 #include "test/native/server/support.h"
-#include "worker/server/wire.h"
+#include "worker/rpc/wire.h"
 
-namespace pararuby::server {
+namespace pararuby::daemon {
 namespace {
 
 Bytes patterned(std::size_t size) {
@@ -35,7 +35,7 @@ class Client : public testing::Test {
   // Returns once a task has reached the engine, where it waits to be stopped.
   std::jthread start_endless_run(ErrorKind expected) {
     const ChunkId chunk = worker_->store(patterned(8), {});
-    engine_->before_run([this](const Caller& caller) {
+    engine_->before_run([this](const CallContext& caller) {
       running_ = true;
       stopped_ = eventually([&] { return caller.stop.stop_requested(); });
     });
@@ -84,7 +84,7 @@ TEST_F(Client, EveryKindOfErrorCrossesTheWire) {
       "first line\nzweite Zeile: größer " + std::string(20'000, '\n') + "end";
   for (int number = 0; number <= static_cast<int>(ErrorKind::kInternal); ++number) {
     const auto kind = static_cast<ErrorKind>(number);
-    engine_->before_run([=](const Caller& /*caller*/) { throw Error(kind, message); });
+    engine_->before_run([=](const CallContext& /*caller*/) { throw Error(kind, message); });
     const auto run = [&] { worker_->run(copy_, {}, {}); };
     // A cancellation that the client did not ask for means that the worker is going.
     EXPECT_TRUE(kind == ErrorKind::kCancelled
@@ -102,7 +102,7 @@ TEST_F(Client, AnOversizedStageIsRefusedAndTheSessionGoesOn) {
 }
 
 TEST_F(Client, ACallerThatMayNotWaitSendsNothing) {
-  const Caller hurried{{}, false};
+  const CallContext hurried{{}, false};
   EXPECT_THROW(worker_->store(patterned(8), hurried), WouldWait);
   EXPECT_THROW(worker_->run(copy_, {}, hurried), WouldWait);
   EXPECT_EQ(engine_->chunks_made, 0);
@@ -195,4 +195,4 @@ TEST_F(Client, ClosingEndsTheSession) {
 }
 
 }  // namespace
-}  // namespace pararuby::server
+}  // namespace pararuby::daemon

@@ -1,8 +1,8 @@
-#include "worker/server/flags.h"
+#include "worker/daemon/flags.h"
 
 #include "test/native/server/support.h"
 
-namespace pararuby::server {
+namespace pararuby::daemon {
 namespace {
 
 TEST(Flags, SizesInTheFormsPeopleType) {
@@ -79,4 +79,4 @@ TEST(Flags, BadListenAddressesAreNamed) {
 }
 
 }  // namespace
-}  // namespace pararuby::server
+}  // namespace pararuby::daemon

@@ -1,11 +1,11 @@
-#include "worker/security/key.h"
+#include "worker/rpc/key.h"
 
 #include <fstream>
 #include <vector>
 
 #include "test/native/server/support.h"
 
-namespace pararuby::server {
+namespace pararuby::daemon {
 namespace {
 
 namespace fs = std::filesystem;
@@ -90,4 +90,4 @@ TEST_F(KeyFile, TroubleWithThePathIsNamed) {
 }
 
 }  // namespace
-}  // namespace pararuby::server
+}  // namespace pararuby::daemon

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "ext/pararuby/remote/module.h"
+#include "ext/pararuby/cluster/rpc/module.h"
 #include "pararuby/version.h"
 #include "test/native/server/support.h"
-#include "worker/server/peers.h"
-#include "worker/server/wire.h"
+#include "worker/daemon/peers.h"
+#include "worker/rpc/wire.h"
 
-namespace pararuby::server {
+namespace pararuby::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -282,7 +282,7 @@ TEST_F(Service, ASessionBelongsToItsTokenAndNotToAConnection) {
 }
 
 TEST_F(Service, AResultReleasedBeforeItIsMadeIsNotKept) {
-  engine_->before_run([&](const Caller& /*caller*/) {
+  engine_->before_run([&](const CallContext& /*caller*/) {
     RawClient again(server_, 'a');
     again.client.add_released(2);
     again.renew();
@@ -301,7 +301,7 @@ TEST_F(Service, APortInUseIsAnError) {
 TEST(Lease, ASilentClientsWorkIsStoppedAndItsWorkerClosed) {
   const auto engine = std::make_shared<WatchedEngine>();
   std::atomic<bool> stopped = false;
-  engine->before_run([&](const Caller& caller) {
+  engine->before_run([&](const CallContext& caller) {
     stopped = eventually([&] { return caller.stop.stop_requested(); });
     caller.throw_if_stopped();
   });
@@ -405,4 +405,4 @@ TEST(MutualTls, TheDaemonServesOnlyHoldersOfItsKey) {
 }
 
 }  // namespace
-}  // namespace pararuby::server
+}  // namespace pararuby::daemon

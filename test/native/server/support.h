@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "pararuby/v1/raw.pb.h"
-#include "worker/engine.h"
-#include "worker/server/server.h"
+#include "worker/daemon/server.h"
+#include "worker/interface/engine.h"
 
-namespace pararuby::server {
+namespace pararuby::daemon {
 
 // Waits for something that another thread is about to do.
 inline bool eventually(const std::function<bool()>& condition) {
@@ -67,7 +67,7 @@ class TemporaryFolder {
 // held.
 class WatchedEngine : public Engine {
  public:
-  using Hook = std::function<void(const Caller&)>;
+  using Hook = std::function<void(const CallContext&)>;
 
   std::atomic<int> workers_opened = 0;
   std::atomic<int> workers_closed = 0;
@@ -91,7 +91,7 @@ class WatchedEngine : public Engine {
   }
 
   std::mutex mutex_;
-  Hook hook_ = [](const Caller& /*caller*/) {};
+  Hook hook_ = [](const CallContext& /*caller*/) {};
 
   class WatchedWorker : public Worker {
    public:
@@ -99,17 +99,17 @@ class WatchedEngine : public Engine {
         : engine_(engine), real_(std::move(real)) {}
 
     [[nodiscard]] std::string address() const override { return real_->address(); }
-    v1::Description describe(const Caller& caller) override { return real_->describe(caller); }
-    ChunkId store(Bytes bytes, const Caller& caller) override {
+    v1::Description describe(const CallContext& caller) override { return real_->describe(caller); }
+    ChunkId store(Bytes bytes, const CallContext& caller) override {
       const ChunkId chunk = real_->store(std::move(bytes), caller);
       ++engine_.chunks_made;
       return chunk;
     }
     Bytes fetch(ChunkId chunk, std::size_t offset, std::size_t size,
-                const Caller& caller) override {
+                const CallContext& caller) override {
       return real_->fetch(chunk, offset, size, caller);
     }
-    ChunkId join(std::span<const ChunkId> chunks, const Caller& caller) override {
+    ChunkId join(std::span<const ChunkId> chunks, const CallContext& caller) override {
       const ChunkId chunk = real_->join(chunks, caller);
       ++engine_.chunks_made;
       return chunk;
@@ -120,17 +120,17 @@ class WatchedEngine : public Engine {
     }
     // The task runs even if it was cancelled meanwhile, as one that is about to finish does.
     v1::TaskResult run(const SealedStage& stage, const v1::Task& task,
-                       const Caller& caller) override {
+                       const CallContext& caller) override {
       engine_.hook()(caller);
       v1::TaskResult result = real_->run(stage, task, {});
       engine_.chunks_made += result.chunks_size();
       return result;
     }
-    v1::RawResult run_raw(const v1::RawTask& task, const Caller& caller) override {
+    v1::RawResult run_raw(const v1::RawTask& task, const CallContext& caller) override {
       return real_->run_raw(task, caller);
     }
     std::string explain(const SealedStage& stage, v1::DeviceKind device,
-                        const Caller& caller) override {
+                        const CallContext& caller) override {
       return real_->explain(stage, device, caller);
     }
     void close() noexcept override {
@@ -177,4 +177,4 @@ inline v1::Task task_over(ChunkId chunk, std::int64_t size) {
   return task;
 }
 
-}  // namespace pararuby::server
+}  // namespace pararuby::daemon

@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <random>
 
+#include "ir/analysis/interval_analysis.h"
+#include "ir/analysis/uniformity.h"
+#include "ir/tree.h"
 #include "test/native/worker/harness.h"
 #include "test/native/worker/interpreter.h"
-#include "worker/codegen/tree.h"
-#include "worker/codegen/ranges.h"
-#include "worker/codegen/uniformity.h"
 
 namespace pararuby::test {
 namespace {
 
-using codegen::Range;
+using ir::Interval;
 
 bool can_fault(const Stage& stage) {
   return mentions(Client().worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}),
@@ -18,9 +18,9 @@ bool can_fault(const Stage& stage) {
 }
 
 std::vector<bool> varying_values(const Stage& stage) {
-  codegen::Tree tree = codegen::build_tree(stage.element());
-  codegen::analyse_ranges(tree, stage);
-  codegen::analyse_uniformity(tree, false);
+  ir::Tree tree = ir::build_tree(stage.element());
+  ir::analyse_intervals(tree, stage);
+  ir::analyse_uniformity(tree, false);
   return tree.varying;
 }
 
@@ -52,7 +52,7 @@ TEST(Ranges, EveryRuleHoldsForEveryValueInItsOperandsRanges) {
     });
 
     for (int trial = 0; trial < 10'000; ++trial) {
-      std::vector<Range> ranges;
+      std::vector<Interval> ranges;
       Words values;
       for (int i = 0; i < arity; ++i) {
         Words three(3, bounds[random() % bounds.size()]);
@@ -63,11 +63,11 @@ TEST(Ranges, EveryRuleHoldsForEveryValueInItsOperandsRanges) {
       }
       const Outcome outcome = interpret(stage.element(), {0, values});
       if (!outcome.fault) {
-        ASSERT_TRUE(codegen::range_of_result(opcode, stage.element().results(0), ranges)
+        ASSERT_TRUE(ir::range_of_result(opcode, stage.element().results(0), ranges)
                         .contains(outcome.results[0]))
             << Opcode_Name(opcode) << testing::PrintToString(values);
       } else if (opcode != OPCODE_DIVIDE && opcode != OPCODE_WRAP_INDEX) {
-        ASSERT_TRUE(codegen::may_overflow(opcode, ranges[0], ranges[1]));
+        ASSERT_TRUE(ir::may_overflow(opcode, ranges[0], ranges[1]));
       }
     }
   }

@@ -3,10 +3,10 @@
 #include <csignal>
 #include <thread>
 
+#include "support/disk_cache.h"
+#include "support/files.h"
+#include "support/process.h"
 #include "test/native/worker/harness.h"
-#include "worker/cpu/disk_cache.h"
-#include "worker/cpu/files.h"
-#include "worker/cpu/process.h"
 
 namespace pararuby::test {
 namespace {
@@ -42,7 +42,7 @@ std::vector<fs::path> files_in(const fs::path& folder) {
 // The setting that makes a shell script the compiler.
 std::string compiler_that_does(const std::string& commands) {
   const fs::path script = new_folder() / "compiler";
-  cpu::write_file(script, "#!/bin/sh\n" + commands + "\n");
+  write_file(script, "#!/bin/sh\n" + commands + "\n");
   fs::permissions(script, fs::perms::owner_all);
   return "PARARUBY_CXX=" + script.string();
 }
@@ -61,7 +61,7 @@ TEST(Compiling, StagesThatDifferOnlyInSitesShareAKernelButNotTheirFaults) {
 
 TEST(Compiling, ACompilerThatNeverEndsIsStopped) {
   try {
-    cpu::run_process({"/bin/sleep", "1000"}, {}, "/dev/null", {}, std::chrono::seconds(0));
+    run_process({"/bin/sleep", "1000"}, {}, "/dev/null", {}, std::chrono::seconds(0));
     ADD_FAILURE() << "it was not stopped";
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::kDevice);
@@ -135,24 +135,24 @@ TEST(Compiling, CanBeCancelledAndLeavesNothingBehind) {
 
 TEST(DiskCache, NoticesAnyChangedByte) {
   const fs::path folder = new_folder();
-  const cpu::DiskCache cache(folder);
+  const DiskCache cache(folder);
   cache.add("key", "value");
   EXPECT_EQ(cache.find("key"), "value");
   EXPECT_EQ(cache.find("other"), std::nullopt);
 
   const fs::path entry = files_in(folder).at(0);
-  const std::string sound = cpu::read_file(entry).value_or("");
+  const std::string sound = read_file(entry).value_or("");
   for (std::size_t i = 0; i < sound.size(); ++i) {
     std::string damaged = sound;
     damaged[i] ^= 1;
-    cpu::write_file(entry, damaged);
+    write_file(entry, damaged);
     EXPECT_EQ(cache.find("key"), std::nullopt) << i;
   }
 }
 
 TEST(DiskCache, IsPrivateAndDistrustsWhatOthersCouldWrite) {
   const fs::path folder = new_folder() / "made";
-  const cpu::DiskCache cache(folder);
+  const DiskCache cache(folder);
   cache.add("key", "value");
   EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
   for (const fs::path& path : {files_in(folder).at(0), folder / "kernels"}) {
@@ -166,7 +166,7 @@ TEST(DiskCache, IsPrivateAndDistrustsWhatOthersCouldWrite) {
 TEST(DiskCache, StaysWithinItsCapacity) {
   constexpr std::uintmax_t kCapacity = 100'000;
   const fs::path folder = new_folder();
-  const cpu::DiskCache cache(folder, kCapacity);
+  const DiskCache cache(folder, kCapacity);
   for (int i = 0; i < 400; ++i) cache.add(std::to_string(i), std::string(1000, 'x'));
   std::uintmax_t total = 0;
   for (const fs::path& file : files_in(folder)) total += fs::file_size(file);

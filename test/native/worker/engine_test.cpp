@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "test/native/worker/harness.h"
-#include "worker/kernel_cache.h"
+#include "worker/execute/kernel_cache.h"
 
 namespace pararuby::test {
 namespace {
@@ -204,7 +204,7 @@ TEST(Cancellation, EndsEndlessLoopsWhichHoldUpNoOtherTask) {
 }
 
 TEST(CallerThatMayNotWait, RunsOnlyWhatIsLoadedSmallAndShort) {
-  const Caller hurried{{}, false};
+  const CallContext hurried{{}, false};
   const Stage stage = trial_stage();
   Client client;
   EXPECT_THROW(client.run(stage, Trial{}.task(10), hurried), WouldWait);
@@ -221,15 +221,14 @@ TEST(CallerThatMayNotWait, RunsOnlyWhatIsLoadedSmallAndShort) {
 TEST(KernelCache, ForgetsWhatWasUsedLongestAgo) {
   struct IdleKernel : Kernel {
     [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return true; }
-    void run(schedule::Job& /*job*/, schedule::Stretch /*stretch*/,
-             unsigned /*threads*/) const override {}
-    void merge_earlier_nodes(schedule::Job& /*job*/) const override {}
-    bool scan(schedule::Job& /*job*/, schedule::Stretch /*stretch*/, schedule::NodeStack& /*nodes*/,
+    void run(execute::Job& /*job*/, IndexRange /*indices*/, unsigned /*threads*/) const override {}
+    void merge_earlier_nodes(execute::Job& /*job*/) const override {}
+    bool scan(execute::Job& /*job*/, IndexRange /*indices*/, execute::NodeStack& /*nodes*/,
               bool /*with_outputs*/, unsigned /*threads*/) const override {
       return true;
     }
-    bool append_nodes(schedule::Job& /*job*/, schedule::NodeStack& /*nodes*/,
-                      const schedule::NodeStack& /*later*/) const override {
+    bool append_nodes(execute::Job& /*job*/, execute::NodeStack& /*nodes*/,
+                      const execute::NodeStack& /*later*/) const override {
       return true;
     }
   };

@@ -2,13 +2,13 @@
 
 #include <array>
 
+#include "support/files.h"
 #include "worker/cpu/cpu_device.h"
-#include "worker/cpu/files.h"
 
 namespace pararuby::test {
 
 std::filesystem::path new_folder() {
-  static const cpu::WorkFolder root({std::filesystem::temp_directory_path()});
+  static const WorkFolder root({std::filesystem::temp_directory_path()});
   static int count = 0;
   std::filesystem::path folder = root.path() / std::to_string(++count);
   std::filesystem::create_directory(folder);

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "test/native/worker/builder.h"
-#include "worker/cpu/settings.h"
-#include "worker/engine.h"
+#include "worker/cpu/compile/settings.h"
+#include "worker/interface/engine.h"
 
 namespace pararuby::test {
 
@@ -62,7 +62,7 @@ class Client {
     return entries;
   }
 
-  TaskResult run(const Stage& stage, const Task& task, const Caller& caller = {}) {
+  TaskResult run(const Stage& stage, const Task& task, const CallContext& caller = {}) {
     return worker_->run(SealedStage(stage), task, caller);
   }
 

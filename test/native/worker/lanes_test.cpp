@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/math_functions.h"
 #include "proto/dtypes.h"
-#include "proto/math_functions.h"
 #include "test/native/worker/harness.h"
 #include "test/native/worker/interpreter.h"
 

@@ -71,7 +71,7 @@ class Matrices : public testing::Test {
   }
 };
 
-TEST_F(Matrices, MakesAnyStretchOfAProduct) {
+TEST_F(Matrices, MakesAnyRangeOfAProduct) {
   const std::vector<double> whole{6, 7, 12, 13};
   for (Word begin = 0; begin <= 4; ++begin) {
     for (Word end = begin; end <= 4; ++end) {

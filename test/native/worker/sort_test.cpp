@@ -20,7 +20,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::array<std::size_t, 3> kSortSizes{777, 32'768, 100'003};
 
 void sort_in_place(Dtype dtype, const std::vector<std::byte*>& columns, std::size_t count,
-                   unsigned threads, const Caller& caller = {}) {
+                   unsigned threads, const CallContext& caller = {}) {
   Dtypes dtypes;
   dtypes.Resize(static_cast<int>(columns.size()), dtype);
   const ThreadTeam team(threads);
@@ -180,7 +180,7 @@ TEST(Sort, PairsThatAreCutFirstNeedOnlyAPartOfACopy) {
 }
 
 TEST(Sort, OnlyASmallOneRunsOnAThreadThatMayNotWait) {
-  const Caller hurried{.stop = {}, .may_wait = false};
+  const CallContext hurried{.stop = {}, .may_wait = false};
   Entries bits = make(DTYPE_UINT64, Spread::kAllBits, 50'000);
   EXPECT_THROW(sort_in_place(DTYPE_UINT64, {start_of(bits)}, bits.size(), 2, hurried), WouldWait);
   sort_in_place(DTYPE_UINT64, {start_of(bits)}, 1000, 2, hurried);
@@ -189,11 +189,11 @@ TEST(Sort, OnlyASmallOneRunsOnAThreadThatMayNotWait) {
 
 TEST(Sort, ACrewStartsNothingAfterACancellation) {
   std::stop_source source;
-  const Caller caller{source.get_token()};
+  const CallContext caller{source.get_token()};
   const ThreadTeam team(2);
   std::atomic<int> calls = 0;
   error_from(ErrorKind::kCancelled, [&] {
-    sort::Crew(team, 2, caller).for_each(1000, [&](Word) {
+    sort::SortThreads(team, 2, caller).for_each(1000, [&](Word) {
       ++calls;
       source.request_stop();
     });

@@ -2,14 +2,13 @@
 #include <random>
 
 #include "test/native/worker/harness.h"
-#include "worker/schedule/window.h"
+#include "worker/execute/window.h"
 #include "worker/store/ranges.h"
 
 namespace pararuby::test {
 namespace {
 
-using schedule::Stretch;
-using schedule::Window;
+using execute::Window;
 
 TEST(Ranges, HaveTheGapsOfASetOfFlags) {
   std::mt19937 random(1);
@@ -70,7 +69,7 @@ Words contents_of(const Window::Entries& entries) {
   return {words, words + bytes.size / sizeof(Word)};
 }
 
-TEST(Window, GivesEachStretchAllThatItReaches) {
+TEST(Window, GivesEachRangeAllThatItReaches) {
   std::mt19937 random(2);
   const auto between = [&](Word low, Word high) {
     return std::uniform_int_distribution(low, high)(random);
@@ -87,7 +86,7 @@ TEST(Window, GivesEachStretchAllThatItReaches) {
     const Word end = std::accumulate(counts.begin(), counts.end(), message.first());
     const Window window(message, DTYPE_INT64, add_parts(message, counts));
 
-    for (Stretch cut{0, between(0, 9)}; cut.end < 50;) {
+    for (IndexRange cut{0, between(0, 9)}; cut.end < 50;) {
       cut = {cut.end, window.next_seam({cut.end, 50})};
       ASSERT_GT(cut.size(), 0) << trial;
       const Window::Entries entries = window.entries_for(cut, {});

@@ -1,20 +1,20 @@
-#include "worker/turns.h"
+#include "support/turns.h"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 #include <thread>
 
-#include "worker/sort/crew.h"
-#include "worker/store/system_limits.h"
-#include "worker/thread_team.h"
+#include "support/system_limits.h"
+#include "support/thread_team.h"
+#include "worker/sort/sort_threads.h"
 
 namespace pararuby::cpu {
 namespace {
 
 // Neither piece of work ends until the team's one helper has come to both, and come back to each.
 TEST(Turns, AHelperGoesRoundAllThatIsRunning) {
-  if (store::system_core_limit() < 2) GTEST_SKIP() << "one core has no helpers";
+  if (system_core_limit() < 2) GTEST_SKIP() << "one core has no helpers";
   const ThreadTeam team(2);
   std::atomic<int> first_visits = 0;
   std::atomic<int> second_visits = 0;
@@ -38,17 +38,17 @@ TEST(Turns, AHelperGoesRoundAllThatIsRunning) {
 
 // Each sort has items for a minute, unless the helper has worked on both.
 TEST(Turns, AHelperGoesRoundSorts) {
-  if (store::system_core_limit() < 2) GTEST_SKIP() << "one core has no helpers";
+  if (system_core_limit() < 2) GTEST_SKIP() << "one core has no helpers";
   constexpr std::int64_t kItems = 60'000;
   const ThreadTeam team(2);
-  const Caller caller;
+  const CallContext caller;
   std::atomic<bool> helped_first = false;
   std::atomic<bool> helped_second = false;
   std::atomic<std::int64_t> done = 0;
   std::atomic<std::int64_t> waits = 0;
   const auto run = [&](std::atomic<bool>& helped) {
     const std::thread::id owner = std::this_thread::get_id();
-    sort::Crew(team, 2, caller).for_each(kItems, [&](std::int64_t /*item*/) {
+    sort::SortThreads(team, 2, caller).for_each(kItems, [&](std::int64_t /*item*/) {
       ++done;
       if (std::this_thread::get_id() != owner) helped = true;
       if (helped_first && helped_second) return;

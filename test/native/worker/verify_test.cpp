@@ -1,17 +1,17 @@
-#include "worker/verify/verify.h"
+#include "ir/verify.h"
 
 #include <random>
 
+#include "ir/limits.h"
 #include "test/native/worker/harness.h"
 #include "test/native/worker/random_function.h"
-#include "worker/verify/limits.h"
-#include "worker/verify/task.h"
+#include "worker/execute/verify_task.h"
 
 namespace pararuby::test {
 namespace {
 
 std::string refusal_of(const Stage& stage) {
-  return error_from(ErrorKind::kInvalidRequest, [&] { verify::verify_stage(stage); });
+  return error_from(ErrorKind::kInvalidRequest, [&] { ir::verify_stage(stage); });
 }
 
 // Of a store stage whose function is this code and then a RETURN of nothing.
@@ -117,11 +117,11 @@ TEST(VerifyStage, StatesItsLimits) {
   EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.scratch(TYPE_BOOL, 1U << 31); }),
                        "scratch entries are more than"));
   EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
-                         for (int i = 0; i <= verify::kDeepestNesting; ++i) b.add(OPCODE_BLOCK);
+                         for (int i = 0; i <= ir::kDeepestNesting; ++i) b.add(OPCODE_BLOCK);
                        }),
                        "nested scopes are more than the limit of 500"));
   EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
-                         for (int i = 0; i < verify::kMostInstructions; ++i) b.index();
+                         for (int i = 0; i < ir::kMostInstructions; ++i) b.index();
                        }),
                        "instructions are more than"));
 }
@@ -131,8 +131,7 @@ TEST(VerifyStage, TheDeepestNestingRuns) {
     if (depth == 0) return b.index();
     return b.block({TYPE_INTEGER}, [&] { b.leave(0, {nest(b, depth - 1)}); })[0];
   };
-  const Stage stage =
-      store_stage([&](Builder& b) { return Values{nest(b, verify::kDeepestNesting)}; });
+  const Stage stage = store_stage([&](Builder& b) { return Values{nest(b, ir::kDeepestNesting)}; });
   for (const Toolchain& toolchain : toolchains()) {
     if (toolchain.instruction_set != "portable") continue;
     Client client(toolchain.settings());
@@ -174,7 +173,7 @@ store::Chunks as_chunks(const std::vector<Bytes>& columns) {
 std::string refusal_of(const Stage& stage, const Task& task, const std::vector<Bytes>& inputs = {},
                        const std::vector<Bytes>& tables = {}) {
   return error_from(ErrorKind::kInvalidRequest, [&] {
-    verify::verify_task(stage, task, as_chunks(inputs), as_chunks(tables));
+    execute::verify_task(stage, task, as_chunks(inputs), as_chunks(tables));
   });
 }
 
@@ -206,22 +205,22 @@ TEST(VerifyTask, HoldsAStageToItsShortParameters) {
   stage.add_parameters(TYPE_INTEGER);
   stage.add_parameters(TYPE_FLOAT64);
   stage.add_short_parameters(0);
-  EXPECT_NO_THROW(verify::verify_stage(stage));
-  EXPECT_NO_THROW(verify::verify_task(stage, task_of(1, {(1L << 31) - 1, -1}), {}, {}));
+  EXPECT_NO_THROW(ir::verify_stage(stage));
+  EXPECT_NO_THROW(execute::verify_task(stage, task_of(1, {(1L << 31) - 1, -1}), {}, {}));
   for (const Word outside : {-1L, 1L << 31}) {
     EXPECT_TRUE(mentions(refusal_of(stage, task_of(1, {outside, 0})), "not as short"));
   }
   stage.add_short_parameters(0);
   for (const std::uint32_t second : {0, 1, 2}) {
     stage.set_short_parameters(1, second);
-    EXPECT_THROW(verify::verify_stage(stage), Error);
+    EXPECT_THROW(ir::verify_stage(stage), Error);
   }
 }
 
 TEST(VerifyTask, HoldsAStageToItsShortIndices) {
   Stage stage = first_of_two();
   stage.set_short_indices(true);
-  EXPECT_NO_THROW(verify::verify_task(stage, task_of(1L << 31), {}, {}));
+  EXPECT_NO_THROW(execute::verify_task(stage, task_of(1L << 31), {}, {}));
   EXPECT_TRUE(mentions(refusal_of(stage, task_of((1L << 31) + 1)), "too high"));
   stage.add_tables(DTYPE_UINT8);
   Task task = task_of(1);
@@ -241,7 +240,7 @@ TEST(VerifyTask, RefusesNodesThatAreNotTheTrees) {
     return task;
   };
   const Stage stage = first_of_two();
-  EXPECT_NO_THROW(verify::verify_task(stage, with_nodes({{2, 1}, {4, 2}}), {}, {}));
+  EXPECT_NO_THROW(execute::verify_task(stage, with_nodes({{2, 1}, {4, 2}}), {}, {}));
   EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{6, 2}})), "no node of level 2 at 6"));
   EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{0, 64}})), "no node of level 64"));
   EXPECT_TRUE(mentions(refusal_of(stage, with_nodes({{0, 1}, {4, 2}})), "gap or overlap"));
@@ -262,7 +261,7 @@ Stage running_first() {
 }
 
 TEST(VerifyStage, ChecksAllThreeFunctionsOfAScan) {
-  EXPECT_NO_THROW(verify::verify_stage(running_first()));
+  EXPECT_NO_THROW(ir::verify_stage(running_first()));
   const auto refusal_after = [](const std::function<void(Stage::Scan&)>& change) {
     Stage stage = running_first();
     change(*stage.mutable_scan());
@@ -290,7 +289,7 @@ Stage first_in_order() {
 }
 
 TEST(VerifyStage, ChecksTheStateOfAFold) {
-  EXPECT_NO_THROW(verify::verify_stage(first_in_order()));
+  EXPECT_NO_THROW(ir::verify_stage(first_in_order()));
   const auto refusal_after = [](const std::function<void(Stage&)>& change) {
     Stage stage = first_in_order();
     change(stage);
@@ -323,7 +322,7 @@ TEST(VerifyStage, ChecksWhatSelectsAndCountsAreGiven) {
   stage.mutable_select();
   EXPECT_TRUE(mentions(refusal_of(stage), "after its bool, element gives (TYPE_INTEGER)"));
   stage.mutable_select()->add_outputs(DTYPE_UINT8);
-  EXPECT_NO_THROW(verify::verify_stage(stage));
+  EXPECT_NO_THROW(ir::verify_stage(stage));
   for (Stage other : {first_of_two(), store_stage([](Builder&) { return Values{}; })}) {
     other.mutable_select();
     EXPECT_TRUE(mentions(refusal_of(other), "needs a bool first"));
@@ -392,7 +391,7 @@ TEST(VerifyTask, AScanNeedsWholeNodesFromTheStart) {
   node.add_value(0);
   EXPECT_TRUE(mentions(refusal_of(stage, task), "all earlier elements"));
   task.set_only_nodes(true);
-  EXPECT_NO_THROW(verify::verify_task(stage, task, {}, {}));
+  EXPECT_NO_THROW(execute::verify_task(stage, task, {}, {}));
 
   task.set_begin(6);
   node.set_begin(0);
@@ -412,21 +411,20 @@ TEST(VerifyTask, RefusesWindowsOutsideTheirChunksOrTheIntegers) {
     window.set_period(1);
     window.add_parts()->set_count(4);
     change(window);
-    verify::verify_task(stage, task, {}, {}, {as_chunks({Bytes{nullptr, 16}})});
+    execute::verify_task(stage, task, {}, {}, {as_chunks({Bytes{nullptr, 16}})});
   };
   EXPECT_NO_THROW(verify_after([](auto&) {}));
   const std::vector<std::pair<Change, std::string>> cases{
       {[](auto& w) { w.mutable_parts(0)->set_offset(1); }, "4 entries, not 4 from 1"},
       {[](auto& w) { w.mutable_parts(0)->set_offset(-1); }, "4 entries, not 4 from -1"},
       {[](auto& w) { w.mutable_parts(0)->set_count(kMin); }, "4 entries, not -"},
-      {[](auto& w) { w.set_first(verify::kFarthestEntry); }, "holds entries that are too far"},
+      {[](auto& w) { w.set_first(ir::kFarthestEntry); }, "holds entries that are too far"},
       {[](auto& w) { w.set_first(kMin); }, "holds entries that are too far"},
       {[](auto& w) { w.set_period(0); }, "a period of 0"},
       {[](auto& w) { w.set_low(1); }, "ends before it begins"},
       {[](auto& w) { w.set_low(kMin); }, "reaches entries that are too far"},
       {[](auto& w) { w.set_high(kMax); }, "reaches entries that are too far"},
-      {[](auto& w) { w.set_step(verify::kFarthestEntry / 7); },
-       "reaches entries that are too far"}};
+      {[](auto& w) { w.set_step(ir::kFarthestEntry / 7); }, "reaches entries that are too far"}};
   for (const auto& each : cases) {
     EXPECT_TRUE(mentions(error_from(ErrorKind::kInvalidRequest, [&] { verify_after(each.first); }),
                          each.second));

@@ -6,14 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "worker/cpu/runner.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/tile_queue.h"
 #include "worker/cpu/sinks/sinks.h"
-#include "worker/cpu/tile_queue.h"
 
 namespace pararuby::cpu {
 namespace {
-
-using schedule::Stretch;
 
 constexpr std::int64_t kMostOwnBins = std::int64_t{8} << 20;  // of all threads together
 // An addition has to wait for the last one to the same entry. So neighbouring lanes get different
@@ -25,7 +23,7 @@ constexpr std::int64_t kMostCopiedBins = 2048;
 // the elements do.
 std::int64_t copies_for(const Work& work) {
   const std::int64_t bins = std::max<std::int64_t>(work.job.task().bins(), 1);
-  const std::int64_t affordable = std::min(work.stretch.size(), kMostOwnBins) / work.threads / bins;
+  const std::int64_t affordable = std::min(work.indices.size(), kMostOwnBins) / work.threads / bins;
   return std::min(affordable, std::clamp<std::int64_t>(kMostCopiedBins / bins, 1, kMostCopies));
 }
 
@@ -51,8 +49,8 @@ class Counter {
                            .recent = own_};
   }
 
-  void count(Stretch tile) {
-    runner_.cover(tile, [this](Stretch piece) { return runner_.run(piece); });
+  void count(IndexRange tile) {
+    runner_.cover(tile, [this](IndexRange piece) { return runner_.run(piece); });
   }
 
   void add_to_job() const {
@@ -76,7 +74,7 @@ class Counter {
   std::int64_t copies_;  // with none, the thread has only its recent bins
   std::int64_t stride_;
   std::int64_t words_;
-  Runner runner_;
+  GroupRunner runner_;
   std::int64_t* own_;
 };
 
@@ -105,7 +103,7 @@ class IdleCounters {
 }  // namespace
 
 void write_count(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   writer.include("sinks");
   writer.open_run();
   code.line("const Integer bins = call.bins.count;");
@@ -122,12 +120,12 @@ void write_count(ProgramWriter& writer) {
 }
 
 void run_count(const Work& work) {
-  TileQueue queue(work, work.stretch.begin);
+  TileQueue queue(work, work.indices.begin);
   IdleCounters idle;
   work.on_threads([&] {
     std::unique_ptr<Counter> counter = idle.take();
     if (!counter) counter = std::make_unique<Counter>(work);
-    if (queue.drain([&](Stretch tile) { counter->count(tile); })) return counter->add_to_job();
+    if (queue.drain([&](IndexRange tile) { counter->count(tile); })) return counter->add_to_job();
     idle.give(std::move(counter));
   });
   while (const std::unique_ptr<Counter> counter = idle.take()) counter->add_to_job();

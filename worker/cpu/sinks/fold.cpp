@@ -7,19 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "ir/passes/if_conversion.h"
+#include "ir/stage.h"
 #include "proto/dtypes.h"
-#include "proto/stage.h"
-#include "worker/codegen/if_conversion.h"
-#include "worker/codegen/spelling.h"
-#include "worker/cpu/runner.h"
+#include "support/turns.h"
+#include "worker/cpu/run/group_runner.h"
 #include "worker/cpu/sinks/sinks.h"
-#include "worker/turns.h"
+#include "worker/emit/spelling.h"
 
 namespace pararuby::cpu {
 namespace {
-
-using codegen::text;
-using schedule::Stretch;
 
 constexpr int kLongestUnrolledStep = 32;
 
@@ -31,7 +28,7 @@ std::set<std::string> selected_constants(const v1::Function& function) {
     if (instruction.opcode() == v1::OPCODE_CONSTANT &&
         function.values(static_cast<int>(instruction.results(0))) == v1::TYPE_FLOAT64) {
       constants[instruction.results(0)] =
-          codegen::spell_constant(v1::TYPE_FLOAT64, instruction.immediate());
+          emit::spell_constant(v1::TYPE_FLOAT64, instruction.immediate());
     }
     if (instruction.opcode() != v1::OPCODE_SELECT) continue;
     for (const std::uint32_t operand : instruction.operands()) {
@@ -61,7 +58,7 @@ class StepDialect : public GroupDialect {
     const auto number = static_cast<int>(instruction.immediate());
     if (number < step_.results_size()) return text("state", number);
     const int column = number - step_.results_size() + (is_keyed_ ? 1 : 0);
-    return codegen::spell_from_word(step_.arguments(number), text("items", column, "[lane]"));
+    return emit::spell_from_word(step_.arguments(number), text("items", column, "[lane]"));
   }
 
   [[nodiscard]] std::string result(int column, const std::string& value) const override {
@@ -93,7 +90,7 @@ class ConvertedStepDialect final : public StepDialect {
 
 void write_step(ProgramWriter& writer) {
   const v1::Stage& stage = writer.stage();
-  const auto converted = codegen::if_converted(stage.fold().step());
+  const auto converted = ir::if_converted(stage.fold().step());
   if (converted) {
     writer.include("branchless");
     writer.write_scalar(*converted, "converted", ConvertedStepDialect(stage, writer.group_size()));
@@ -107,8 +104,8 @@ void write_step(ProgramWriter& writer) {
 void write_state_loads(ProgramWriter& writer, const char* place) {
   const v1::Stage::Fold& fold = writer.stage().fold();
   for (int i = 0; i < fold.outputs_size(); ++i) {
-    writer.code().line(codegen::spell_type(fold.step().results(i), false), " state", i, " = ",
-                       codegen::spell_from_entry(fold.outputs(i), text("states", i, place)), ";");
+    writer.code().line(emit::spell_type(fold.step().results(i), false), " state", i, " = ",
+                       emit::spell_from_entry(fold.outputs(i), text("states", i, place)), ";");
   }
 }
 
@@ -131,15 +128,15 @@ class Folder {
     runner_.call().bins.count = work.job.task().bins();
   }
 
-  // The stretch that ends at this restart, or at the task's end.
+  // The range that ends at this restart, or at the task's end.
   void fold(int number) {
     const v1::Task& task = work_.job.task();
-    Stretch rest{number == 0 ? task.begin() : task.restarts(number - 1),
-                 number == task.restarts_size() ? task.end() : task.restarts(number)};
+    IndexRange rest{number == 0 ? task.begin() : task.restarts(number - 1),
+                    number == task.restarts_size() ? task.end() : task.restarts(number)};
     start();
     while (!rest.empty()) {
-      const Stretch tile{rest.begin, rest.begin + std::min(rest.size(), work_.largest_tile)};
-      if (!runner_.cover(tile, [this](Stretch piece) { return run(piece); })) return;
+      const IndexRange tile{rest.begin, rest.begin + std::min(rest.size(), work_.largest_tile)};
+      if (!runner_.cover(tile, [this](IndexRange piece) { return run(piece); })) return;
       work_.job.note_progress(tile.size());
       rest.begin = tile.end;
     }
@@ -160,14 +157,14 @@ class Folder {
     }
   }
 
-  kernels::Status run(Stretch piece) {
+  kernels::Status run(IndexRange piece) {
     if (fold_.keeps() == v1::Stage::Fold::KEEPS_EACH) runner_.aim_at_job(piece.begin);
     return runner_.run(piece);
   }
 
   const Work& work_;
   const v1::Stage::Fold& fold_;
-  Runner runner_;
+  GroupRunner runner_;
   std::int64_t* room_;
   std::vector<void*> states_;
 };
@@ -175,7 +172,7 @@ class Folder {
 }  // namespace
 
 void write_fold(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const v1::Stage::Fold& fold = writer.stage().fold();
   const bool is_keyed = folds_by_key(writer.stage());
   const bool keeps_each = fold.keeps() == v1::Stage::Fold::KEEPS_EACH;
@@ -183,7 +180,7 @@ void write_fold(ProgramWriter& writer) {
   writer.open_run();
   if (keeps_each) writer.write_output_pointers();
   for (int i = 0; i < fold.outputs_size(); ++i) {
-    code.line("auto* const states", i, " = static_cast<", codegen::spell_dtype(fold.outputs(i)),
+    code.line("auto* const states", i, " = static_cast<", emit::spell_dtype(fold.outputs(i)),
               "*>(call.states[", i, "]);");
   }
   if (!is_keyed) write_state_loads(writer, "[0]");

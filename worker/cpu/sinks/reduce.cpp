@@ -1,20 +1,19 @@
 #include <algorithm>
 #include <utility>
 
-#include "worker/cpu/runner.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/tile_queue.h"
 #include "worker/cpu/sinks/sinks.h"
 #include "worker/cpu/sinks/tree.h"
-#include "worker/cpu/tile_queue.h"
 
 namespace pararuby::cpu {
 namespace {
 
+using execute::NodeStack;
 using kernels::Status;
-using schedule::NodeStack;
-using schedule::Stretch;
 
 void write_lanewise_reduction(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int columns = writer.columns();
   writer.open_run();
   for (int column = 0; column < columns; ++column) code.line("Integers total", column, "#{};");
@@ -41,13 +40,13 @@ class Reducer {
       : work_(work),
         group_size_(work.group_size()),
         columns_(work.stage.element().results_size()),
-        level_words_(level_words(work, std::min(work.stretch.size(), kLargestTile))),
+        level_words_(level_words(work, std::min(work.indices.size(), kLargestTile))),
         runner_(work, level_words_ + columns_) {
     runner_.call().levels = runner_.take(level_words_);
     node_ = runner_.take(columns_);
   }
 
-  void reduce(Stretch tile) {
+  void reduce(IndexRange tile) {
     NodeStack nodes = work_.job.new_node_stack();
     while (!tile.empty()) {
       std::int64_t size = largest_node(tile, kLargestTile);
@@ -61,7 +60,7 @@ class Reducer {
 
  private:
   // These return false if there is no point in going on to higher indices.
-  bool reduce_piece(Stretch piece, NodeStack& nodes) {
+  bool reduce_piece(IndexRange piece, NodeStack& nodes) {
     const Status status = runner_.run(piece);
     if (status != Status::kFaulted) return status == Status::kDone && push_nodes(piece, nodes);
     if (piece.size() == 1) {
@@ -78,7 +77,7 @@ class Reducer {
 
   // The kernel has left one node in each lane. If the order is free they are not truly those nodes,
   // but they merge into the right one for the whole piece.
-  bool push_nodes(Stretch piece, NodeStack& nodes) {
+  bool push_nodes(IndexRange piece, NodeStack& nodes) {
     const unsigned level = piece.size() > group_size_ ? level_of(piece.size() / group_size_) : 0;
     const std::int64_t* words = runner_.call().levels;
     if (!work_.stage.reduce().any_order()) words += level * group_size_ * columns_;
@@ -95,7 +94,7 @@ class Reducer {
   std::int64_t group_size_;
   int columns_;
   std::int64_t level_words_;
-  Runner runner_;
+  GroupRunner runner_;
   std::int64_t* node_;  // one value
 };
 
@@ -114,12 +113,12 @@ void run_reduce(const Work& work) {
   TileQueue queue(work, 0);  // nodes are aligned in the array
   work.on_threads([&] {
     Reducer reducer(work);
-    queue.drain([&](Stretch tile) { reducer.reduce(tile); });
+    queue.drain([&](IndexRange tile) { reducer.reduce(tile); });
   });
 }
 
 void merge_earlier_nodes(const Work& work) {
-  const Runner runner(work);
+  const GroupRunner runner(work);
   NodeStack nodes = work.job.new_node_stack();
   for (const v1::TreeNode& node : work.job.task().earlier_nodes()) {
     if (!nodes.push(node.begin(), node.level(), node.value().data(), runner.combiner())) break;

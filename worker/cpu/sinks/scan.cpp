@@ -5,17 +5,16 @@
 #include <utility>
 #include <vector>
 
-#include "worker/cpu/relay.h"
-#include "worker/cpu/runner.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/relay.h"
 #include "worker/cpu/sinks/sinks.h"
 #include "worker/cpu/sinks/tree.h"
 
 namespace pararuby::cpu {
 namespace {
 
+using execute::NodeStack;
 using kernels::Status;
-using schedule::NodeStack;
-using schedule::Stretch;
 
 // A scan's nodes so far, and the prefix that ends with each. One is worked out only when it is
 // asked for, so that a combination that nothing needs cannot fault.
@@ -25,14 +24,14 @@ class Prefixes {
 
   [[nodiscard]] NodeStack& nodes() { return nodes_; }
 
-  bool push(Stretch node, const std::int64_t* value, const schedule::Combine& combine) {
+  bool push(IndexRange node, const std::int64_t* value, const execute::Combine& combine) {
     if (!nodes_.push(node.begin, level_of(node.size()), value, combine)) return false;
     known_ = std::min(known_, nodes_.nodes().size() - 1);
     return true;
   }
 
   // Null if `combine` failed. There is at least one node.
-  const std::int64_t* last(const schedule::Combine& combine) {
+  const std::int64_t* last(const execute::Combine& combine) {
     const std::size_t count = nodes_.nodes().size();
     words_.resize(std::max(words_.size(), (count + 1) * columns_));
     for (; known_ < count; ++known_) {
@@ -87,24 +86,24 @@ class Scanner final : public Relay::Member {
 
   [[nodiscard]] Prefixes& prefixes() { return prefixes_; }
 
-  // For any stretch, on this thread alone.
-  bool scan(Stretch stretch) {
-    while (!stretch.empty()) {
-      Stretch piece{stretch.begin, stretch.begin + largest_node(stretch, tile_size_)};
+  // For any range, on this thread alone.
+  bool scan(IndexRange indices) {
+    while (!indices.empty()) {
+      IndexRange piece{indices.begin, indices.begin + largest_node(indices, tile_size_)};
       // The kernel needs a prefix to start from, and a level to go down to.
       if (piece.begin == 0 || piece.size() < work_.executable.layout.smallest_tree()) {
-        piece.end = piece.begin + std::min(stretch.size(), group_size_ - piece.begin % group_size_);
+        piece.end = piece.begin + std::min(indices.size(), group_size_ - piece.begin % group_size_);
         if (!scan_few(piece)) return false;
       } else {
         prepare(piece);
         if (!complete_node(piece)) return false;
       }
-      stretch.begin = piece.end;
+      indices.begin = piece.end;
     }
     return true;
   }
 
-  const std::int64_t* prepare(Stretch tile) override {
+  const std::int64_t* prepare(IndexRange tile) override {
     is_prepared_ = runner_.run(tile) == Status::kDone;
     if (!is_prepared_) return nullptr;
     const std::int64_t* const lanes =
@@ -118,7 +117,7 @@ class Scanner final : public Relay::Member {
     return is_prepared_ ? top_node(1) : nullptr;
   }
 
-  bool pass(Stretch tile, const std::int64_t* summary) override {
+  bool pass(IndexRange tile, const std::int64_t* summary) override {
     if (summary != nullptr) return prefixes_.push(tile, summary, runner_.combiner());
     if (!stand_in_) stand_in_ = std::make_unique<Scanner>(work_, tile_size_, prefixes_, false);
     std::swap(prefixes_, stand_in_->prefixes_);
@@ -127,19 +126,19 @@ class Scanner final : public Relay::Member {
     return passed;
   }
 
-  bool complete(Stretch tile) override {
+  bool complete(IndexRange tile) override {
     if (!complete_node(tile)) return false;
     note_progress(work_, tile, with_outputs_);
     return true;
   }
 
   // A pass that only prepares for the one with outputs is no progress of its own.
-  static void note_progress(const Work& work, Stretch done, bool with_outputs) {
+  static void note_progress(const Work& work, IndexRange done, bool with_outputs) {
     if (with_outputs || work.job.task().only_nodes()) work.job.note_progress(done.size());
   }
 
  private:
-  bool complete_node(Stretch node) {
+  bool complete_node(IndexRange node) {
     if (is_prepared_) {
       if (!with_outputs_) return prefixes_.push(node, top_node(1), runner_.combiner());
       saved_ = prefixes_;
@@ -150,7 +149,7 @@ class Scanner final : public Relay::Member {
     return scan({node.begin, middle}) && scan({middle, node.end});
   }
 
-  bool sweep_down(Stretch node) {
+  bool sweep_down(IndexRange node) {
     kernels::Call& call = runner_.call();
     if (!copy_last_prefix(carry_) || !prefixes_.push(node, top_node(1), runner_.combiner()) ||
         !copy_last_prefix(top_prefix(1))) {
@@ -177,7 +176,7 @@ class Scanner final : public Relay::Member {
   }
 
   // For one group or less.
-  bool scan_few(Stretch piece) {
+  bool scan_few(IndexRange piece) {
     const Status status = runner_.run(piece);
     if (status == Status::kStopped) return false;
     if (status == Status::kFaulted && piece.size() == 1) {
@@ -244,7 +243,7 @@ class Scanner final : public Relay::Member {
   std::int64_t columns_;
   bool with_outputs_;
   bool is_prepared_ = false;
-  Runner runner_;
+  GroupRunner runner_;
   Prefixes prefixes_;
   Prefixes saved_;
   std::unique_ptr<Scanner> stand_in_;  // for the tiles of threads that are late
@@ -262,8 +261,8 @@ bool run_scan(const Work& work, NodeStack& nodes, bool with_outputs) {
       Relay::tile_size(work, 2L * columns * std::int64_t{sizeof(std::int64_t)});
   Scanner edges(work, tile_size, Prefixes(nodes, columns), with_outputs);
 
-  for (Stretch rest = work.stretch; !rest.empty();) {
-    Stretch part = rest;
+  for (IndexRange rest = work.indices; !rest.empty();) {
+    IndexRange part = rest;
     if (rest.begin == 0 || rest.begin % tile_size != 0 || rest.size() < tile_size) {
       part.end = rest.begin + std::min(rest.size(), tile_size - rest.begin % tile_size);
       if (!edges.scan(part)) return false;

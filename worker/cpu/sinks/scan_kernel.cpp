@@ -3,14 +3,12 @@
 // parent combined with it.
 #include <string>
 
-#include "worker/codegen/spelling.h"
 #include "worker/cpu/sinks/sinks.h"
 #include "worker/cpu/sinks/tree.h"
+#include "worker/emit/spelling.h"
 
 namespace pararuby::cpu {
 namespace {
-
-using codegen::text;
 
 // Defines the arguments of `finish` as one of the two groups of prefixes below a group of parents.
 void write_children(ProgramWriter& writer, int half) {
@@ -28,7 +26,7 @@ void write_children(ProgramWriter& writer, int half) {
 
 // Defines the prefixes of a group of parents, and those of their left children.
 void write_level_step(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int columns = writer.columns();
   for (int column = 0; column < columns; ++column) code.line("Integers left", column, "#;");
   code.open();
@@ -48,7 +46,7 @@ void write_level_step(ProgramWriter& writer) {
 }
 
 void write_lower_prefixes(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   for (const int half : {0, 1}) {
     code.open();
     write_children(writer, half);
@@ -74,7 +72,7 @@ void write_carry(ProgramWriter& writer) {
 }
 
 void open_levels(ProgramWriter& writer, const char* last_level) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   code.line("Integer nodes = ", writer.group_size(), ";");
   code.open("for (; nodes < ", last_level, "; nodes *= 2)");
   write_carry(writer);
@@ -84,7 +82,7 @@ void open_levels(ProgramWriter& writer, const char* last_level) {
 }
 
 void write_down_in_twos(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   open_levels(writer, "count");
   code.open("if (2 * nodes < count)");
   write_lower_prefixes(writer);
@@ -104,7 +102,7 @@ void write_down_in_twos(ProgramWriter& writer) {
 // The lowest two levels stay in registers, with the four elements below a node in one lane. So most
 // of the work is in the loop that waits for memory anyway.
 void write_down_in_fours(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   open_levels(writer, "count >> 2");
   write_lower_prefixes(writer);
   code.close();
@@ -114,7 +112,7 @@ void write_down_in_fours(ProgramWriter& writer) {
   code.open("for (Integer done = 0; done < count; done += ", writer.group_size(), ")");
   if (writer.stage().inputs_size() > 0) {
     code.line("fetch_for_later<", writer.group_size(), ">(static_cast<const ",
-              codegen::spell_dtype(writer.stage().inputs(0)), "*>(call.upcoming) + done);");
+              emit::spell_dtype(writer.stage().inputs(0)), "*>(call.upcoming) + done);");
   }
   for (int column = 0; column < writer.columns(); ++column) {
     const std::string parents = text("prefixes", column, " + nodes + (done >> 2)");
@@ -139,7 +137,7 @@ void write_down_in_fours(ProgramWriter& writer) {
 }
 
 void write_sweep_down(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   writer.include("sinks");
   writer.open_function("sweep_down");
   writer.write_output_pointers();

@@ -13,15 +13,14 @@
 #endif
 
 #include "proto/dtypes.h"
-#include "worker/cpu/relay.h"
-#include "worker/cpu/runner.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/relay.h"
 #include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::cpu {
 namespace {
 
 using kernels::Status;
-using schedule::Stretch;
 
 // Spares the processor from reading what is about to be overwritten. It fetches `upcoming`
 // meanwhile.
@@ -47,13 +46,13 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size,
 
 struct Output {
   std::size_t entry_bytes;
-  ByteBuffer buffer;  // with addresses for every element of the stretch
+  ByteBuffer buffer;  // with addresses for every element of the range
 };
 
 // A leg needs room for all of its elements, though it may keep few. So it is cut short when that
 // would take more than half of the free memory.
-Stretch reserve_leg(Stretch rest, std::int64_t tile_size, std::int64_t kept,
-                    std::vector<Output>& outputs) {
+IndexRange reserve_leg(IndexRange rest, std::int64_t tile_size, std::int64_t kept,
+                       std::vector<Output>& outputs) {
   std::size_t tile_bytes = 0;
   for (Output& output : outputs) {
     output.buffer.reserve(kept * output.entry_bytes);
@@ -61,7 +60,7 @@ Stretch reserve_leg(Stretch rest, std::int64_t tile_size, std::int64_t kept,
   }
   const std::size_t spare = (memory_limit() - std::min(memory_limit(), memory_used())) / 2;
   const auto tiles = static_cast<std::int64_t>(spare / std::max<std::size_t>(tile_bytes, 1));
-  Stretch leg = Relay::first_leg(rest, tile_size);
+  IndexRange leg = Relay::first_leg(rest, tile_size);
   leg.end = leg.begin + std::min(leg.size(), std::max<std::int64_t>(tiles, 1) * tile_size);
   for (Output& output : outputs) output.buffer.reserve((kept + leg.size()) * output.entry_bytes);
   return leg;
@@ -83,13 +82,13 @@ class Selector final : public Relay::Member {
 
   [[nodiscard]] std::int64_t total() const { return before_; }
 
-  const std::int64_t* prepare(Stretch tile) override {
+  const std::int64_t* prepare(IndexRange tile) override {
     runner_.call().kept = 0;
-    is_prepared_ = runner_.cover(tile, [this](Stretch piece) { return runner_.run(piece); });
+    is_prepared_ = runner_.cover(tile, [this](IndexRange piece) { return runner_.run(piece); });
     return is_prepared_ ? &runner_.call().kept : nullptr;
   }
 
-  bool pass(Stretch tile, const std::int64_t* summary) override {
+  bool pass(IndexRange tile, const std::int64_t* summary) override {
     if (summary == nullptr) {
       if (!stand_in_) stand_in_ = std::make_unique<Selector>(work_, tile_size_, outputs_, 0);
       summary = stand_in_->prepare(tile);
@@ -99,14 +98,14 @@ class Selector final : public Relay::Member {
     return true;
   }
 
-  bool complete(Stretch tile) override {
+  bool complete(IndexRange tile) override {
     if (!is_prepared_) return false;
     const std::int64_t kept = runner_.call().kept;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::size_t bytes = outputs_[i].entry_bytes;
       std::byte* const to = outputs_[i].buffer.data() + before_ * bytes;
       const auto* const from = static_cast<const std::byte*>(runner_.outputs()[i]);
-      if (work_.stretch.size() * bytes >= kLargeOutput) {
+      if (work_.indices.size() * bytes >= kLargeOutput) {
         copy_past_cache(to, from, kept * bytes, Relay::upcoming_input(work_, tile));
       } else {
         std::memcpy(to, from, kept * bytes);
@@ -123,14 +122,14 @@ class Selector final : public Relay::Member {
   std::vector<Output>& outputs_;
   std::int64_t before_;
   bool is_prepared_ = false;
-  Runner runner_;
+  GroupRunner runner_;
   std::unique_ptr<Selector> stand_in_;  // for the tiles of threads that are late
 };
 
 }  // namespace
 
 void write_select(ProgramWriter& writer) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   writer.include("sinks");
   writer.open_run();
   writer.write_output_pointers();
@@ -143,8 +142,8 @@ void write_select(ProgramWriter& writer) {
   code.open();
   std::string pack;
   for (int i = 1; i < writer.columns(); ++i) {
-    pack += codegen::text("store_chosen(output", i - 1, " + kept, ",
-                          writer.entries_of(Role::kElement, i), ", chosen#); ");
+    pack += text("store_chosen(output", i - 1, " + kept, ", writer.entries_of(Role::kElement, i),
+                 ", chosen#); ");
   }
   code.line(pack, "kept += count_lanes(chosen#);");
   code.close();
@@ -158,15 +157,15 @@ void run_select(const Work& work) {
   for (const int dtype : work.stage.select().outputs()) {
     const std::size_t bytes = traits_of(static_cast<v1::Dtype>(dtype)).bytes;
     std::size_t room = 0;
-    if (__builtin_mul_overflow(work.stretch.size(), bytes, &room)) room = SIZE_MAX;
+    if (__builtin_mul_overflow(work.indices.size(), bytes, &room)) room = SIZE_MAX;
     outputs.push_back({bytes, ByteBuffer(std::min(room, memory_limit()))});
   }
   const std::int64_t tile_size =
       Relay::tile_size(work, std::ssize(outputs) * 2 * std::int64_t{sizeof(std::int64_t)});
 
   std::int64_t kept = 0;
-  for (Stretch rest = work.stretch; !rest.empty();) {
-    const Stretch leg = reserve_leg(rest, tile_size, kept, outputs);
+  for (IndexRange rest = work.indices; !rest.empty();) {
+    const IndexRange leg = reserve_leg(rest, tile_size, kept, outputs);
     Relay relay(work, leg, tile_size, 1);
     std::optional<std::int64_t> after;
     work.on_threads([&] {
@@ -183,7 +182,7 @@ void run_select(const Work& work) {
     chunks.push_back(std::make_shared<store::Chunk>(
         std::move(output.buffer).shrink_to(kept * output.entry_bytes)));
   }
-  work.job.add_selected(work.stretch, std::move(chunks));
+  work.job.add_selected(work.indices, std::move(chunks));
 }
 
 }  // namespace pararuby::cpu

@@ -1,8 +1,8 @@
-// Each sink writes its kernel's loop, and runs that kernel over a stretch.
+// Each sink writes its kernel's loop, and runs that kernel over a range.
 #pragma once
 
-#include "worker/cpu/program_writer.h"
-#include "worker/cpu/work.h"
+#include "worker/cpu/emit/program_writer.h"
+#include "worker/cpu/run/work.h"
 
 namespace pararuby::cpu {
 
@@ -17,7 +17,7 @@ void run_reduce(const Work& work);
 void merge_earlier_nodes(const Work& work);
 
 void write_scan(ProgramWriter& writer);
-bool run_scan(const Work& work, schedule::NodeStack& nodes, bool with_outputs);
+bool run_scan(const Work& work, execute::NodeStack& nodes, bool with_outputs);
 
 void write_select(ProgramWriter& writer);
 void run_select(const Work& work);

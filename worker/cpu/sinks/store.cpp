@@ -1,16 +1,15 @@
 #include <cstring>
 
 #include "proto/dtypes.h"
-#include "worker/cpu/crossing.h"
-#include "worker/cpu/runner.h"
+#include "worker/cpu/run/group_runner.h"
+#include "worker/cpu/run/tile_queue.h"
+#include "worker/cpu/run/tiling.h"
 #include "worker/cpu/sinks/sinks.h"
-#include "worker/cpu/tile_queue.h"
 
 namespace pararuby::cpu {
 namespace {
 
 using kernels::Status;
-using schedule::Stretch;
 
 class Storer {
  public:
@@ -23,8 +22,8 @@ class Storer {
   Storer& operator=(const Storer&) = delete;
   ~Storer() { runner_.finish_streaming(); }
 
-  void store(Stretch tile) {
-    runner_.cover(tile, [this](Stretch piece) {
+  void store(IndexRange tile) {
+    runner_.cover(tile, [this](IndexRange piece) {
       if (piece.size() < work_.group_size()) return store_short(piece);
       runner_.aim_at_job(piece.begin);
       return runner_.run(piece);
@@ -32,7 +31,7 @@ class Storer {
   }
 
  private:
-  Status store_short(Stretch piece) {
+  Status store_short(IndexRange piece) {
     std::vector<void*>& outputs = runner_.outputs();
     for (int i = 0; i < columns_; ++i) outputs[i] = padding_ + i * work_.group_size();
     runner_.call().bypass_cache = false;
@@ -46,7 +45,7 @@ class Storer {
 
   const Work& work_;
   int columns_;
-  Runner runner_;
+  GroupRunner runner_;
   std::int64_t* padding_;  // one group for each output
 };
 
@@ -54,7 +53,7 @@ template <class Queue>
 void store_from(Queue queue, const Work& work) {
   work.on_threads([&] {
     Storer storer(work);
-    queue.drain([&](Stretch tile) { storer.store(tile); });
+    queue.drain([&](IndexRange tile) { storer.store(tile); });
   });
 }
 

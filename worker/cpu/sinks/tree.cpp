@@ -6,11 +6,9 @@
 namespace pararuby::cpu {
 namespace {
 
-using codegen::text;
-
 // Deals the waiting group's nodes, and then the new one's, into left and right arguments.
 void write_neighbours(ProgramWriter& writer, int column) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int parts = code.shape().parts;
   code.line("const Integers earlier", column, "# = load(waiting + ", column * writer.group_size(),
             " + @);");
@@ -42,7 +40,7 @@ bool is_constant(const v1::Function& element, int column) {
 // Turns a group's four parts into one vector of nodes of level 2, and goes on up only when four of
 // those have made a group. Dealing the leaves once moves far fewer lanes than dealing each level.
 void write_fours(ProgramWriter& writer, bool keeps_lefts) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int size = writer.group_size();
   code.open("if (count > ", size, ")");
   for (int column = 0; column < writer.columns(); ++column) {
@@ -80,7 +78,7 @@ void write_fours(ProgramWriter& writer, bool keeps_lefts) {
 // A group at level k holds consecutive nodes of 2^k elements. Two of them make one of the next
 // level, so they carry like the digits of a binary counter.
 void write_sweep_up(ProgramWriter& writer, bool keeps_lefts) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int size = writer.group_size();
   const int columns = writer.columns();
   writer.open_run();
@@ -114,7 +112,7 @@ void write_sweep_up(ProgramWriter& writer, bool keeps_lefts) {
 
 void write_vector_node(ProgramWriter& writer, const std::string& name, const std::string& left,
                        const std::string& right, const std::function<void()>& write_combine) {
-  codegen::CodeWriter& code = writer.code();
+  emit::CodeWriter& code = writer.code();
   const int columns = writer.columns();
   for (int column = 0; column < columns; ++column) code.line("Integers ", name, column, ";");
   code.open();
@@ -141,9 +139,9 @@ std::int64_t level_words(const Work& work, std::int64_t largest_piece) {
 
 unsigned level_of(std::int64_t size) { return std::countr_zero(static_cast<std::uint64_t>(size)); }
 
-std::int64_t largest_node(schedule::Stretch stretch, std::int64_t limit) {
-  return std::int64_t{1} << level_of(stretch.begin |
-                                     power_of_two_within(std::min(stretch.size(), limit)));
+std::int64_t largest_node(IndexRange indices, std::int64_t limit) {
+  return std::int64_t{1} << level_of(indices.begin |
+                                     power_of_two_within(std::min(indices.size(), limit)));
 }
 
 }  // namespace pararuby::cpu

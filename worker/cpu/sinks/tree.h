@@ -6,8 +6,8 @@
 #include <functional>
 #include <string>
 
-#include "worker/cpu/program_writer.h"
-#include "worker/cpu/work.h"
+#include "worker/cpu/emit/program_writer.h"
+#include "worker/cpu/run/work.h"
 
 namespace pararuby::cpu {
 
@@ -31,8 +31,8 @@ std::int64_t level_words(const Work& work, std::int64_t largest_piece);
 // The logarithm of a power of two.
 unsigned level_of(std::int64_t size);
 
-// The size of the tree's largest node that begins where the stretch does, fits in it, and is within
+// The size of the tree's largest node that begins where the range does, fits in it, and is within
 // the limit.
-std::int64_t largest_node(schedule::Stretch stretch, std::int64_t limit);
+std::int64_t largest_node(IndexRange indices, std::int64_t limit);
 
 }  // namespace pararuby::cpu

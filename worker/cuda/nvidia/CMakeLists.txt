@@ -34,6 +34,6 @@ add_custom_command(
           --threads 0 ${targets} -gencode=arch=compute_${newest},code=compute_${newest}
           -o "${module}" "${CMAKE_CURRENT_SOURCE_DIR}/radix_sort.cu"
           || "${CMAKE_COMMAND}" -E echo "nvcc failed, so this build leaves a GPU's sorts to the CPU"
-  DEPENDS radix_sort.cu ../radix_sort.h
+  DEPENDS radix_sort.cu ../driver/radix_sort.h
   VERBATIM)
 add_custom_target(pararuby_cub ALL DEPENDS "${module}")

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 #include "worker/cuda/nvidia/blas.h"
 #include "worker/cuda/nvidia/symbols.h"
 

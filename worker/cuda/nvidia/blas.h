@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 #include "worker/cuda/nvidia/toolkit.h"
 
 namespace pararuby::cuda::nvidia {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 
 namespace pararuby::cuda::nvidia {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 #include "worker/cuda/nvidia/toolkit.h"
 
 namespace pararuby::cuda::nvidia {

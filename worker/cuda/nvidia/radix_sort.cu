@@ -3,7 +3,7 @@
 
 #include <cub/device/device_radix_sort.cuh>
 
-#include "worker/cuda/radix_sort.h"
+#include "worker/cuda/driver/radix_sort.h"
 
 namespace pararuby::cuda {
 namespace {

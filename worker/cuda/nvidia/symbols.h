@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 #include "worker/cuda/nvidia/declarations.h"
 
 // Declares a member that points at a library's function, given a member `symbols` before it.

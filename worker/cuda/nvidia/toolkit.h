@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 #include "worker/cuda/nvidia/symbols.h"
 
 namespace pararuby::cuda::nvidia {

@@ -3,26 +3,24 @@
 #include <cstring>
 #include <span>
 
-#include "worker/cuda/runner.h"
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
+#include "worker/cuda/run/batch_runner.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::Stretch;
-
-// The bins stay on the GPU for the whole stretch, and reach the job only when nothing can fail.
-class CountRunner final : public Runner {
+// The bins stay on the GPU for the whole range, and reach the job only when nothing can fail.
+class CountRunner final : public BatchRunner {
  public:
-  CountRunner(const Executable& executable, schedule::Job& job, Stretch stretch)
-      : Runner(executable, job, stretch, false), size_(job.counts().size_bytes()) {
+  CountRunner(const Executable& executable, execute::Job& job, IndexRange indices)
+      : BatchRunner(executable, job, indices, false), size_(job.counts().size_bytes()) {
     call().bins = job.task().bins();
     if (size_ == 0) return;
     call().counts = columns().allocate(size_)->address();
     pipeline().fill(call().counts, 0, size_);
   }
 
-  bool run(Stretch batch) override {
+  bool run(IndexRange batch) override {
     const int level =
         layout().tile_level() +
         (layout().unrolled() ? std::countr_zero<unsigned>(PARARUBY_TUNED(kTilesPerCount)) : 0);
@@ -33,7 +31,7 @@ class CountRunner final : public Runner {
   void keep_results() override {
     const Bytes found = allocate_bytes(size_);
     pipeline().download(found.span(), call().counts);
-    Runner::keep_results();
+    BatchRunner::keep_results();
 
     const std::span<std::int64_t> counts = job().counts();
     for (std::size_t bin = 0; bin < counts.size(); ++bin) {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
 
 namespace pararuby::cuda {
 
-bool ReduceRunner::run(schedule::Stretch batch) {
+bool ReduceRunner::run(IndexRange batch) {
   if (push_nodes(batch, nodes_)) return true;
   job().add_nodes(std::move(nodes_), combine());
   return false;

@@ -7,16 +7,16 @@ namespace pararuby::cuda {
 // The job gets the nodes only at the end or after a fault, so that an exception leaves it none.
 class ReduceRunner final : public TreeRunner {
  public:
-  ReduceRunner(const Executable& executable, schedule::Job& job, schedule::Stretch stretch)
-      : TreeRunner(executable, job, stretch, false, job.task().array_size()),
+  ReduceRunner(const Executable& executable, execute::Job& job, IndexRange indices)
+      : TreeRunner(executable, job, indices, false, job.task().array_size()),
         nodes_(job.new_node_stack()) {}
 
-  bool run(schedule::Stretch batch) override;
+  bool run(IndexRange batch) override;
   void keep_results() override;
   void merge_earlier_nodes();
 
  private:
-  schedule::NodeStack nodes_;
+  execute::NodeStack nodes_;
 };
 
 }  // namespace pararuby::cuda

@@ -7,29 +7,28 @@
 #include <utility>
 #include <vector>
 
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::NodeStack;
-using schedule::Stretch;
+using execute::NodeStack;
 
 constexpr int kScanKernel = 2;
 
 }  // namespace
 
 // With no end to the array, no node is ever cut short.
-ScanRunner::ScanRunner(const Executable& executable, schedule::Job& job, Stretch stretch,
+ScanRunner::ScanRunner(const Executable& executable, execute::Job& job, IndexRange indices,
                        NodeStack nodes, bool with_outputs)
-    : TreeRunner(executable, job, stretch, with_outputs, std::numeric_limits<std::int64_t>::max()),
+    : TreeRunner(executable, job, indices, with_outputs, std::numeric_limits<std::int64_t>::max()),
       nodes_(std::move(nodes)),
       with_outputs_(with_outputs) {
   call().final_nodes = slot_address(0);
   call().earlier_nodes = slot_address(kernels::kLevels);
 }
 
-bool ScanRunner::run(Stretch batch) {
+bool ScanRunner::run(IndexRange batch) {
   if (!with_outputs_) return push_nodes(batch, nodes_);
 
   begin_batch(batch, batch.begin);

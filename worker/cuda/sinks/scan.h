@@ -8,19 +8,19 @@ namespace pararuby::cuda {
 class ScanRunner final : public TreeRunner {
  public:
   // See Kernel::scan.
-  ScanRunner(const Executable& executable, schedule::Job& job, schedule::Stretch stretch,
-             schedule::NodeStack nodes, bool with_outputs);
+  ScanRunner(const Executable& executable, execute::Job& job, IndexRange indices,
+             execute::NodeStack nodes, bool with_outputs);
 
-  bool run(schedule::Stretch batch) override;
-  bool append(const schedule::NodeStack& later);
-  [[nodiscard]] const schedule::NodeStack& nodes() const { return nodes_; }
+  bool run(IndexRange batch) override;
+  bool append(const execute::NodeStack& later);
+  [[nodiscard]] const execute::NodeStack& nodes() const { return nodes_; }
 
  private:
   void send_earlier_nodes();
   void take_final_nodes(std::int64_t end);
   void look_for_earlier_fault();
 
-  schedule::NodeStack nodes_;
+  execute::NodeStack nodes_;
   bool with_outputs_;
 };
 

@@ -3,38 +3,36 @@
 #include <vector>
 
 #include "proto/dtypes.h"
-#include "worker/cuda/runner.h"
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
+#include "worker/cuda/run/batch_runner.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::Stretch;
-
 // The kernel needs room for a whole batch, of which only what it keeps is then copied out.
 constexpr std::size_t kMostRoom = std::size_t{256} << 20;
 
-class SelectRunner final : public Runner {
+class SelectRunner final : public BatchRunner {
  public:
-  SelectRunner(const Executable& executable, schedule::Job& job, Stretch stretch)
-      : Runner(executable, job, stretch, false) {
+  SelectRunner(const Executable& executable, execute::Job& job, IndexRange indices)
+      : BatchRunner(executable, job, indices, false) {
     const Dtypes& outputs = job.stage().select().outputs();
     const std::size_t element_bytes = record_bytes(outputs);
     const std::size_t elements = kMostRoom / std::max<std::size_t>(element_bytes, 1);
     batch_level_ = static_cast<int>(std::bit_width(elements)) - 1;
 
-    const std::int64_t entries = std::min(std::int64_t{1} << batch_level_, stretch.size());
+    const std::int64_t entries = std::min(std::int64_t{1} << batch_level_, indices.size());
     for (int i = 0; i < outputs.size(); ++i) {
       set_output(
           i, room_.emplace_back(columns().allocate(entries * entry_size(outputs[i])))->address());
     }
   }
 
-  [[nodiscard]] Stretch batch_from(std::int64_t begin, int level) const override {
-    return Runner::batch_from(begin, std::min(level, batch_level_));
+  [[nodiscard]] IndexRange batch_from(std::int64_t begin, int level) const override {
+    return BatchRunner::batch_from(begin, std::min(level, batch_level_));
   }
 
-  bool run(Stretch batch) override {
+  bool run(IndexRange batch) override {
     begin_batch(batch, batch.begin);
     clear_posts({0, batch.size()}, 1);
     if (!launch_elements(0, batch.begin, layout().tile_level()) || !end_batch() ||

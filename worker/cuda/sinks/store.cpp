@@ -1,27 +1,26 @@
 #include <span>
 #include <vector>
 
-#include "worker/cuda/runner.h"
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
+#include "worker/cuda/run/batch_runner.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::Stretch;
-
 // Deferring takes memory for each element of a batch.
 constexpr int kDeferringBatchLevel = 20;
 
-class StoreRunner final : public Runner {
+class StoreRunner final : public BatchRunner {
  public:
-  StoreRunner(const Executable& executable, schedule::Job& job, Stretch stretch)
-      : Runner(executable, job, stretch, true) {}
+  StoreRunner(const Executable& executable, execute::Job& job, IndexRange indices)
+      : BatchRunner(executable, job, indices, true) {}
 
-  [[nodiscard]] Stretch batch_from(std::int64_t begin, int level) const override {
-    return Runner::batch_from(begin, job().task().defer_faults() ? kDeferringBatchLevel : level);
+  [[nodiscard]] IndexRange batch_from(std::int64_t begin, int level) const override {
+    return BatchRunner::batch_from(begin,
+                                   job().task().defer_faults() ? kDeferringBatchLevel : level);
   }
 
-  bool run(Stretch batch) override {
+  bool run(IndexRange batch) override {
     begin_batch(batch, batch.begin);
     if (job().task().defer_faults()) {
       const std::size_t size = batch.size() * sizeof(kernels::DeferredFault);
@@ -34,7 +33,7 @@ class StoreRunner final : public Runner {
   }
 
  private:
-  void add_deferred_faults(Stretch batch) {
+  void add_deferred_faults(IndexRange batch) {
     std::vector<kernels::DeferredFault> faults(batch.size());
     pipeline().download(std::as_writable_bytes(std::span(faults)), call().deferred_faults);
     pipeline().finish();

@@ -6,13 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "worker/cuda/tuning.h"
+#include "worker/cuda/emit/tuning.h"
 
 namespace pararuby::cuda {
 namespace {
 
-using schedule::NodeStack;
-using schedule::Stretch;
+using execute::NodeStack;
 
 constexpr int kElementsKernel = 0;
 constexpr int kMergeKernel = 1;
@@ -29,9 +28,9 @@ std::size_t node_words_of(const v1::Stage& stage) { return stage.element().resul
 
 }  // namespace
 
-TreeRunner::TreeRunner(const Executable& executable, schedule::Job& job, Stretch stretch,
+TreeRunner::TreeRunner(const Executable& executable, execute::Job& job, IndexRange indices,
                        bool with_outputs, std::int64_t array_size)
-    : Runner(executable, job, stretch, with_outputs, kSlots * node_words_of(job.stage())),
+    : BatchRunner(executable, job, indices, with_outputs, kSlots * node_words_of(job.stage())),
       array_size_(array_size),
       node_words_(node_words_of(job.stage())),
       combine_(
@@ -39,16 +38,16 @@ TreeRunner::TreeRunner(const Executable& executable, schedule::Job& job, Stretch
   call().fringe = slot_address(0);
 }
 
-Stretch TreeRunner::batch_from(std::int64_t begin, int level) const {
+IndexRange TreeRunner::batch_from(std::int64_t begin, int level) const {
   const std::int64_t size = std::int64_t{1} << level;
-  return {begin, begin + std::min(size - begin % size, stretch().end - begin)};
+  return {begin, begin + std::min(size - begin % size, indices().end - begin)};
 }
 
 DeviceAddress TreeRunner::slot_address(std::int64_t slot) const {
   return findings_address() + slot * node_bytes();
 }
 
-bool TreeRunner::push_nodes(Stretch batch, NodeStack& nodes) {
+bool TreeRunner::push_nodes(IndexRange batch, NodeStack& nodes) {
   // Each pass puts its nodes after those of the pass before, and the last puts one in the top slot.
   int level = layout().tile_level() +
               (layout().unrolled() ? std::countr_zero<unsigned>(PARARUBY_TUNED(kTilesPerWarp)) : 0);
@@ -87,7 +86,7 @@ void TreeRunner::launch_merge(DeviceAddress lower_nodes, int lower_level, std::i
 
 // The batch's largest whole nodes are its fringe, or else its top node. Those to the left of a
 // fault are still needed: with earlier ones, they may fault further left.
-bool TreeRunner::push_found_nodes(Stretch batch, int top_level, std::int64_t sound_end,
+bool TreeRunner::push_found_nodes(IndexRange batch, int top_level, std::int64_t sound_end,
                                   NodeStack& nodes) {
   const std::vector<std::int64_t> found = findings();  // `combine_pair` replaces them
   for (std::int64_t begin = batch.begin; begin < batch.end;) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pararuby/v1/raw.pb.h"
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 
 namespace pararuby::raw {
 

@@ -8,9 +8,9 @@
 #include <memory>
 #include <string_view>
 
-#include "worker/codegen/embedded_files.h"
-#include "worker/raw/kernel.h"
-#include "worker/user_text.h"
+#include "support/user_text.h"
+#include "worker/emit/embedded_files.h"
+#include "worker/interface/raw_kernel.h"
 
 namespace pararuby::raw {
 namespace {
@@ -148,7 +148,7 @@ cuda::Source source_with_signature(const v1::RawKernel& kernel, int architecture
   // Two line ends, in case the source ends in a backslash.
   source.main = {"kernel.cu", kernel.source() +
                                   "\n\ntemplate <class> __global__ void pararuby_signature() {}\n"};
-  for (const auto& [path, contents] : codegen::embedded_files()) {
+  for (const auto& [path, contents] : emit::embedded_files()) {
     if (path == kStandardHeader)
       source.headers.push_back({std::string(path), std::string(contents)});
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "pararuby/v1/raw.pb.h"
-#include "worker/cuda/driver.h"
+#include "worker/cuda/driver/driver.h"
 
 namespace pararuby::raw {
 

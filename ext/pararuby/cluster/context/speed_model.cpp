@@ -1,0 +1,41 @@
+#include "ext/pararuby/cluster/context/speed_model.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace pararuby::cluster {
+namespace {
+
+constexpr std::size_t kPassesToSettle = 3;
+constexpr double kSecondsToSettle = 1;
+constexpr std::size_t kPassesKept = 7;
+constexpr std::size_t kKernelsKept = 1024;
+
+}  // namespace
+
+SpeedModel::Pace SpeedModel::recall(std::uint64_t kernel) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = passes_.find(kernel);
+  if (found == passes_.end()) return {};
+  std::vector<split::Speed::Timing> passes = found->second;
+  const auto rate = [](split::Speed::Timing pass) { return pass.elements / pass.seconds; };
+  std::sort(passes.begin(), passes.end(),
+            [&](auto left, auto right) { return rate(left) < rate(right); });
+  const split::Speed::Timing median = passes[passes.size() / 2];
+  return {rate(median), passes.size() >= kPassesToSettle || median.seconds > kSecondsToSettle};
+}
+
+void SpeedModel::remember(std::uint64_t kernel, split::Speed::Timing pass) {
+  const std::lock_guard lock(mutex_);
+  if (passes_.size() >= kKernelsKept && !passes_.contains(kernel)) passes_.erase(passes_.begin());
+  std::vector<split::Speed::Timing>& passes = passes_[kernel];
+  if (passes.size() == kPassesKept) passes.erase(passes.begin());
+  passes.push_back(pass);
+}
+
+void SpeedModel::forget(std::uint64_t kernel) {
+  const std::lock_guard lock(mutex_);
+  passes_.erase(kernel);
+}
+
+}  // namespace pararuby::cluster

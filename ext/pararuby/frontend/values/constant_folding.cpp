@@ -1,0 +1,110 @@
+#include <cmath>
+
+#include "ext/pararuby/frontend/values/builder.h"
+#include "proto/dtypes.h"
+
+// Folding is for the compiler's own sake: it keeps paths that cannot be taken from adding types.
+// Arithmetic that decides nothing is left to the C++ compiler.
+namespace pararuby::frontend {
+namespace {
+
+Id truth_of(bool value) { return value ? kYes : kNo; }
+
+std::optional<Id> fold_logic(const Builder& builder, v1::Opcode opcode, Id a, Id b) {
+  if (b <= kYes) std::swap(a, b);
+  switch (opcode) {
+    case v1::OPCODE_NOT:
+      if (a <= kYes) return truth_of(a == kNo);
+      if (builder.definition(a).opcode == v1::OPCODE_NOT) return builder.definition(a).operands[0];
+      return std::nullopt;
+    case v1::OPCODE_AND:
+      return a <= kYes ? std::optional(a == kYes ? b : kNo) : std::nullopt;
+    case v1::OPCODE_OR:
+      return a <= kYes ? std::optional(a == kNo ? b : kYes) : std::nullopt;
+    case v1::OPCODE_XOR:
+      if (a == b) return kNo;
+      return a == kNo ? std::optional(b) : std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+template <class Number>
+std::optional<Id> fold_comparison(v1::Opcode opcode, Number a, Number b) {
+  if (opcode == v1::OPCODE_EQUAL) return truth_of(a == b);
+  if (opcode == v1::OPCODE_LESS) return truth_of(a < b);
+  if (opcode == v1::OPCODE_LESS_EQUAL) return truth_of(a <= b);
+  return std::nullopt;
+}
+
+std::optional<Id> fold_integers(Builder& builder, v1::Opcode opcode, v1::Type type, std::int64_t a,
+                                std::int64_t b) {
+  const auto left = static_cast<std::uint64_t>(a);
+  const auto right = static_cast<std::uint64_t>(b);
+  const auto bits = [&](std::uint64_t value) {
+    return builder.integer(static_cast<std::int64_t>(value));
+  };
+  switch (opcode) {
+    case v1::OPCODE_WRAPPING_ADD:
+      return bits(left + right);
+    case v1::OPCODE_WRAPPING_SUBTRACT:
+      return bits(left - right);
+    case v1::OPCODE_WRAPPING_MULTIPLY:
+      return bits(left * right);
+    case v1::OPCODE_LESS_UNSIGNED:
+      return truth_of(left < right);
+    case v1::OPCODE_CONVERT:
+      return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a),
+                          type);
+    default:
+      return fold_comparison(opcode, a, b);
+  }
+}
+
+std::optional<Id> fold_floats(Builder& builder, v1::Opcode opcode, v1::Type type, double a,
+                              double b) {
+  if (opcode == v1::OPCODE_NEGATE) return builder.real(-a, type);
+  if (opcode == v1::OPCODE_ABSOLUTE) return builder.real(std::fabs(a), type);
+  if (opcode == v1::OPCODE_TRUNCATE) return builder.real(std::trunc(a), type);
+  if (opcode == v1::OPCODE_CONVERT && is_float(type)) return builder.real(a, type);
+  if (opcode == v1::OPCODE_CONVERT && std::fabs(a) < 0x1p63) {
+    return builder.integer(static_cast<std::int64_t>(a));
+  }
+  return fold_comparison(opcode, a, b);
+}
+
+// What addresses and signs often come down to.
+std::optional<Id> fold_identity(Builder& builder, v1::Opcode opcode, Id a, Id b) {
+  const std::optional<std::int64_t> left = builder.integer_constant(a);
+  const std::optional<std::int64_t> right = builder.integer_constant(b);
+  if (opcode == v1::OPCODE_WRAPPING_ADD && (left == 0 || right == 0)) return left == 0 ? b : a;
+  if (opcode == v1::OPCODE_WRAPPING_MULTIPLY && left == 0) return a;
+  if (opcode == v1::OPCODE_WRAPPING_MULTIPLY && right == 1) return a;
+  if (opcode == v1::OPCODE_LESS && right == 0 && builder.definition(a).never_negative) return kNo;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Id> fold(Builder& builder, v1::Opcode opcode, v1::Type type,
+                       const std::vector<Id>& operands) {
+  if (opcode == v1::OPCODE_SELECT) {
+    if (operands[0] == kYes || operands[1] == operands[2]) return operands[1];
+    if (operands[0] == kNo) return operands[2];
+    if (operands[1] == kYes && operands[2] == kNo) return operands[0];
+    return std::nullopt;
+  }
+  if (operands.empty() || operands.size() > 2) return std::nullopt;
+  const Id a = operands.front();
+  const Id b = operands.back();
+  if (builder.type_of(a) == v1::TYPE_BOOL) return fold_logic(builder, opcode, a, b);
+  const auto left = builder.integer_constant(a);
+  const auto right = builder.integer_constant(b);
+  if (left && right) return fold_integers(builder, opcode, type, *left, *right);
+  const auto x = builder.float_constant(a);
+  const auto y = builder.float_constant(b);
+  if (x && y) return fold_floats(builder, opcode, type, *x, *y);
+  return fold_identity(builder, opcode, a, b);
+}
+
+}  // namespace pararuby::frontend

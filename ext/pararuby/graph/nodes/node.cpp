@@ -1,0 +1,86 @@
+#include "ext/pararuby/graph/nodes/node.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "ext/pararuby/graph/nodes/tuple_limits.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::graph {
+namespace {
+
+std::atomic<std::uint64_t> last_serial{Usage::kRuby};
+
+int levels_of(const frontend::ElementType& type) {
+  int levels = 0;
+  for (const auto& member : type.members) levels = std::max(levels, 1 + levels_of(member));
+  return levels;
+}
+
+}  // namespace
+
+void Usage::add(std::uint64_t next_consumer, std::int64_t count, std::int64_t size) {
+  if (next_consumer != consumer || consumer == kRuby) {
+    by_others += std::exchange(by_that_consumer, 0);
+    consumer = next_consumer;
+  }
+  const auto most = static_cast<double>(std::max(count, size));
+  by_that_consumer = std::min(by_that_consumer + static_cast<double>(count), most);
+}
+
+Node::Node(frontend::ElementType type, Shape shape, State state)
+    : type_(std::move(type)),
+      dtypes_(type_.columns()),
+      shape_(std::move(shape)),
+      size_(size_of(shape_)),
+      serial_(++last_serial),
+      state_(std::move(state)) {
+  check_tuple_limits(levels_of(type_), dtypes_.size());
+}
+
+// The outermost destructor takes apart the whole graph in a loop, since a long chain would
+// otherwise overflow the stack.
+Node::~Node() {
+  thread_local std::vector<State>* backlog = nullptr;
+  if (backlog != nullptr) {
+    backlog->push_back(std::move(state_));
+    return;
+  }
+  std::vector<State> states;
+  backlog = &states;
+  state_ = {};
+  while (!states.empty()) {
+    const State last = std::move(states.back());
+    states.pop_back();
+  }
+  backlog = nullptr;
+}
+
+double Node::bytes() const {
+  return static_cast<double>(record_bytes(dtypes_)) * static_cast<double>(size_);
+}
+
+Node::State Node::state() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+void Node::store(Stored stored) {
+  State state{nullptr, std::make_shared<const Stored>(std::move(stored))};
+  // The old state is destroyed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  std::swap(state_, state);
+}
+
+Usage Node::usage() const {
+  const std::lock_guard lock(mutex_);
+  return usage_;
+}
+
+void Node::add_usage(std::uint64_t consumer, std::int64_t count) {
+  const std::lock_guard lock(mutex_);
+  usage_.add(consumer, count, size_);
+}
+
+}  // namespace pararuby::graph

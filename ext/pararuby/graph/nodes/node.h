@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "ext/pararuby/cluster/column.h"
+#include "ext/pararuby/graph/nodes/fault.h"
+#include "ext/pararuby/graph/nodes/recipe.h"
+#include "ext/pararuby/graph/nodes/shape.h"
+#include "support/fork_safe_mutex.h"
+
+namespace pararuby::graph {
+
+// A computed array's data.
+struct Stored {
+  cluster::Columns columns;
+  // If it was computed unasked and some elements failed: see TaskResult.fault_chunk.
+  std::shared_ptr<cluster::Column> faults{};
+  std::optional<Fault> first_fault{};
+  bool faults_run_on = false;  // the first fault is that of every later element too
+};
+
+// How many of an array's elements have been computed so far, only to be thrown away. A consumer
+// that is itself computed again adds nothing, because it is the one to keep.
+struct Usage {
+  static constexpr std::uint64_t kRuby = 0;  // the consumer of what is asked for
+
+  std::uint64_t consumer = kRuby;  // the latest one's serial number
+  double by_that_consumer = 0;
+  double by_others = 0;
+
+  void add(std::uint64_t next_consumer, std::int64_t count, std::int64_t size);
+  [[nodiscard]] double total() const { return by_that_consumer + by_others; }
+};
+
+// An array in the lazy graph. Its elements never change, but it goes from a recipe to data.
+class Node {
+ public:
+  // Exactly one is set.
+  struct State {
+    std::shared_ptr<const Recipe> recipe;
+    std::shared_ptr<const Stored> stored;
+  };
+
+  Node(frontend::ElementType type, Shape shape, State state);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  [[nodiscard]] const frontend::ElementType& type() const { return type_; }
+  [[nodiscard]] const std::vector<v1::Dtype>& dtypes() const { return dtypes_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] double bytes() const;
+  // Higher than that of any node it is made from.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
+
+  [[nodiscard]] State state() const;
+  void store(Stored stored);
+
+  [[nodiscard]] Usage usage() const;
+  void add_usage(std::uint64_t consumer, std::int64_t count);
+
+ private:
+  frontend::ElementType type_;
+  std::vector<v1::Dtype> dtypes_;
+  Shape shape_;
+  std::int64_t size_;
+  std::uint64_t serial_;
+  mutable ForkSafeMutex mutex_;
+  State state_;
+  Usage usage_;
+};
+
+}  // namespace pararuby::graph

@@ -1,0 +1,58 @@
+// The ways to make a node. None computes anything. Each checks what later steps rely on, so that no
+// request can make them read outside an array; lib/ words the errors that users can cause.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ext/pararuby/graph/nodes/node.h"
+
+namespace pararuby::graph {
+
+// What a block captures, with the node of each array among them and null for each number.
+struct Captures {
+  std::vector<frontend::Capture> values;
+  std::vector<NodePtr> nodes;
+};
+
+// Throws kInternal unless the condition holds.
+void require(bool condition, const char* complaint);
+bool holds_integers(const Node& node);
+// A node for a recipe that has been checked.
+NodePtr pending(frontend::ElementType type, Shape shape, Recipe recipe);
+
+// A recipe that calls `kernel`, as yet without operands.
+Recipe bind(std::shared_ptr<const frontend::Kernel> kernel, const Captures& captures);
+
+// `columns` has the bytes of each column of `type`.
+NodePtr from_bytes(frontend::ElementType type, Shape shape, std::vector<Bytes> columns);
+// For data that a primitive has made, so that its next pass can read it.
+NodePtr from_columns(frontend::ElementType type, Shape shape, cluster::Columns columns);
+NodePtr coordinates(Shape shape);
+NodePtr sequence(std::int64_t size, Sequence values);
+// `call` comes from bind, and the operands have as many elements as `shape`.
+NodePtr map(Shape shape, Recipe call, std::vector<NodePtr> operands);
+NodePtr zip(Shape shape, std::vector<NodePtr> operands);
+NodePtr where(const NodePtr& wanted, const NodePtr& values);
+NodePtr fallback(const NodePtr& pairs, const NodePtr& careful);
+NodePtr member(const NodePtr& tuples, std::size_t which);
+NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
+             std::span<const std::int64_t> strides);
+
+// Positions along one axis of a source, with as many elements as the result.
+struct GatherIndex {
+  NodePtr positions;
+  View::Axis axis;
+};
+
+// A view whose elements are each moved by the indices. `site` is blamed for one out of range.
+NodePtr gather(const NodePtr& source, Shape shape, std::int64_t offset,
+               std::span<const std::int64_t> strides, const std::vector<GatherIndex>& indices,
+               std::uint32_t site);
+// Each part is `rows` rows long, and a row of the result is a row of each part in turn.
+NodePtr concatenate(Shape shape, std::int64_t rows, const std::vector<NodePtr>& parts);
+
+}  // namespace pararuby::graph

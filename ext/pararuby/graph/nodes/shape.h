@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace pararuby::graph {
+
+using Shape = std::vector<std::int64_t>;
+
+inline constexpr std::size_t kMostDimensions = 32;
+// Positions below this spare a device some checks: see Stage.short_indices.
+inline constexpr std::int64_t kShortLimit = std::int64_t{1} << 31;
+
+// The number of elements. Throws kShape if a length is negative or 64 bits cannot index them.
+std::int64_t size_of(const Shape& shape);
+
+// The index along each axis of the element at a row-major position.
+std::vector<std::int64_t> coordinates_of(std::int64_t position, const Shape& shape);
+
+// As Ruby would inspect it.
+std::string to_string(const Shape& shape);
+
+}  // namespace pararuby::graph

@@ -1,0 +1,206 @@
+#include "ext/pararuby/graph/plan/materialisation.h"
+
+#include <algorithm>
+#include <span>
+#include <unordered_set>
+
+#include "ext/pararuby/cluster/worker_set.h"
+
+namespace pararuby::graph {
+namespace {
+
+// Fusing more saves little memory traffic, and compiles for longer.
+constexpr std::size_t kHeaviest = 32;
+// Each part of a concatenation is a branch with reads of its own.
+constexpr std::size_t kPartWeight = 4;
+// Below 2, so that two uses count even if one leaves out a few elements.
+constexpr double kOveruse = 1.5;
+// Not worth asking a worker about.
+constexpr double kTrivialBytes = 1 << 20;
+// About what it costs to write an element to memory and read it back.
+constexpr std::int64_t kMostRepeatedCost = 64;
+
+bool does_work(const Recipe& recipe) {
+  return recipe.block() != nullptr || std::holds_alternative<Gather>(recipe.operation) ||
+         std::holds_alternative<Runs>(recipe.operation);
+}
+
+// Weighs a graph as a tree, since each path may read a node at another place. It stops as soon as
+// the answer is known, so it takes bounded time and stack.
+class Scales {
+ public:
+  bool is_heavy(const Node& node) {
+    weigh(node);
+    return weight_ > kHeaviest;
+  }
+
+ private:
+  void weigh(const Node& node) {
+    const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+    if (!recipe || contains(steps_, node)) return;
+    const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
+    weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);
+    if (recipe->may_hold_stencil) seen_.push_back(&node);
+    if (std::holds_alternative<Gather>(recipe->operation)) {
+      // The source is read at a place of its own, even if it is also an index.
+      weigh(*recipe->operands.front());
+      weigh_each(std::span(recipe->operands).subspan(1));
+    } else if (!std::holds_alternative<Stencil>(recipe->operation)) {
+      weigh_each(recipe->operands);
+    } else {
+      // A stencil's stencil is computed once, however many paths lead to it.
+      const Node& source = *recipe->operands.front();
+      if (!contains(seen_, source)) weigh_each(recipe->operands);
+      if (contains(seen_, source)) steps_.push_back(&source);
+    }
+    weigh_each(recipe->captured);
+  }
+
+  void weigh_each(std::span<const NodePtr> nodes) {
+    for (auto node = nodes.begin(); node != nodes.end() && weight_ <= kHeaviest; ++node) {
+      if (std::find(nodes.begin(), node, *node) == node) weigh(**node);
+    }
+  }
+
+  static bool contains(const std::vector<const Node*>& nodes, const Node& node) {
+    return std::find(nodes.begin(), nodes.end(), &node) != nodes.end();
+  }
+
+  std::size_t weight_ = 0;
+  std::vector<const Node*> seen_;  // of those that may hold a stencil
+  std::vector<const Node*> steps_;
+};
+
+// Roughly in additions.
+std::int64_t cost_of(const v1::Instruction& instruction) {
+  switch (instruction.opcode()) {
+    case v1::OPCODE_CONSTANT:
+    case v1::OPCODE_ARGUMENT:
+    case v1::OPCODE_PARAMETER:
+    case v1::OPCODE_RETURN:
+      return 0;
+    case v1::OPCODE_DIVIDE:
+    case v1::OPCODE_MODULO:
+    case v1::OPCODE_SQUARE_ROOT:
+    case v1::OPCODE_LOAD:
+      return 8;
+    case v1::OPCODE_MULTIPLY_MODULO:
+    case v1::OPCODE_MATH:
+    case v1::OPCODE_LOOP:
+      return kMostRepeatedCost + 1;
+    default:
+      return 1;
+  }
+}
+
+// Takes the cost of one element off the budget, and says whether any is left.
+bool can_afford(const Node& node, std::int64_t& budget) {
+  const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+  if (!recipe || std::holds_alternative<Barrier>(recipe->operation)) return true;
+  if (const auto* call = std::get_if<Call>(&recipe->operation)) {
+    for (const v1::Instruction& one : call->kernel->function.body()) budget -= cost_of(one);
+  } else if (does_work(*recipe)) {
+    return false;
+  }
+  return --budget >= 0 &&
+         std::all_of(recipe->operands.begin(), recipe->operands.end(),
+                     [&](const NodePtr& operand) { return can_afford(*operand, budget); });
+}
+
+}  // namespace
+
+bool is_heavy(const Node& node) { return Scales().is_heavy(node); }
+
+bool is_cheap_to_repeat(const Node& node, std::int64_t times) {
+  std::int64_t budget = kMostRepeatedCost / std::max<std::int64_t>(times - 1, 1);
+  return times <= 1 || can_afford(node, budget);
+}
+
+bool is_worth_keeping(const Node& node) {
+  std::vector<std::shared_ptr<const Recipe>> waiting{node.state().recipe};
+  std::unordered_set<const Node*> seen;
+  if (const auto& own = waiting.front(); own && std::holds_alternative<View>(own->operation)) {
+    if (node.size() > own->operands.front()->size()) return false;
+  }
+  while (!waiting.empty()) {
+    const std::shared_ptr<const Recipe> recipe = std::move(waiting.back());
+    waiting.pop_back();
+    if (!recipe) continue;
+    if (does_work(*recipe)) return true;
+    // It is kept in any case, so what lies beneath it does not count.
+    if (std::holds_alternative<Barrier>(recipe->operation)) continue;
+    for (const NodePtr& operand : recipe->operands) {
+      if (seen.insert(operand.get()).second) waiting.push_back(operand->state().recipe);
+    }
+  }
+  return false;
+}
+
+std::vector<NodePtr> overused(const Fusion& fusion) {
+  std::vector<NodePtr> nodes;
+  std::map<const Node*, Usage> projected;
+  for (const Fusion::Use& use : fusion.uses()) {
+    Usage& usage = projected.try_emplace(use.node.get(), use.node->usage()).first->second;
+    usage.add(use.consumer, use.count, use.node->size());
+    if (usage.total() > kOveruse * static_cast<double>(use.node->size()) &&
+        is_worth_keeping(*use.node)) {
+      nodes.push_back(use.node);
+    }
+  }
+  return nodes;
+}
+
+std::vector<NodePtr> needed_by_both(const Fusion& whole, const Fusion& part) {
+  const auto count_in = [](const Fusion& fusion, const NodePtr& node) {
+    double count = 0;
+    for (const Fusion::Use& use : fusion.uses()) {
+      if (use.node == node) count += static_cast<double>(use.count);
+    }
+    return count;
+  };
+  std::vector<NodePtr> nodes;
+  for (const Fusion::Use& use : part.uses()) {
+    const auto size = static_cast<double>(use.node->size());
+    const double own = count_in(part, use.node);
+    if (size + own > kOveruse * size && count_in(whole, use.node) - own >= size &&
+        is_worth_keeping(*use.node)) {
+      nodes.push_back(use.node);
+    }
+  }
+  return nodes;
+}
+
+cluster::Columns shared_columns(const Node& node) {
+  const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+  const auto* parts = recipe ? std::get_if<Concatenation>(&recipe->operation) : nullptr;
+  if (parts == nullptr || parts->start_of(parts->widths.size()) != node.size()) return {};
+  std::vector<std::vector<cluster::Column::Slice>> slices(node.dtypes().size());
+  for (const NodePtr& part : recipe->operands) {
+    const std::shared_ptr<const Stored> stored = part->state().stored;
+    // Each part is a chunk at least, and so a task in every later pass.
+    if (!stored || stored->faults || part->bytes() < kTrivialBytes) return {};
+    for (std::size_t column = 0; column < slices.size(); ++column) {
+      slices[column].push_back({stored->columns[column], 0, part->size()});
+    }
+  }
+  cluster::Columns columns;
+  for (const v1::Dtype dtype : node.dtypes()) {
+    columns.push_back(cluster::Column::of_slices(dtype, slices[columns.size()]));
+  }
+  return columns;
+}
+
+bool fits(const Node& node, double share, const cluster::Job& job) {
+  if (node.bytes() <= kTrivialBytes) return true;
+  const auto room_in = [&](const v1::Description& memory) {
+    return share *
+           (static_cast<double>(memory.memory_limit()) - static_cast<double>(memory.memory_used()));
+  };
+  const v1::Description recent = job.context.worker_set->memory(job.caller);
+  if (node.bytes() <= room_in(recent)) return true;
+  // Garbage may have been collected since.
+  return node.bytes() <= share * static_cast<double>(recent.memory_limit()) &&
+         node.bytes() <= room_in(job.context.worker_set->memory(job.caller, {}));
+}
+
+}  // namespace pararuby::graph

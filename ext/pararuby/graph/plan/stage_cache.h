@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "ext/pararuby/graph/plan/stage_key.h"
+#include "worker/interface/sealed_stage.h"
+
+namespace pararuby::graph {
+
+// The stage that a key stands for. It is built only if no recent key was the same.
+std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key);
+
+}  // namespace pararuby::graph

@@ -1,0 +1,339 @@
+#include "ir/analysis/interval_analysis.h"
+
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "ir/effects.h"
+#include "proto/dtypes.h"
+
+namespace pararuby::ir {
+namespace {
+
+// Passes over the whole function take the place of a fixed point per loop, which would cost time
+// exponential in the nesting. They widen what loops carry until it holds, then narrow it again.
+constexpr int kMostWideningPasses = 12;
+constexpr int kNarrowingPasses = 2;
+constexpr int kDeepestCondition = 5;
+
+class RangeAnalysis {
+ public:
+  RangeAnalysis(Tree& tree, const v1::Stage& stage, std::span<const Interval> arguments)
+      : tree_(tree),
+        stage_(stage),
+        arguments_(arguments),
+        ranges_(tree.function->values_size()),
+        definitions_(ranges_.size()),
+        incoming_(ranges_.size()),
+        carried_(ranges_.size()) {}
+
+  void run() {
+    for (int pass = 0; pass == 0 || std::exchange(widened_, false); ++pass) {
+      if (pass == kMostWideningPasses) phase_ = Phase::kGivingUp;
+      visit_scope(tree_.body);
+    }
+    phase_ = Phase::kNarrowing;
+    for (int pass = 0; tree_.has_loops && pass < kNarrowingPasses; ++pass) visit_scope(tree_.body);
+  }
+
+ private:
+  enum class Phase { kWidening, kGivingUp, kNarrowing };
+
+  // What is learnt inside the scope is forgotten at its end.
+  void visit_scope(Scope& scope) {
+    const std::size_t mark = learnt_.size();
+    for (Statement& statement : scope.statements) visit(statement);
+    forget(mark);
+  }
+
+  void visit(Statement& statement) {
+    const v1::Instruction& instruction = *statement.instruction;
+    statement.operand_ranges.clear();
+    for (const std::uint32_t value : instruction.operands()) {
+      statement.operand_ranges.push_back(ranges_[value]);
+    }
+    switch (statement.opcode()) {
+      case v1::OPCODE_BLOCK:
+        return visit_block(statement);
+      case v1::OPCODE_LOOP:
+        return visit_loop(statement);
+      case v1::OPCODE_IF:
+        return visit_if(statement);
+      case v1::OPCODE_BREAK:
+        return visit_break(statement);
+      case v1::OPCODE_CHECK:
+        return assume(instruction.operands(0), false);
+      default:
+        if (!instruction.results().empty()) define(statement);
+    }
+  }
+
+  void define(Statement& statement) {
+    const v1::Instruction& instruction = *statement.instruction;
+    const std::uint32_t value = instruction.results(0);
+    definitions_[value] = &instruction;
+    ranges_[value] = range_of(statement, tree_.type_of(value));
+
+    const v1::Opcode opcode = statement.opcode();
+    statement.range = ranges_[value];
+    statement.is_constant = statement.range.is_constant() && !instruction.operands().empty() &&
+                            only_computes(statement, tree_);
+    if (opcode == v1::OPCODE_LOAD) {
+      const std::int64_t longest = range_of_table_length(stage_).high;
+      learn(instruction.operands(0), {-longest, longest - 1});
+    } else if (opcode == v1::OPCODE_WRAP_INDEX && statement.operand_ranges[1].high > 0) {
+      const std::int64_t longest = statement.operand_ranges[1].high;
+      learn(instruction.operands(0), {-longest, longest - 1});
+    } else if (opcode == v1::OPCODE_NEIGHBOUR) {
+      statement.in_band = true_bands_ > 0;
+    }
+  }
+
+  [[nodiscard]] Interval range_of(const Statement& statement, v1::Type type) const {
+    if (is_float(type)) return {};
+    const std::int64_t immediate = statement.instruction->immediate();
+    switch (statement.opcode()) {
+      case v1::OPCODE_CONSTANT:
+        return {immediate, immediate};
+      case v1::OPCODE_INDEX:
+      case v1::OPCODE_TABLE_LENGTH:
+        return range_of_table_length(stage_);
+      case v1::OPCODE_INPUT:
+        return range_of_dtype(stage_.inputs(static_cast<int>(immediate)));
+      case v1::OPCODE_LOAD:
+        return range_of_dtype(stage_.tables(static_cast<int>(immediate)));
+      case v1::OPCODE_WINDOW_LOAD:
+      case v1::OPCODE_NEIGHBOUR:
+        return range_of_dtype(stage_.windows(static_cast<int>(immediate)));
+      case v1::OPCODE_ARGUMENT:
+        return range_of_type(type).limited_to(arguments_.empty() ? Interval{}
+                                                                 : arguments_[immediate]);
+      case v1::OPCODE_PARAMETER:
+        return range_of_parameter(stage_, immediate, type);
+      case v1::OPCODE_IN_BAND:
+      case v1::OPCODE_SCRATCH_LOAD:
+        return range_of_type(type);
+      default:
+        if (takes_floats(*statement.instruction)) return range_of_type(type);
+        if (counts_no_wrap(*statement.instruction)) return {0, 0};
+        return range_of_result(statement.opcode(), type, statement.operand_ranges);
+    }
+  }
+
+  // A sum counts how often its total wraps, by adding (total + term < total) - (term < 0). Bounds
+  // on the two comparisons do not show that they agree where the addition cannot wrap.
+  [[nodiscard]] bool counts_no_wrap(const v1::Instruction& difference) const {
+    if (difference.opcode() != v1::OPCODE_WRAPPING_SUBTRACT) return false;
+    const v1::Instruction* fell = comparison_behind(difference.operands(0));
+    const v1::Instruction* sum =
+        fell == nullptr ? nullptr : made_by(v1::OPCODE_WRAPPING_ADD, fell->operands(0));
+    if (sum == nullptr || sum->operands(0) != fell->operands(1)) return false;
+    const std::uint32_t term = sum->operands(1);
+    if (may_overflow(v1::OPCODE_ADD, ranges_[sum->operands(0)], ranges_[term])) return false;
+    if (ranges_[term].low >= 0) return ranges_[difference.operands(1)] == Interval{0, 0};
+    const v1::Instruction* sign = comparison_behind(difference.operands(1));
+    return sign != nullptr && sign->operands(0) == term &&
+           ranges_[sign->operands(1)] == Interval{0, 0};
+  }
+
+  // The LESS that makes the value 1 and not 0, or null.
+  [[nodiscard]] const v1::Instruction* comparison_behind(std::uint32_t value) const {
+    const v1::Instruction* choice = made_by(v1::OPCODE_SELECT, value);
+    const bool is_bit = choice != nullptr && ranges_[choice->operands(1)] == Interval{1, 1} &&
+                        ranges_[choice->operands(2)] == Interval{0, 0};
+    return is_bit ? made_by(v1::OPCODE_LESS, choice->operands(0)) : nullptr;
+  }
+
+  [[nodiscard]] const v1::Instruction* made_by(v1::Opcode opcode, std::uint32_t value) const {
+    const v1::Instruction* definition = definitions_[value];
+    return definition != nullptr && definition->opcode() == opcode ? definition : nullptr;
+  }
+
+  [[nodiscard]] bool takes_floats(const v1::Instruction& instruction) const {
+    return !instruction.operands().empty() && is_float(tree_.type_of(instruction.operands(0)));
+  }
+
+  void visit_block(Statement& block) {
+    const auto& results = block.instruction->results();
+    blocks_[block.scopes[0].label] = block.instruction;
+    for (const std::uint32_t value : results) incoming_[value].reset();
+    visit_scope(block.scopes[0]);
+    for (const std::uint32_t value : results) {
+      ranges_[value] = incoming_[value].value_or(range_of_type(tree_.type_of(value)));
+    }
+    note_results(block);
+  }
+
+  void note_results(Statement& owner) {
+    std::vector<Interval>& noted = owner.scopes[0].result_ranges;
+    noted.clear();
+    for (const std::uint32_t value : owner.instruction->results()) noted.push_back(ranges_[value]);
+  }
+
+  void visit_break(const Statement& statement) {
+    const v1::Instruction& block = *blocks_.at(statement.target);
+    for (int i = 0; i < block.results_size(); ++i) {
+      std::optional<Interval>& incoming = incoming_[block.results(i)];
+      const Interval range = statement.operand_ranges[i];
+      incoming = range.joined(incoming.value_or(range));
+    }
+  }
+
+  void visit_loop(Statement& loop) {
+    const auto& carried = loop.instruction->results();
+    for (int i = 0; i < carried.size(); ++i) {
+      ranges_[carried[i]] = enter_loop(carried[i], loop.operand_ranges[i]);
+      carried_[carried[i]] = ranges_[carried[i]];
+    }
+    Scope& body = loop.scopes[0];
+    note_results(loop);
+    const std::size_t mark = learnt_.size();
+    for (Statement& statement : body.statements) visit(statement);
+    for (int i = 0; i < body.end->operands_size(); ++i) {
+      repeat_loop(carried[i], ranges_[body.end->operands(i)]);
+    }
+    forget(mark);
+  }
+
+  [[nodiscard]] Interval enter_loop(std::uint32_t value, Interval initial) const {
+    if (phase_ == Phase::kGivingUp) return range_of_type(tree_.type_of(value));
+    const Interval before = carried_[value].value_or(initial);
+    if (phase_ == Phase::kWidening) return before.joined(initial);
+    return before.limited_to(initial.joined(incoming_[value].value_or(initial)));
+  }
+
+  void repeat_loop(std::uint32_t value, Interval next) {
+    incoming_[value] = next;
+    Interval range = carried_[value].value_or(next);
+    if (phase_ != Phase::kWidening || next.within(range)) return;
+    const Interval limits = range_of_type(tree_.type_of(value));
+    if (next.low < range.low) range.low = next.low >= 0 ? 0 : limits.low;
+    if (next.high > range.high) range.high = limits.high;
+    carried_[value] = range;
+    widened_ = true;
+  }
+
+  // If the first arm leaves, what the second learns stays true after the IF.
+  void visit_if(Statement& statement) {
+    const std::size_t mark = learnt_.size();
+    const std::uint32_t condition = statement.instruction->operands(0);
+    assume(condition, !statement.else_first);
+    visit_scope(statement.scopes[0]);
+    forget(mark);
+
+    assume(condition, statement.else_first);
+    for (Statement& inner : statement.scopes[1].statements) visit(inner);
+    if (statement.scopes[0].falls_through) forget(mark);
+  }
+
+  void assume(std::uint32_t condition, bool holds, int depth = 0) {
+    learn(condition, holds ? Interval{1, 1} : Interval{0, 0});
+    const v1::Instruction* definition = definitions_[condition];
+    if (definition == nullptr || definition->operands().empty() || takes_floats(*definition) ||
+        depth == kDeepestCondition) {
+      return;
+    }
+    const std::uint32_t a = definition->operands(0);
+    const std::uint32_t b = *definition->operands().rbegin();
+    switch (definition->opcode()) {
+      case v1::OPCODE_NOT:
+        return assume(a, !holds, depth + 1);
+      case v1::OPCODE_AND:
+      case v1::OPCODE_OR:
+        if (holds != (definition->opcode() == v1::OPCODE_AND)) return;
+        assume(a, holds, depth + 1);
+        return assume(b, holds, depth + 1);
+      case v1::OPCODE_EQUAL:
+        assume_equality(a, b, holds);
+        return assume_equality(b, a, holds);
+      case v1::OPCODE_LESS:
+        return holds ? assume_order(a, b, 1) : assume_order(b, a, 0);
+      case v1::OPCODE_LESS_EQUAL:
+        return holds ? assume_order(a, b, 0) : assume_order(b, a, 1);
+      case v1::OPCODE_LESS_UNSIGNED:
+        if (holds && ranges_[b].low >= 0) learn(a, {0, ranges_[b].high - 1});
+        return;
+      default:
+        return;
+    }
+  }
+
+  // a + gap <= b
+  void assume_order(std::uint32_t a, std::uint32_t b, int gap) {
+    if (ranges_[b].high > kLowest) learn(a, {kLowest, ranges_[b].high - gap});
+    if (ranges_[a].low < kHighest) learn(b, {ranges_[a].low + gap, kHighest});
+  }
+
+  void assume_equality(std::uint32_t a, std::uint32_t b, bool equal) {
+    const Interval range = ranges_[a];
+    const Interval other = ranges_[b];
+    if (equal) return learn(a, other);
+    if (!other.is_constant() || range.is_constant()) return;
+    if (other.low == range.low) learn(a, {range.low + 1, range.high});
+    if (other.low == range.high) learn(a, {range.low, range.high - 1});
+  }
+
+  void learn(std::uint32_t value, Interval range) {
+    learnt_.emplace_back(value, ranges_[value]);
+    change(value, ranges_[value].limited_to(range));
+  }
+
+  void forget(std::size_t mark) {
+    for (; learnt_.size() > mark; learnt_.pop_back()) {
+      change(learnt_.back().first, learnt_.back().second);
+    }
+  }
+
+  void change(std::uint32_t value, Interval range) {
+    const v1::Instruction* definition = definitions_[value];
+    if (definition != nullptr && definition->opcode() == v1::OPCODE_IN_BAND) {
+      true_bands_ += range.low - ranges_[value].low;
+    }
+    ranges_[value] = range;
+  }
+
+  Tree& tree_;
+  const v1::Stage& stage_;
+  std::span<const Interval> arguments_;
+  std::vector<Interval> ranges_;  // by value, at the place being visited
+  std::vector<const v1::Instruction*> definitions_;
+  std::vector<std::optional<Interval>> incoming_;           // from a BLOCK's BREAKs or a LOOP's END
+  std::vector<std::optional<Interval>> carried_;            // at the top of a LOOP
+  std::vector<std::pair<std::uint32_t, Interval>> learnt_;  // what to restore
+  std::unordered_map<Label, const v1::Instruction*> blocks_;
+  std::int64_t true_bands_ = 0;  // IN_BANDs that are known to be true here
+  Phase phase_ = Phase::kWidening;
+  bool widened_ = false;
+};
+
+}  // namespace
+
+void analyse_intervals(Tree& tree, const v1::Stage& stage, std::span<const Interval> arguments) {
+  RangeAnalysis(tree, stage, arguments).run();
+}
+
+std::vector<Interval> ranges_of_results(const Tree& tree) {
+  const Statement& last = tree.body.statements.back();
+  if (last.opcode() == v1::OPCODE_RETURN) return last.operand_ranges;
+  return std::vector<Interval>(tree.function->results_size());
+}
+
+std::vector<Interval> ranges_of_children(const v1::Function& combine, const v1::Stage& stage,
+                                         std::vector<Interval> leaves, int levels) {
+  std::vector<Interval> both = std::move(leaves);
+  const std::size_t columns = both.size();
+  both.resize(2 * columns);
+  std::copy_n(both.begin(), columns, both.begin() + static_cast<std::ptrdiff_t>(columns));
+  for (int level = 0; level < levels; ++level) {
+    Tree tree = build_tree(combine);
+    analyse_intervals(tree, stage, both);
+    const std::vector<Interval> parents = ranges_of_results(tree);
+    const std::vector<Interval> before = both;
+    for (std::size_t i = 0; i < both.size(); ++i) both[i] = both[i].joined(parents[i % columns]);
+    if (both == before) break;
+  }
+  return both;
+}
+
+}  // namespace pararuby::ir

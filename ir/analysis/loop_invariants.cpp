@@ -1,0 +1,137 @@
+#include "ir/analysis/loop_invariants.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "proto/dtypes.h"
+
+// Nothing is moved out of a loop, since a fault must come in its turn and only for a lane that gets
+// there. A statement remembers what it found in an earlier turn instead.
+namespace pararuby::ir {
+namespace {
+
+// Each has a longer row than one more would leave room for.
+constexpr int kMostRows = 4;
+
+// Whether a lane's result is the same whether or not the lane is active.
+bool ignores_activity(v1::Opcode opcode) {
+  return (opcode >= v1::OPCODE_SELECT && opcode <= v1::OPCODE_MULTIPLY) ||
+         (opcode >= v1::OPCODE_WRAPPING_ADD && opcode <= v1::OPCODE_SHIFT_RIGHT_UNSIGNED) ||
+         opcode == v1::OPCODE_WRAP_INDEX;
+}
+
+bool is_checked(v1::Opcode opcode) {
+  return (opcode >= v1::OPCODE_ADD && opcode <= v1::OPCODE_MULTIPLY) ||
+         opcode == v1::OPCODE_SHIFT_LEFT || opcode == v1::OPCODE_WRAP_INDEX;
+}
+
+class InvariantFinder {
+ public:
+  explicit InvariantFinder(Tree& tree)
+      : tree_(tree),
+        depths_(tree.varying.size()),
+        makers_(tree.varying.size()),
+        is_data_(tree.varying.size()) {}
+
+  void visit(Scope& scope) {
+    for (Statement& statement : scope.statements) {
+      const bool is_loop = statement.opcode() == v1::OPCODE_LOOP;
+      if (is_loop) loops_.push_back(&statement);
+      statement.in_loop = !loops_.empty();
+      for (const std::uint32_t result : statement.instruction->results()) {
+        depths_[result] = statement.scopes.empty() ? depth_of(statement) : loops_.size();
+        makers_[result] = statement.instruction;
+        is_data_[result] = tree_.varying[result] && comes_from_data(statement);
+      }
+      statement.is_scattered =
+          statement.opcode() == v1::OPCODE_LOAD && is_data_[statement.instruction->operands(0)];
+      if (statement.in_loop && statement.scopes.empty() && !statement.repeats)
+        look_for_reuse(statement);
+      for (Scope& inner : statement.scopes) visit(inner);
+      if (is_loop) loops_.pop_back();
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t depth_of(const Statement& statement) const {
+    const v1::Instruction& instruction = *statement.instruction;
+    if (statement.is_constant) return 0;
+    if (statement.repeats) return depths_[*statement.repeats];
+    const bool is_repeatable =
+        statement.opcode() <= v1::OPCODE_TABLE_LENGTH || ignores_activity(statement.opcode()) ||
+        (!tree_.varying[instruction.results(0)] && !instruction.operands().empty());
+    if (!is_repeatable) return loops_.size();
+    std::size_t depth = 0;
+    for (const std::uint32_t value : instruction.operands())
+      depth = std::max(depth, depths_[value]);
+    return depth;
+  }
+
+  [[nodiscard]] bool comes_from_data(const Statement& statement) const {
+    const v1::Opcode opcode = statement.opcode();
+    return opcode == v1::OPCODE_INPUT || opcode >= v1::OPCODE_LOAD ||
+           is_float(tree_.type_of(statement.instruction->results(0))) ||
+           std::ranges::any_of(statement.instruction->operands(),
+                               [&](std::uint32_t value) { return is_data_[value]; });
+  }
+
+  void look_for_reuse(Statement& statement) {
+    const v1::Instruction& instruction = *statement.instruction;
+    if (instruction.results().empty() || !tree_.varying[instruction.results(0)]) return;
+    if (statement.opcode() == v1::OPCODE_LOAD) return look_for_row(statement);
+    const std::uint32_t result = instruction.results(0);
+    if (is_checked(statement.opcode()) && tree_.type_of(result) == v1::TYPE_INTEGER &&
+        depths_[result] < loops_.size()) {
+      statement.is_steady = true;
+      remember(statement, depths_[result]);
+    }
+  }
+
+  void look_for_row(Statement& load) {
+    const bool has_room = tree_.rows < kMostRows || rows_.contains(load.position);
+    if (!has_room || is_strided_load(load)) return;
+    const std::uint32_t index = load.instruction->operands(0);
+    if (depths_[index] < loops_.size()) return keep_row(load, index, std::nullopt);
+    const v1::Instruction& sum = *makers_[index];
+    if (sum.opcode() != v1::OPCODE_ADD && sum.opcode() != v1::OPCODE_WRAPPING_ADD) return;
+    for (const int side : {0, 1}) {
+      const std::uint32_t start = sum.operands(side);
+      const std::uint32_t column = sum.operands(1 - side);
+      // One loop goes along the row, so it takes another to come back to it.
+      if (!tree_.varying[column] && depths_[start] + 2 <= loops_.size()) {
+        return keep_row(load, start, column);
+      }
+    }
+  }
+
+  void keep_row(Statement& load, std::uint32_t start, std::optional<std::uint32_t> column) {
+    load.row = Statement::Row{column};
+    remember(load, depths_[start]);
+    rows_.insert(load.position);
+    tree_.rows = static_cast<int>(rows_.size());
+  }
+
+  // The two copies of a loop share what they find.
+  void remember(const Statement& statement, std::size_t depth) {
+    if (remembered_.emplace(loops_[depth], statement.position).second) {
+      loops_[depth]->remembering.push_back(&statement);
+    }
+  }
+
+  Tree& tree_;
+  std::vector<Statement*> loops_;    // from the outermost
+  std::vector<std::size_t> depths_;  // by value: in how many of the loops around it it may change
+  std::vector<const v1::Instruction*> makers_;
+  std::vector<bool> is_data_;
+  std::set<int> rows_;                                     // positions
+  std::set<std::pair<const Statement*, int>> remembered_;  // each loop with a position
+};
+
+}  // namespace
+
+void find_loop_invariants(Tree& tree) { InvariantFinder(tree).visit(tree.body); }
+
+}  // namespace pararuby::ir

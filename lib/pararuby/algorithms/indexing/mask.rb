@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # An array of bools as an index.
+  module Mask
+    class << self
+      # The array with one row for each element of the mask.
+      def rows_of(array, mask)
+        shape = array.shape
+        return array.reshape(mask.size, *shape.drop(mask.ndim)) if shape.take(mask.ndim) == mask.shape
+
+        raise ShapeError, "a mask of shape #{mask.shape} does not fit an array of shape #{shape}"
+      end
+
+      # Where a mask of one dimension is true.
+      def positions(mask) = Filter.of(mask, Constructors.range(mask.size))
+    end
+  end
+end

@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+module ParaRuby
+  # The worker's program.
+  DAEMON = File.expand_path("../native/pararuby-worker", __dir__)
+  private_constant :DAEMON
+end

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+
+#include "support/fork_safe_mutex.h"
+#include "support/split/splitter.h"
+
+namespace pararuby::split {
+
+// One executor's speeds in earlier jobs, by any hash of the kernel. It forgets those that have long
+// gone unused. Any thread may call it.
+class SpeedMemory {
+ public:
+  static constexpr std::size_t kKernels = 1024;  // it keeps at least so many
+
+  [[nodiscard]] Speed recall(std::uint64_t kernel) const;
+  // Takes Splitter::speed, which has already weighed the job against what was recalled.
+  void remember(std::uint64_t kernel, const Speed& speed);
+  // For a job that ran in one piece, with no Splitter. `moved` says that its inputs were not held.
+  void remember(std::uint64_t kernel, std::int64_t elements, double seconds, bool moved = false);
+
+ private:
+  [[nodiscard]] Speed find(std::uint64_t kernel) const;
+  void keep(std::uint64_t kernel, const Speed& speed);
+
+  mutable ForkSafeMutex mutex_;
+  std::unordered_map<std::uint64_t, Speed> recent_;
+  std::unordered_map<std::uint64_t, Speed> older_;
+};
+
+}  // namespace pararuby::split

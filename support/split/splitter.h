@@ -1,0 +1,112 @@
+// The one scheduling policy, for the devices of a worker and the workers of a cluster.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "support/index_range.h"
+
+namespace pararuby::split {
+
+// What is known of one kernel on one executor. A piece takes a fixed time, and more for each
+// element.
+struct Speed {
+  // A typical piece, fixed time included. It has no elements if there has been none.
+  struct Timing {
+    double elements = 0;
+    double seconds = 0;
+  };
+
+  Timing in_place{};
+  Timing moved{};            // when the inputs had to be brought to it
+  double fixed_seconds = 0;  // 0 if not measured
+  // Two late pieces of unlike size, the older first. With a third they show the fixed time.
+  std::array<Timing, 2> unlike{};
+  double unevenness = 1;  // the deviation of the logarithm of its rate, up to 1
+  double seconds = 0;     // all the time that it has spent on this kernel
+
+  [[nodiscard]] bool known() const { return in_place.elements > 0 || moved.elements > 0; }
+};
+
+// Shares out a range among executors of unknown and changing speed, one piece each at a time.
+// An executor's pieces mostly adjoin, going up or down, and low indices are done early.
+//
+// It is only a policy: it has no threads and no lock, and the caller brings the clock.
+class Splitter {
+ public:
+  static constexpr std::int64_t kFinestGrain = 64;  // whole groups, and whole cache lines of output
+
+  enum class Mode : std::uint8_t {
+    kAdaptive,  // goes on measuring, and shrinks the pieces so that all finish together
+    kSampled,   // times samples from all over the range, then divides the rest once
+    kFixed,     // by Executor::share, in the executors' order, wherever the data is
+  };
+
+  struct Executor {
+    // Its pieces end at multiples of the grain, unless they meet other work first.
+    std::int64_t grain = kFinestGrain;
+    std::int64_t largest = std::numeric_limits<std::int64_t>::max();  // piece
+    double share = 1;  // for kFixed, in proportion to the others'
+    // Guesses, until there are measurements: what any piece costs, and what each element costs more
+    // if it is not held. The latter is 0 if there is nothing to move.
+    double fixed_seconds = 0;
+    double moving_seconds = 0;
+    // Where it has the inputs already, in order. Several executors may hold the same range.
+    std::vector<IndexRange> held{};
+    Speed speed{};  // from a SpeedMemory
+    // What it would take to get it going, as to start CUDA or compile. Only `worth_using` looks.
+    double start_seconds = 0;
+  };
+
+  Splitter(IndexRange whole, const std::vector<Executor>& executors, Mode mode = Mode::kAdaptive);
+  Splitter(Splitter&&) noexcept;
+  Splitter& operator=(Splitter&&) noexcept;
+  ~Splitter();
+
+  // For one that joins late. Returns its number. Under kFixed it gets only what others give back.
+  std::size_t add(const Executor& executor);
+
+  // Says that the executor has finished its last piece, if it had one, and gives it another. An
+  // empty one means that the rest is better left to the others. That holds until the next `fail`,
+  // `give_back` or `add`, after which the idle should ask again.
+  //
+  // Only kFixed waits for an executor that has yet to ask. The other modes give its part away.
+  IndexRange next(std::size_t executor, double now_seconds);
+
+  // This much of the time of its current piece went on first use, and says nothing of its speed.
+  void leave_out(std::size_t executor, double seconds);
+
+  // It gets no more work. Its current piece, and all that was meant for it, go to the others.
+  void fail(std::size_t executor);
+  // A finished range has to be done again, as when its outputs were lost.
+  void give_back(IndexRange indices);
+  // Nothing from this index on is wanted any more, as after a fault.
+  void stop_at(std::int64_t index);
+
+  // Whether all that is wanted has been handed out and reported finished.
+  [[nodiscard]] bool finished() const;
+  // Its part of the rate of all executors together, as now estimated.
+  [[nodiscard]] double share(std::size_t executor) const;
+  // At the present rates; 0 until one has been measured. Tells whether to start another executor.
+  [[nodiscard]] double seconds_left() const;
+  [[nodiscard]] Speed speed(std::size_t executor) const;  // for a SpeedMemory
+
+  class Strategy;
+
+ private:
+  std::unique_ptr<Strategy> strategy_;
+};
+
+// The numbers of the executors that would shorten this job, in order, and at least one. If it is
+// only one, the job is too small to share. One of unknown speed is tried when that risks little,
+// and one that has yet to start when the others have spent, or will spend, longer than that takes.
+// If nothing is known, that leaves those that have started, up to one for each grain.
+std::vector<std::size_t> worth_using(IndexRange whole,
+                                     std::span<const Splitter::Executor> executors);
+
+}  // namespace pararuby::split

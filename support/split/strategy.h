@@ -1,0 +1,98 @@
+// The books that every mode of the Splitter keeps. A mode adds only the choice of the next piece.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "support/split/estimate.h"
+#include "support/split/index_set.h"
+#include "support/split/splitter.h"
+
+namespace pararuby::split {
+
+// Each index that has not been handed out is in the pool, or in the claim of one member.
+class Splitter::Strategy {
+ public:
+  Strategy(IndexRange whole, const std::vector<Executor>& executors);
+  Strategy(const Strategy&) = delete;
+  Strategy& operator=(const Strategy&) = delete;
+  virtual ~Strategy() = default;
+
+  std::size_t add(const Executor& executor);
+  IndexRange next(std::size_t executor, double now_seconds);
+  void leave_out(std::size_t executor, double seconds);
+  void fail(std::size_t executor);
+  void give_back(IndexRange indices);
+  void stop_at(std::int64_t index);
+
+  [[nodiscard]] bool finished() const { return unstarted_ == 0 && busy_ == 0; }
+  [[nodiscard]] virtual double share(std::size_t executor) const;
+  [[nodiscard]] double seconds_left() const;
+  [[nodiscard]] Speed speed(std::size_t executor) const;
+
+ protected:
+  enum class State : std::uint8_t { kAbsent, kBusy, kIdle, kFailed };
+
+  struct Member {
+    std::size_t number;
+    std::int64_t grain;
+    std::int64_t largest;
+    bool holds_all;
+    IndexSet held;
+    Estimate estimate;
+
+    State state = State::kAbsent;
+    IndexSet claim{};
+    IndexRange piece{};     // the one it is working on
+    IndexRange finished{};  // its last
+    bool descends = false;  // through the first range of its claim
+    bool moved = false;     // whether that one, or else its last, had to be brought to it
+    double started = 0;
+    double left_out = 0;
+    double counted_rate = 0;  // its part of the total
+
+    [[nodiscard]] bool must_move(IndexRange indices) const {
+      return !holds_all && held.count_in(indices) <= indices.size() / 2;
+    }
+    // Whether the range is its own in particular.
+    [[nodiscard]] bool keeps(IndexRange indices) const { return !holds_all && !must_move(indices); }
+    [[nodiscard]] double rate() const { return estimate.rate(moved); }
+  };
+
+  // Takes the member's next piece out of the pool or a claim. It may give none only if nothing is
+  // left, or another member is still to ask and will then take it.
+  virtual IndexRange choose(Member& member, double now_seconds) = 0;
+
+  // Takes about so many indices off a set, from the first at or after `from`, as one piece.
+  static IndexRange cut(IndexSet& set, const Member& member, double elements,
+                        std::int64_t from = 0);
+  // The size of the first piece of a member of unknown speed.
+  [[nodiscard]] double probe_size() const;
+  [[nodiscard]] double mean_known_rate() const;
+
+  IndexRange whole_;
+  std::vector<Member> members_;
+  IndexSet pool_;
+  std::int64_t unstarted_;
+  std::size_t busy_ = 0;  // during `choose`, the others
+
+ private:
+  void end_piece(Member& member, State state);
+  void count_rate(Member& member);
+
+  std::int64_t stopped_at_ = std::numeric_limits<std::int64_t>::max();
+  // Of the members that have a rate and have not failed.
+  double total_rate_ = 0;
+  std::size_t known_ = 0;
+  std::size_t failed_ = 0;
+};
+
+using Executors = std::vector<Splitter::Executor>;
+std::unique_ptr<Splitter::Strategy> create_adaptive(IndexRange whole, const Executors& executors);
+std::unique_ptr<Splitter::Strategy> create_sampled(IndexRange whole, const Executors& executors);
+std::unique_ptr<Splitter::Strategy> create_fixed(IndexRange whole, const Executors& executors);
+
+}  // namespace pararuby::split

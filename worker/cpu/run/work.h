@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "kernels/cpu/call.h"
+#include "support/thread_team.h"
+#include "worker/cpu/emit/program.h"
+#include "worker/execute/job.h"
+
+namespace pararuby::cpu {
+
+// A program once it is loaded. It has the functions that its sink needs.
+struct Executable {
+  GroupLayout layout;
+  const ThreadTeam& team;
+  kernels::RunFunction* run = nullptr;
+  kernels::RunFunction* sweep_down = nullptr;
+  kernels::SingleFunction* combine = nullptr;
+  kernels::SingleFunction* finish = nullptr;
+  std::optional<int> row_length_parameter{};  // see crossing.h
+};
+
+// The work that a thread that may not wait will do, in the units of the cost model: once for the
+// elements, and once more for their loops.
+inline constexpr std::int64_t kQuickCost = 400'000;
+
+inline constexpr std::int64_t kLargestTile = std::int64_t{1} << 18;
+
+// Outputs of this size would only push the inputs out of the cache on their way to memory.
+inline constexpr std::size_t kLargeOutput = std::size_t{32} << 20;
+
+// One range of a job on the CPU: what its threads share.
+struct Work {
+  Work(const Executable& loaded, execute::Job& its_job, IndexRange elements, unsigned most_threads);
+
+  [[nodiscard]] std::int64_t group_size() const { return executable.layout.group.size(); }
+
+  // Runs `part` here and on as many of the threads as are free. What it throws goes to the job.
+  void on_threads(const std::function<void()>& part) const;
+
+  const Executable& executable;
+  execute::Job& job;
+  const v1::Stage& stage;
+  IndexRange indices;
+  // A tile is what a thread takes at a time. These are powers of two, and whole groups.
+  std::int64_t smallest_tile;
+  std::int64_t largest_tile;
+  std::int64_t threads;  // that are worth having
+  std::vector<kernels::WindowEntries> windows;
+  std::vector<Bytes> window_bytes;
+};
+
+// 0 for 0.
+std::int64_t power_of_two_within(std::int64_t limit);
+
+}  // namespace pararuby::cpu

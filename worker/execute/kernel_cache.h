@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "support/fork_safe_mutex.h"
+#include "worker/execute/device.h"
+
+namespace pararuby {
+
+// The kernels that one device used most recently. A stage that is found here has been verified.
+class KernelCache {
+ public:
+  static constexpr std::size_t kMostKernels = 1024;
+  static constexpr std::size_t kMostStageBytes = std::size_t{32} << 20;
+
+  std::shared_ptr<const Kernel> find(const SealedStage& stage);
+  void add(const SealedStage& stage, std::shared_ptr<const Kernel> kernel);
+
+ private:
+  struct Entry {
+    std::string stage;
+    std::shared_ptr<const Kernel> kernel;
+    std::uint64_t last_use = 0;
+  };
+
+  ForkSafeMutex mutex_;
+  std::unordered_map<std::size_t, Entry> entries_;  // by hash; of two that collide, the later stays
+  std::size_t stage_bytes_ = 0;
+  std::uint64_t uses_ = 0;
+};
+
+// Finds the stage in the device's cache, or else verifies it, loads it and adds it there.
+std::shared_ptr<const Kernel> kernel_for(Device& device, KernelCache& cache,
+                                         const SealedStage& stage, const CallContext& caller,
+                                         v1::TaskResult& report);
+
+}  // namespace pararuby
