@@ -1,21 +1,16 @@
 #include "ir/effects.h"
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
 
 bool division_may_overflow(Interval a, Interval b) { return a.contains(kLowest) && b.contains(-1); }
 
-v1::Opcode wrapping_form(v1::Opcode opcode) {
-  if (opcode == v1::OPCODE_ADD) return v1::OPCODE_WRAPPING_ADD;
-  if (opcode == v1::OPCODE_SUBTRACT) return v1::OPCODE_WRAPPING_SUBTRACT;
-  return opcode == v1::OPCODE_MULTIPLY ? v1::OPCODE_WRAPPING_MULTIPLY : opcode;
-}
-
 bool only_computes(const Statement& statement, const Tree& tree) {
   const v1::Opcode opcode = statement.opcode();
-  if (opcode <= v1::OPCODE_IN_BAND) return true;
-  if (opcode < v1::OPCODE_SELECT || opcode >= v1::OPCODE_WRAP_INDEX) return false;
+  if (is_in(opcode, Family::kSource)) return true;
+  if (!is_operation(opcode)) return false;
   if (tree.type_of(statement.instruction->results(0)) != v1::TYPE_INTEGER) return true;
   const Interval a = statement.operand_ranges.front();
   const Interval b = statement.operand_ranges.back();

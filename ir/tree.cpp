@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
@@ -12,59 +13,11 @@ namespace {
 // Below this cost, running code for no lane is cheaper than asking whether any is active.
 constexpr std::int64_t kWorthSkipping = 12;
 
-struct Weight {
-  int cycles = 1;
-  int size = 1;
-  // It touches memory, can trap in the processor, or has an effect of its own.
-  bool needs_lanes = false;
-};
-
-Weight weigh(const v1::Instruction& instruction, const v1::Function& function) {
+Cost cost_of(const v1::Instruction& instruction, const v1::Function& function) {
+  const OpcodeTraits& traits = traits_of_opcode(instruction.opcode());
   const bool on_floats = !instruction.operands().empty() &&
                          is_float(function.values(static_cast<int>(instruction.operands(0))));
-  switch (instruction.opcode()) {
-    case v1::OPCODE_CONSTANT:
-    case v1::OPCODE_ARGUMENT:
-    case v1::OPCODE_PARAMETER:
-    case v1::OPCODE_TABLE_LENGTH:
-    case v1::OPCODE_BLOCK:
-      return {0, 0};
-    case v1::OPCODE_LOOP:
-    case v1::OPCODE_FAIL:
-      return {1, 1, true};
-    case v1::OPCODE_IF:
-    case v1::OPCODE_CHECK:
-    case v1::OPCODE_WRAP_INDEX:
-    case v1::OPCODE_CONVERT:
-      return {2, 2};
-    case v1::OPCODE_ADD:
-    case v1::OPCODE_SUBTRACT:
-    case v1::OPCODE_MULTIPLY:
-    case v1::OPCODE_SHIFT_LEFT:
-      return on_floats ? Weight{} : Weight{2, 3};
-    case v1::OPCODE_DIVIDE:
-      return on_floats ? Weight{5, 1} : Weight{10, 6, true};
-    case v1::OPCODE_MODULO:
-    case v1::OPCODE_DIVIDE_UNSIGNED:
-    case v1::OPCODE_MODULO_UNSIGNED:
-      return {10, 6, true};
-    case v1::OPCODE_MULTIPLY_MODULO:
-    case v1::OPCODE_MULTIPLY_MODULO_UNSIGNED:
-      return {20, 12, true};
-    case v1::OPCODE_SQUARE_ROOT:
-      return {9, 1};
-    case v1::OPCODE_MATH:
-      return {50, 2};
-    case v1::OPCODE_NEIGHBOUR:
-      return {2, 2, true};
-    case v1::OPCODE_LOAD:
-    case v1::OPCODE_WINDOW_LOAD:
-    case v1::OPCODE_SCRATCH_LOAD:
-    case v1::OPCODE_SCRATCH_STORE:
-      return {6, 5, true};
-    default:
-      return {};
-  }
+  return on_floats ? traits.float_cost : traits.cost;
 }
 
 class TreeBuilder {
@@ -168,14 +121,14 @@ class TreeBuilder {
   void weigh_statements(Scope& scope) {
     bool needs_lanes = false;
     for (auto each = scope.statements.rbegin(); each != scope.statements.rend(); ++each) {
-      const Weight weight = weigh(*each->instruction, function_);
-      tree_.operations += weight.size;
-      scope.cost += weight.cycles;
+      const Cost cost = cost_of(*each->instruction, function_);
+      tree_.operations += cost.size;
+      scope.cost += cost.cycles;
       for (const Scope& inner : each->scopes) {
         scope.cost += inner.cost;
         if (!inner.statements.empty() && inner.statements.front().needs_lanes) needs_lanes = true;
       }
-      needs_lanes = needs_lanes || weight.needs_lanes || scope.cost > kWorthSkipping;
+      needs_lanes = needs_lanes || cost.needs_lanes || scope.cost > kWorthSkipping;
       each->needs_lanes = needs_lanes;
     }
   }

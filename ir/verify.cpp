@@ -8,7 +8,7 @@
 
 #include "ir/limits.h"
 #include "ir/math_functions.h"
-#include "ir/signatures.h"
+#include "ir/opcodes.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
 #include "support/error.h"
@@ -158,7 +158,7 @@ class FunctionVerifier {
       results.push_back(values_[value]);
     }
 
-    if (opcode >= v1::OPCODE_BLOCK && opcode <= v1::OPCODE_RETURN) {
+    if (is_in(opcode, Family::kControl)) {
       visit_control(instruction, operands, results);
     } else {
       visit_operation(instruction, operands, results);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 // Nothing is moved out of a loop, since a fault must come in its turn and only for a lane that gets
@@ -18,14 +19,13 @@ constexpr int kMostRows = 4;
 
 // Whether a lane's result is the same whether or not the lane is active.
 bool ignores_activity(v1::Opcode opcode) {
-  return (opcode >= v1::OPCODE_SELECT && opcode <= v1::OPCODE_MULTIPLY) ||
-         (opcode >= v1::OPCODE_WRAPPING_ADD && opcode <= v1::OPCODE_SHIFT_RIGHT_UNSIGNED) ||
-         opcode == v1::OPCODE_WRAP_INDEX;
+  return is_in(opcode, Family::kLogic, Family::kComparison, Family::kRing, Family::kShift,
+               Family::kIndex);
 }
 
 bool is_checked(v1::Opcode opcode) {
-  return (opcode >= v1::OPCODE_ADD && opcode <= v1::OPCODE_MULTIPLY) ||
-         opcode == v1::OPCODE_SHIFT_LEFT || opcode == v1::OPCODE_WRAP_INDEX;
+  return wrapping_form(opcode) != opcode || opcode == v1::OPCODE_SHIFT_LEFT ||
+         opcode == v1::OPCODE_WRAP_INDEX;
 }
 
 class InvariantFinder {
@@ -61,7 +61,8 @@ class InvariantFinder {
     if (statement.is_constant) return 0;
     if (statement.repeats) return depths_[*statement.repeats];
     const bool is_repeatable =
-        statement.opcode() <= v1::OPCODE_TABLE_LENGTH || ignores_activity(statement.opcode()) ||
+        (is_in(statement.opcode(), Family::kSource) && statement.opcode() != v1::OPCODE_IN_BAND) ||
+        ignores_activity(statement.opcode()) ||
         (!tree_.varying[instruction.results(0)] && !instruction.operands().empty());
     if (!is_repeatable) return loops_.size();
     std::size_t depth = 0;
@@ -72,7 +73,7 @@ class InvariantFinder {
 
   [[nodiscard]] bool comes_from_data(const Statement& statement) const {
     const v1::Opcode opcode = statement.opcode();
-    return opcode == v1::OPCODE_INPUT || opcode >= v1::OPCODE_LOAD ||
+    return opcode == v1::OPCODE_INPUT || is_in(opcode, Family::kMemory) ||
            is_float(tree_.type_of(statement.instruction->results(0))) ||
            std::ranges::any_of(statement.instruction->operands(),
                                [&](std::uint32_t value) { return is_data_[value]; });

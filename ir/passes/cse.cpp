@@ -4,6 +4,8 @@
 #include <tuple>
 #include <vector>
 
+#include "ir/opcodes.h"
+
 namespace pararuby::ir {
 namespace {
 
@@ -43,10 +45,7 @@ class RepeatFinder {
   [[nodiscard]] bool may_repeat(const Statement& statement) const {
     const v1::Opcode opcode = statement.opcode();
     if (opcode == v1::OPCODE_WRAP_INDEX || opcode == v1::OPCODE_LOAD) return true;
-    const bool is_sum_or_product =
-        (opcode >= v1::OPCODE_ADD && opcode <= v1::OPCODE_MULTIPLY) ||
-        (opcode >= v1::OPCODE_WRAPPING_ADD && opcode <= v1::OPCODE_WRAPPING_MULTIPLY);
-    return is_sum_or_product && !statement.is_constant &&
+    return is_in(opcode, Family::kRing) && !statement.is_constant &&
            tree_.type_of(statement.instruction->results(0)) == v1::TYPE_INTEGER;
   }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/builder.h"
+#include "ir/opcodes.h"
 
 namespace pararuby::ir {
 namespace {
@@ -126,7 +127,7 @@ WithWayOut with_way_out(const Tree& tree) {
     const v1::Opcode opcode = original.body(position).opcode();
     *function.add_body() = original.body(position);
     result.origins.resize(function.body_size(), position);
-    if (opcode >= v1::OPCODE_BLOCK && opcode <= v1::OPCODE_IF) open.push_back(opcode);
+    if (opens_scope(opcode)) open.push_back(opcode);
     if (opcode == v1::OPCODE_END) open.pop_back();
     if (opcode != v1::OPCODE_LOOP) continue;
     add_instruction(function, v1::OPCODE_IF, {},

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/opcodes.h"
 #include "ir/tree.h"
 #include "proto/dtypes.h"
 
@@ -29,7 +30,7 @@ bool is_quick(const v1::Instruction& instruction) {
     case v1::OPCODE_MATH:
       return false;
     default:
-      return instruction.opcode() < v1::OPCODE_WRAP_INDEX;
+      return !is_in(instruction.opcode(), Family::kIndex, Family::kMemory);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "ir/analysis/counted_loops.h"
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/opcodes.h"
 #include "ir/passes/pipeline.h"
 
 namespace pararuby::ir {
@@ -104,7 +105,7 @@ class Precheck : Appender {
 
   // Where the loop's own operation would overflow, it faults before the index is used.
   void follow_arithmetic(v1::Opcode opcode, Value result, const Ends& a, const Ends& b) {
-    if (opcode < v1::OPCODE_WRAPPING_ADD || opcode > v1::OPCODE_WRAPPING_MULTIPLY) return;
+    if (!is_in(opcode, Family::kRing)) return;
     const bool moves = a.moves() || b.moves();
     const bool scales = moves && opcode == v1::OPCODE_WRAPPING_MULTIPLY;
     const bool was_scaled = a.is_scaled || b.is_scaled;

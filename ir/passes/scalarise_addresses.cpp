@@ -12,6 +12,7 @@
 #include "ir/analysis/affine.h"
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/opcodes.h"
 #include "ir/passes/pipeline.h"
 
 namespace pararuby::ir {
@@ -179,10 +180,7 @@ class StrideWriter : Appender {
     } else if (has_stride &&
                std::ranges::any_of(instruction.operands(), [&](Value a) { return moves(a); })) {
       define(instruction.results(0), first_lane_of(statement));
-      if (opcode >= v1::OPCODE_DIVIDE && opcode <= v1::OPCODE_MODULO) return kSavedOnDivision;
-      if (opcode >= v1::OPCODE_DIVIDE_UNSIGNED && opcode <= v1::OPCODE_MODULO_UNSIGNED) {
-        return kSavedOnDivision;
-      }
+      if (is_in(opcode, Family::kDivision)) return kSavedOnDivision;
     } else {
       *function_.add_body() = instruction;
       if (is_order(instruction)) orders_[instruction.results(0)] = &instruction;
@@ -354,7 +352,8 @@ std::set<int> move_row_work_first(Strided& strided) {
         opcode == v1::OPCODE_TABLE_LENGTH ||
         (opcode == v1::OPCODE_PARAMETER && instruction.immediate() != strided.first_index);
     const bool follows_operands = opcode == v1::OPCODE_CHECK || opcode == v1::OPCODE_WINDOW_LOAD ||
-                                  (opcode >= v1::OPCODE_SELECT && opcode <= v1::OPCODE_LOAD);
+                                  opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_WRAP_INDEX ||
+                                  is_operation(opcode);
     const bool stays =
         is_fixed_source ||
         (follows_operands &&

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/opcodes.h"
 #include "ir/tree.h"
 
 namespace pararuby::ir {
@@ -19,29 +20,13 @@ constexpr std::size_t kMostTriedLines = 20'000;
 std::optional<std::int64_t> folded(v1::Opcode opcode, v1::Type type, std::int64_t a,
                                    std::int64_t b) {
   const std::vector<Interval> operands{{a, a}, {b, b}};
-  switch (opcode) {
-    case v1::OPCODE_ADD:
-    case v1::OPCODE_SUBTRACT:
-    case v1::OPCODE_MULTIPLY:
-    case v1::OPCODE_WRAPPING_ADD:
-    case v1::OPCODE_WRAPPING_SUBTRACT:
-    case v1::OPCODE_WRAPPING_MULTIPLY:
-      if (may_overflow(opcode, operands[0], operands[1])) return std::nullopt;
-      [[fallthrough]];
-    case v1::OPCODE_NOT:
-    case v1::OPCODE_AND:
-    case v1::OPCODE_OR:
-    case v1::OPCODE_XOR:
-    case v1::OPCODE_EQUAL:
-    case v1::OPCODE_LESS:
-    case v1::OPCODE_LESS_EQUAL:
-    case v1::OPCODE_LESS_UNSIGNED: {
-      const Interval range = range_of_result(opcode, type, operands);
-      return range.is_constant() ? std::optional(range.low) : std::nullopt;
-    }
-    default:
-      return std::nullopt;
-  }
+  const bool folds =
+      is_in(opcode, Family::kRing)
+          ? !may_overflow(opcode, operands[0], operands[1])
+          : is_in(opcode, Family::kLogic, Family::kComparison) && opcode != v1::OPCODE_SELECT;
+  if (!folds) return std::nullopt;
+  const Interval range = range_of_result(opcode, type, operands);
+  return range.is_constant() ? std::optional(range.low) : std::nullopt;
 }
 
 class Unroller {

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "ir/signatures.h"
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 #include "support/files.h"
 #include "test/libfuzzer/request.h"

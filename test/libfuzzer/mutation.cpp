@@ -9,7 +9,7 @@
 
 #include "ir/limits.h"
 #include "ir/math_functions.h"
-#include "ir/signatures.h"
+#include "ir/opcodes.h"
 #include "test/libfuzzer/request.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 #include "worker/emit/memory_writer.h"
 #include "worker/emit/spelling.h"
@@ -261,8 +262,7 @@ class Emitter {
     constexpr std::size_t kMostEarly = 12;
     std::size_t count = 0;
     for (const ir::Statement& statement : arm.statements) {
-      const bool is_cheap = statement.opcode() >= v1::OPCODE_ADD &&
-                            statement.opcode() <= v1::OPCODE_MULTIPLY &&
+      const bool is_cheap = ir::is_in(statement.opcode(), ir::Family::kRing) &&
                             is_float(values_.operand(statement, 0).type);
       if (count == kMostEarly || !(is_cheap || statement.opcode() == v1::OPCODE_CONSTANT)) break;
       ++count;

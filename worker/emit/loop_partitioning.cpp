@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/opcodes.h"
 #include "ir/passes/dce.h"
 #include "ir/passes/pipeline.h"
 #include "ir/passes/unrolling.h"
@@ -54,9 +55,11 @@ void analyse_interior(Interior& interior, v1::Function function, const v1::Stage
 v1::Function assuming_small(const ir::Tree& tree, ir::Interval bounds) {
   std::multimap<int, std::uint32_t> doubtful;  // by position
   ir::for_each_statement(tree.body, [&](const ir::Statement& statement) {
-    if (statement.opcode() < v1::OPCODE_SELECT ||
-        statement.opcode() > v1::OPCODE_WRAPPING_MULTIPLY ||
-        !tree.varying[statement.instruction->results(0)]) {
+    const v1::Opcode opcode = statement.opcode();
+    const bool has_narrow_form =
+        ir::is_in(opcode, ir::Family::kLogic, ir::Family::kComparison, ir::Family::kRing) ||
+        opcode == v1::OPCODE_DIVIDE || opcode == v1::OPCODE_MODULO;
+    if (!has_narrow_form || !tree.varying[statement.instruction->results(0)]) {
       return;
     }
     for (int i = 0; i < statement.instruction->operands_size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 #include "worker/emit/code_writer.h"
 
@@ -137,19 +138,21 @@ bool takes_saturated(v1::Opcode opcode, const std::vector<Operand>& operands) {
     return false;
   }
   if (opcode == v1::OPCODE_ADD || opcode == v1::OPCODE_WRAPPING_ADD) return true;
-  return opcode >= v1::OPCODE_EQUAL && opcode <= v1::OPCODE_LESS_UNSIGNED &&
+  return ir::is_in(opcode, ir::Family::kComparison) &&
          std::ranges::any_of(operands, [](const Operand& a) { return a.range.high < kByte.high; });
 }
 
 bool is_native_to_bytes(v1::Opcode opcode) {
-  return opcode <= v1::OPCODE_SUBTRACT || opcode == v1::OPCODE_WRAPPING_ADD ||
-         opcode == v1::OPCODE_WRAPPING_SUBTRACT || opcode == v1::OPCODE_CONVERT;
+  return ir::is_in(opcode, ir::Family::kSource, ir::Family::kControl, ir::Family::kLogic,
+                   ir::Family::kComparison) ||
+         ir::wrapping_form(opcode) == v1::OPCODE_WRAPPING_ADD ||
+         ir::wrapping_form(opcode) == v1::OPCODE_WRAPPING_SUBTRACT || opcode == v1::OPCODE_CONVERT;
 }
 
 bool is_native_to_halves(v1::Opcode opcode) {
-  return (opcode >= v1::OPCODE_ADD && opcode <= v1::OPCODE_DIVIDE) || opcode == v1::OPCODE_SELECT ||
-         opcode == v1::OPCODE_ABSOLUTE || opcode == v1::OPCODE_SQUARE_ROOT ||
-         opcode == v1::OPCODE_CONVERT;
+  return ir::is_in(opcode, ir::Family::kRing) || opcode == v1::OPCODE_DIVIDE ||
+         opcode == v1::OPCODE_SELECT || opcode == v1::OPCODE_ABSOLUTE ||
+         opcode == v1::OPCODE_SQUARE_ROOT || opcode == v1::OPCODE_CONVERT;
 }
 
 bool computes(const ir::Statement& statement, const ir::Tree& tree, v1::Type type) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pararuby/v1/kernel.pb.h"
+#include "ir/opcodes.h"
 
 namespace pararuby::test {
 
@@ -47,7 +47,7 @@ class Builder {
 
   // For an operation that gives a bool if it compares, and otherwise its last operand's type.
   Value op(Opcode opcode, const Values& operands) {
-    const bool compares = opcode >= OPCODE_EQUAL && opcode <= OPCODE_LESS_UNSIGNED;
+    const bool compares = ir::is_in(opcode, ir::Family::kComparison);
     return make(compares ? TYPE_BOOL : type_of(operands.back()), opcode, operands);
   }
 

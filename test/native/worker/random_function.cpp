@@ -76,7 +76,7 @@ class RandomFunction {
     const bool by_constant =
         opcode == OPCODE_DIVIDE || opcode == OPCODE_MODULO || opcode == OPCODE_SHIFT_RIGHT;
     const auto operand = [&] { return b_.op(OPCODE_AND, {pick(), b_.integer(127)}); };
-    const Value left = opcode >= OPCODE_AND && opcode <= OPCODE_XOR ? operand() : cut(pick());
+    const Value left = ir::is_in(opcode, ir::Family::kLogic) ? operand() : cut(pick());
     return cut(b_.op(opcode, {left, by_constant ? b_.integer(1 + below(9)) : operand()}));
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ext/pararuby/frontend/folds/terms.h"
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::frontend {
@@ -23,9 +24,8 @@ bool takes_floats(const v1::Function& function, const v1::Instruction& instructi
 
 // Comparing a float with itself is only a test for NaN.
 bool is_comparison(const v1::Function& function, const v1::Instruction& instruction) {
-  return instruction.opcode() >= v1::OPCODE_EQUAL &&
-         instruction.opcode() <= v1::OPCODE_LESS_EQUAL && takes_floats(function, instruction) &&
-         instruction.operands(0) != instruction.operands(1);
+  return ir::is_in(instruction.opcode(), ir::Family::kComparison) &&
+         takes_floats(function, instruction) && instruction.operands(0) != instruction.operands(1);
 }
 
 // On floats.
@@ -66,7 +66,7 @@ class GuardWriter {
         for (const std::uint32_t result : instruction.operands()) require_number(result, true);
       }
       // The arguments come first, and share one check.
-      if (opcode > v1::OPCODE_TABLE_LENGTH) check();
+      if (!ir::is_in(opcode, ir::Family::kSource)) check();
       *function_.add_body() = instruction;
       if (instruction.results_size() != 1) continue;
       const std::uint32_t result = instruction.results(0);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::frontend {
@@ -133,7 +134,7 @@ bool Prover::evaluate_bool(Term term) {
       break;
   }
   if (node.name == "same") return are_same(operands[0], operands[1]);
-  const bool compares = node.opcode >= v1::OPCODE_EQUAL && node.opcode <= v1::OPCODE_LESS_UNSIGNED;
+  const bool compares = ir::is_in(node.opcode, ir::Family::kComparison);
   // A float that is compared with itself is being tested for NaN.
   if (compares && terms_.has_state(term) && operands[0] != operands[1]) {
     const Term a = operands[0];

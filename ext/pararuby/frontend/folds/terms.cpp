@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::frontend {
@@ -15,7 +16,8 @@ constexpr std::size_t kMostTerms = 20'000;
 
 template <class Number>
 std::optional<Term> compare_constants(v1::Opcode opcode, Number a, Number b) {
-  if (opcode < v1::OPCODE_EQUAL || opcode > v1::OPCODE_LESS_EQUAL) return std::nullopt;
+  if (!ir::is_in(opcode, ir::Family::kComparison) || opcode == v1::OPCODE_LESS_UNSIGNED)
+    return std::nullopt;
   const bool holds = (a < b && opcode != v1::OPCODE_EQUAL) || (a == b && opcode != v1::OPCODE_LESS);
   return holds ? Terms::kTrue : Terms::kFalse;
 }
@@ -64,7 +66,7 @@ Term Terms::make(Node node) {
 }
 
 Term Terms::apply(v1::Opcode opcode, std::vector<Term> operands) {
-  const bool compares = opcode >= v1::OPCODE_EQUAL && opcode <= v1::OPCODE_LESS_UNSIGNED;
+  const bool compares = ir::is_in(opcode, ir::Family::kComparison);
   const v1::Type type = compares ? v1::TYPE_BOOL : (*this)[operands.back()].type;
   return make({opcode, type, std::move(operands)});
 }

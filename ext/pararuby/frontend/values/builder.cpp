@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ext/pararuby/frontend/values/kernel.h"
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::frontend {
@@ -80,7 +81,7 @@ Id Builder::local(Definition definition) {
 }
 
 Id Builder::apply(v1::Opcode opcode, std::initializer_list<Id> operands) {
-  const bool compares = opcode >= v1::OPCODE_EQUAL && opcode <= v1::OPCODE_LESS_UNSIGNED;
+  const bool compares = ir::is_in(opcode, ir::Family::kComparison);
   const Id model = opcode == v1::OPCODE_SELECT ? operands.begin()[1] : *operands.begin();
   return emit(opcode, compares ? v1::TYPE_BOOL : type_of(model), operands);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/opcodes.h"
+
 namespace pararuby::frontend {
 namespace {
 
@@ -85,7 +87,7 @@ std::int64_t Captures::fix(Id integer, const std::string& what) {
     if (definition.opcode == v1::OPCODE_PARAMETER) {
       const Kernel::Parameter& source = parameters_[definition.immediate];
       assumptions_.push_back({source, source.read(captures_)});
-    } else if (definition.operands.empty() || definition.opcode >= v1::OPCODE_LOAD) {
+    } else if (definition.operands.empty() || ir::is_in(definition.opcode, ir::Family::kMemory)) {
       builder_.refuse(refusal);
     }
     waiting.insert(waiting.end(), definition.operands.begin(), definition.operands.end());

@@ -6,6 +6,7 @@
 
 #include "ext/pararuby/graph/nodes/node.h"
 #include "ir/interval.h"
+#include "ir/opcodes.h"
 #include "kernels/scalar.h"
 #include "proto/dtypes.h"
 
@@ -44,7 +45,7 @@ class Interpreter {
         ends_[open.back()] = at;
         open.pop_back();
       }
-      if (opcode >= v1::OPCODE_BLOCK && opcode <= v1::OPCODE_ELSE) open.push_back(at);
+      if (ir::opens_scope(opcode) || opcode == v1::OPCODE_ELSE) open.push_back(at);
     }
   }
 
