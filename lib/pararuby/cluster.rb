@@ -52,7 +52,7 @@ module ParaRuby
       def current?(cluster) = @current.equal?(cluster)
 
       def use_for_block(cluster)
-        Settings.with({ worker: cluster.__send__(:crew) }) do
+        Settings.with({ worker: cluster.__send__(:worker_set) }) do
           value = yield cluster
           bring_home(value)
           value
@@ -74,7 +74,7 @@ module ParaRuby
       def make_current(cluster)
         previous = @current
         @current = cluster
-        Settings.configure({ worker: cluster.__send__(:crew) })
+        Settings.configure({ worker: cluster.__send__(:worker_set) })
         previous&.close
         cluster
       end
@@ -88,7 +88,7 @@ module ParaRuby
     end
 
     # The workers' addresses, as HOST:PORT, whether or not they answer at present.
-    def workers = @closed ? [] : crew.addresses
+    def workers = @closed ? [] : worker_set.addresses
 
     # Connects to more workers, with the cluster's key. One that is already a member is left as it is.
     def add(*addresses)
@@ -116,7 +116,7 @@ module ParaRuby
         next if @released
 
         warn "ParaRuby: this process has no room for arrays that cannot be made again, so the workers at " \
-             "#{crew.addresses.join(", ")} stay in use until those arrays are freed or the process ends"
+             "#{worker_set.addresses.join(", ")} stay in use until those arrays are freed or the process ends"
       end
     end
 
@@ -127,7 +127,7 @@ module ParaRuby
 
     private
 
-    def crew = @membership.crew
+    def worker_set = @membership.worker_set
 
     def close_in_background = withdraw { release unless Native::Worker.any_needed? }
 
@@ -156,7 +156,7 @@ module ParaRuby
     end
 
     def release
-      return unless crew.evacuate
+      return unless worker_set.evacuate
 
       @released = true
       @membership.close

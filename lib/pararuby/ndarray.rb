@@ -76,8 +76,8 @@ module ParaRuby
       Native.free(self)
     end
 
-    # The fused plan and its generated source.
-    def explain = Inspection.explain(self)
+    # The fused plan and its generated source, or with `ir: true` the IR that the source is generated from.
+    def explain(ir: false) = Inspection.explain(self, ir)
 
     # The shape, the dtype and the values at the edges. It never raises, and says "pending" for slow values.
     def inspect = Inspection.summary(self)

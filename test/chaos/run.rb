@@ -37,15 +37,15 @@ module Chaos
     end
 
     def report(evenly: false)
-      crew = ParaRuby.connect(@workers.map(&:address), key: @workers.first.key).send(:crew)
-      crew.share_evenly if evenly
+      worker_set = ParaRuby.connect(@workers.map(&:address), key: @workers.first.key).send(:worker_set)
+      worker_set.share_evenly if evenly
       array = iterate
       traffic = @network.bytes.slice("client", "peers")
       digests = [Chaos.digest(array)]
       @incidents.each(&:finish)
       # A worker that has come back must not spoil the result with what it still holds.
       digests << Chaos.digest(array)
-      crew.share_evenly
+      worker_set.share_evenly
       wait_until_all_work
       @workers.each(&:finish)
       { job: @name, digests:, traffic:, incidents: @incidents.map { _1.report(@steps) } }

@@ -23,7 +23,7 @@ class DrainingTest < ClusterTestCase
 
   def test_all_workers_may_drain_at_once_and_a_job_waits_for_their_return
     Daemons.run(2) do |daemons|
-      daemons.connect.send(:crew).share_evenly
+      daemons.connect.send(:worker_set).share_evenly
       array = checkpointed
       daemons.each { _1.signal(:TERM) }.each { drain(_1, 0) }
       job = Thread.new { digest(array) }
@@ -39,12 +39,12 @@ class DrainingTest < ClusterTestCase
     kernel = ParaRuby::CudaKernel.new('extern "C" __global__ void twice(long long* x) { x[threadIdx.x] *= 2; }',
                                       "twice")
     Daemon.run("--threads", "1", "--allow-raw-kernels", env: CudaDriver.env) do |own|
-      crew = own.connect.send(:crew)
+      worker_set = own.connect.send(:worker_set)
       before, = kernel.launch(ParaRuby.range(3), grid: 1, block: 3)
       busy = Thread.new { endless_array.sum }
       wait_for_kernel(own)
       own.signal(:TERM)
-      eventually { ParaRuby.devices && crew.staying.empty? && crew.draining.empty? }
+      eventually { ParaRuby.devices && worker_set.staying.empty? && worker_set.draining.empty? }
       during, = kernel.launch(before, grid: 1, block: 3)
       busy.kill.join
       own.restart
@@ -68,7 +68,7 @@ class DrainingTest < ClusterTestCase
   def test_the_client_follows_a_name_to_its_new_addresses
     with_name do |daemons, hosts, name|
       hosts.replace(daemons.first(2))
-      cluster = daemons.connect(name).tap { _1.send(:crew).share_evenly }
+      cluster = daemons.connect(name).tap { _1.send(:worker_set).share_evenly }
       array = checkpointed
       hosts.replace(daemons.drop(2))
       eventually { cluster.workers == daemons.addresses.drop(2) && daemons.first(2).all? { _1.status[:clients].zero? } }

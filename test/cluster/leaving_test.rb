@@ -28,7 +28,7 @@ class LeavingTest < ClusterTestCase
             ->(cluster) { cluster.remove(cluster.workers).close }]
     expected = digest(smooth(checkpointed))
     ways.each do |way|
-      cluster = shared.connect.tap { _1.send(:crew).share_evenly }
+      cluster = shared.connect.tap { _1.send(:worker_set).share_evenly }
       held = { pending: smooth(checkpointed)[0..] }
       way.call(cluster)
 
@@ -82,7 +82,7 @@ class LeavingTest < ClusterTestCase
 
   def test_an_array_comes_home_if_its_checkpoint_has_been_lost
     Daemons.run(2) do |daemons|
-      daemons.connect.send(:crew).share_evenly
+      daemons.connect.send(:worker_set).share_evenly
       source = checkpointed
       array, = daemon.connect do
         [(source + 1).compute].tap { source.free.then { daemons.each { _1.signal(:STOP) }.each(&:finish) } }
@@ -94,9 +94,9 @@ class LeavingTest < ClusterTestCase
   end
 
   def test_an_iteration_in_another_thread_keeps_its_last_step
-    cluster = shared.connect.tap { _1.send(:crew).share_evenly }
+    cluster = shared.connect.tap { _1.send(:worker_set).share_evenly }
     steps = [checkpointed]
-    iteration = Thread.new(cluster.send(:crew)) do |worker|
+    iteration = Thread.new(cluster.send(:worker_set)) do |worker|
       internal(:Settings).with({ worker: }) { loop { steps << (steps.last + 1).compute } }
     rescue ParaRuby::ConnectionError => e
       e.message

@@ -20,7 +20,7 @@ module GraphFuzz
         return unless name == "daemons"
 
         cluster = daemons.connect
-        cluster.send(:crew).share_evenly if placement == :even
+        cluster.send(:worker_set).share_evenly if placement == :even
       end
 
       # It is left out of any profile, which then shows only what the partitioner decided.

@@ -46,7 +46,7 @@ class Daemons
   # Every pass goes to all the workers, however short it is and however fast they are.
   def connect_evenly(to = addresses)
     connect(to) do |cluster|
-      cluster.send(:crew).share_evenly
+      cluster.send(:worker_set).share_evenly
       yield cluster
     end
   end

@@ -119,9 +119,9 @@ class CollectorTest < ParaRubyTest
 
   def step_tending(_)
     @daemon.connect do |cluster|
-      crew = cluster.send(:crew)
+      worker_set = cluster.send(:worker_set)
 
-      assert_equal [true, [], [@daemon.address]], [crew.tend, crew.draining, crew.staying]
+      assert_equal [true, [], [@daemon.address]], [worker_set.tend, worker_set.draining, worker_set.staying]
     end
   end
 

@@ -1,4 +1,4 @@
-// Apart from keys.h, so that the sort's loops compile without the protocol's headers.
+// Apart from sort_keys.h, so that the sort's loops compile without the protocol's headers.
 #pragma once
 
 #include "proto/dtypes.h"

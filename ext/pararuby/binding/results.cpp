@@ -240,11 +240,11 @@ VALUE step_to_ruby(const graph::ExplainedPass::Step& step) {
 }
 
 // [[[[text, site], ...], source], ...]
-VALUE explain(VALUE /*self*/, VALUE array, VALUE context) {
+VALUE explain(VALUE /*self*/, VALUE array, VALUE as_ir, VALUE context) {
   return guard([&] {
     const graph::NodePtr node = array_from_ruby(array).node;
     std::vector<graph::ExplainedPass> passes;
-    run_job(context, [&](const Job& job) { passes = graph::explain(node, job); });
+    run_job(context, [&](const Job& job) { passes = graph::explain(node, RTEST(as_ir), job); });
     return list_to_ruby(passes, [](const graph::ExplainedPass& pass) {
       const VALUE steps = list_to_ruby(pass.steps, step_to_ruby);
       const VALUE source = string_to_ruby(pass.source);
@@ -266,7 +266,7 @@ void define_results(VALUE native) {
   rb_define_singleton_method(native, "compensated_sum", compensated_sum, 2);
   rb_define_singleton_method(native, "min", &extreme<Kind::kMinimum>, 2);
   rb_define_singleton_method(native, "max", &extreme<Kind::kMaximum>, 2);
-  rb_define_singleton_method(native, "explain", explain, 2);
+  rb_define_singleton_method(native, "explain", explain, 3);
 }
 
 }  // namespace pararuby::binding

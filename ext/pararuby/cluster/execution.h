@@ -6,7 +6,7 @@
 
 namespace pararuby::cluster {
 
-// Runs a pass until the record of results has all that it wants, or its first fault, whatever
+// Runs a pass until it has every result, or its first fault, whatever
 // workers are lost on the way.
 void execute(const Pass& pass, TaskResults& task_results, const Job& job, bool will_fetch);
 

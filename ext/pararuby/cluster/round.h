@@ -37,7 +37,7 @@ struct Undertaking {
 };
 
 // Some workers doing their shares of a pass, all at once. When one is lost or lacks data, the
-// others finish the tasks that they have begun, and what is left stays in the record of results for
+// others finish the tasks that they have begun, and what is left stays in the TaskResults for
 // another round. So does what a worker has no memory for, but then the others carry on.
 class Round {
  public:

@@ -11,11 +11,11 @@ module ParaRuby
     TENDING_SECONDS = 0.25
     LOOKUP_SECONDS = 5
 
-    attr_reader :crew
+    attr_reader :worker_set
 
     def initialize(connector)
       @connector = connector
-      @crew = Native::Worker.none
+      @worker_set = Native::Worker.none
       @hosts = {} # what each address that was given last stood for
       @removed = []
       @draining = []
@@ -23,7 +23,7 @@ module ParaRuby
 
     def add(addresses)
       found = addresses.to_h { |address| [address.to_s, address.hosts.map(&:to_s)] }
-      @connector.connect_all(strangers(found.values.flatten)).each { |worker| crew.add(worker) }
+      @connector.connect_all(strangers(found.values.flatten)).each { |worker| worker_set.add(worker) }
       @hosts = @hosts.merge(found) { |_, before, now| before | now }
       @removed -= found.values.flatten
       start(addresses)
@@ -47,7 +47,7 @@ module ParaRuby
     def close
       stop_following
       @tender&.stop
-      crew.close
+      worker_set.close
     end
 
     private
@@ -57,10 +57,10 @@ module ParaRuby
       @follower ||= Periodic.new(LOOKUP_SECONDS) { follow_names } if addresses.any?(&:name?)
     end
 
-    def strangers(hosts) = Address.list(hosts - crew.addresses)
+    def strangers(hosts) = Address.list(hosts - worker_set.addresses)
 
     def members_at(address)
-      members = crew.addresses
+      members = worker_set.addresses
       return [address.to_s] if members.include?(address.to_s)
 
       found = @hosts.fetch(address.to_s) { address.hosts.map(&:to_s) } & members
@@ -69,14 +69,14 @@ module ParaRuby
 
     def evict(members)
       collect_garbage
-      crew.remove(members)
+      worker_set.remove(members)
     end
 
     def tend
-      draining = crew.draining
+      draining = worker_set.draining
       news = draining - @draining
       collect_garbage if news.any?
-      unless crew.tend || news.empty?
+      unless worker_set.tend || news.empty?
         warn "ParaRuby: #{draining.join(", ")} will shut down, and neither this process nor another worker has room " \
              "for the arrays there that cannot be made again; add a worker now, or they will be lost"
       end
@@ -92,19 +92,19 @@ module ParaRuby
       return if known.nil? || wanted.empty? || known == wanted || (known == [name] && wanted.one?)
 
       welcome(wanted)
-      gone = (known - wanted - @hosts.except(name).values.flatten) & crew.addresses
+      gone = (known - wanted - @hosts.except(name).values.flatten) & worker_set.addresses
       @hosts = @hosts.merge(name => wanted + replace(gone, wanted))
     end
 
     # Gives those that have to stay for now. One that leaves may be the same daemon as one that is wanted.
     def replace(gone, wanted)
-      return gone unless gone.any? && crew.staying.intersect?(wanted) && evict(gone)
+      return gone unless gone.any? && worker_set.staying.intersect?(wanted) && evict(gone)
 
       welcome(wanted)
       []
     end
 
-    def welcome(hosts) = @connector.call_each(strangers(hosts - @removed)).each { |worker| crew.add(worker) }
+    def welcome(hosts) = @connector.call_each(strangers(hosts - @removed)).each { |worker| worker_set.add(worker) }
   end
   private_constant :Membership
 end

@@ -17,11 +17,11 @@ namespace pararuby::cpu {
 // How the loop over groups computes `element`.
 enum class Form {
   kPlain,
-  kPacked,        // in narrow lanes: see codegen/packing.h
+  kPacked,        // in narrow lanes: see packing.h
   kWithInterior,  // a stencil's store, with a loop of its own for the interior
-  kLaneByLane,    // these two are for uneven loops: see codegen/divergence.h
+  kLaneByLane,    // these two are for uneven loops: see divergence.h
   kInBatches,
-  kStrided,  // ahead of the sink, for as long as strides hold: see codegen/strided.h
+  kStrided,  // ahead of the sink, for as long as strides hold: see scalarise_addresses.h
 };
 
 // The parts of a kernel's source that sinks share.

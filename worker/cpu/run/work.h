@@ -20,7 +20,7 @@ struct Executable {
   kernels::RunFunction* sweep_down = nullptr;
   kernels::SingleFunction* combine = nullptr;
   kernels::SingleFunction* finish = nullptr;
-  std::optional<int> row_length_parameter{};  // see crossing.h
+  std::optional<int> row_length_parameter{};  // see tiling.h
 };
 
 // The work that a thread that may not wait will do, in the units of the cost model: once for the

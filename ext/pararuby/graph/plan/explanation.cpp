@@ -7,6 +7,7 @@
 #include "ext/pararuby/cluster/worker_set.h"
 #include "ext/pararuby/graph/plan/primitive.h"
 #include "ext/pararuby/graph/plan/stage_boundaries.h"
+#include "ir/printer.h"
 
 namespace pararuby::graph {
 namespace {
@@ -56,8 +57,12 @@ Fusion fuse(const Primitive::FirstPass& pass, bool root_is_kept, const CallConte
 
 }  // namespace
 
-std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job) {
+std::vector<ExplainedPass> explain(const NodePtr& node, bool as_ir, const cluster::Job& job) {
   job.caller.before_waiting();
+  const auto source_of = [&](const SealedStage& stage) {
+    return as_ir ? ir::print(stage.message())
+                 : job.context.worker_set->explain(stage, job.context.device, job.caller);
+  };
   std::map<std::uint64_t, ExplainedPass> passes;  // by serial number, so captures come first
   for (std::vector waiting{node}; !waiting.empty();) {
     const NodePtr root = std::move(waiting.back());
@@ -66,9 +71,7 @@ std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job)
     const Node::State state = root->state();
     const Primitive* primitive = primitive_of(state);
     if (const SealedStage* stage = primitive != nullptr ? primitive->unfused_stage() : nullptr) {
-      passes[root->serial()] = {
-          {explain_step({root, state})},
-          job.context.worker_set->explain(*stage, job.context.device, job.caller)};
+      passes[root->serial()] = {{explain_step({root, state})}, source_of(*stage)};
       for (const NodePtr& operand : state.recipe->operands) {
         if (operand->state().recipe) waiting.push_back(operand);
       }
@@ -85,10 +88,7 @@ std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job)
         pass.steps.push_back(explain_step(step));
     }
     if (primitive != nullptr) pass.steps.push_back(explain_step({root, state}));
-    if (state.recipe) {
-      pass.source =
-          job.context.worker_set->explain(*fusion.pass().stage, job.context.device, job.caller);
-    }
+    if (state.recipe) pass.source = source_of(*fusion.pass().stage);
     waiting.insert(waiting.end(), fusion.missing().begin(), fusion.missing().end());
   }
   std::vector<ExplainedPass> ordered;

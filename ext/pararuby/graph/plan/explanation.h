@@ -20,7 +20,8 @@ struct ExplainedPass {
   std::string source;
 };
 
-// The passes that computing a node would run, in order. It computes nothing.
-std::vector<ExplainedPass> explain(const NodePtr& node, const cluster::Job& job);
+// The passes that computing a node would run, in order. It computes nothing. With `as_ir`, each
+// source is the stage's IR and not the code that a worker generates from that.
+std::vector<ExplainedPass> explain(const NodePtr& node, bool as_ir, const cluster::Job& job);
 
 }  // namespace pararuby::graph

@@ -135,7 +135,7 @@ class Fusion {
   Values split(Value position, const Shape& lengths);
 
   Values make_stencil(const Step& step, Demand demand);  // in stencil.cpp
-  Values make_runs(const Step& step, Demand demand);     // in runs.cpp
+  Values make_runs(const Step& step, Demand demand);     // in axis_reduction.cpp
 
   // In tracing.cpp.
   [[nodiscard]] const Step& answerable(const Step& step) const;

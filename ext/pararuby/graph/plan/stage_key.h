@@ -1,5 +1,5 @@
 // A stage in outline: the few instructions that join kernels together, with each kernel only named.
-// It is cheap to make and to compare, so it is the key under which the real stage is cached.
+// It is cheap to make and to compare, so the real stage is cached under it.
 #pragma once
 
 #include <cstddef>

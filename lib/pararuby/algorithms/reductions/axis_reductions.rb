@@ -3,7 +3,7 @@
 module ParaRuby
   # Reductions of each line along one axis of an array. The result lacks that axis, so a vector gives a plain value.
   class AxisReductions
-    # A shorter line is added from left to right, just as Ruby does it: see kFanIn in plan/runs.cpp.
+    # A shorter line is added from left to right, just as Ruby does it: see kFanIn in axis_reduction.cpp.
     REGROUPED = 64
 
     # `name` is the method that the user called.

@@ -66,7 +66,7 @@ module ParaRuby
         Native.reduce_segments(values, width, [level], Broadcast.stretch(inits, [@count * width]), fold.native, false)
     end
 
-    # The offsets of each level from the lowest up, and where its segments lie: see plan/runs.h.
+    # The offsets of each level from the lowest up, and where its segments lie: see axis_reduction.h.
     def levels
       @levels ||= survey.fetch(1) <= LONGEST ? [level] : split
     end

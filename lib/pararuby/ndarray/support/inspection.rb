@@ -14,8 +14,8 @@ module ParaRuby
         "#<#{array.class} shape=#{array.shape} dtype=#{array.dtype.inspect} #{values(array)}>"
       end
 
-      def explain(array)
-        passes = Native.explain(array, Settings.context)
+      def explain(array, as_ir)
+        passes = Native.explain(array, as_ir, Settings.context)
         texts = passes.each_with_index.map do |(steps, source), number|
           lines = steps.map { |text, site| site ? "  #{text}, from #{place(Site.fetch(site))}" : "  #{text}" }
           title = source.empty? ? "Nothing is pending:" : "Pass #{number + 1} of #{passes.size} fuses:"

@@ -43,7 +43,7 @@ Stage counted_stage(const LoopShape& shape) {
   return with_columns(store_stage(body, kLoopParameters), {DTYPE_INT64}, {DTYPE_INT64});
 }
 
-TEST(Prechecks, PassOnlyLoopsThatStayInside) {
+TEST(LoopVersioning, PassOnlyLoopsThatStayInside) {
   Client client;
   Given given{{{5, -7, 11}}, {}, {{3, 1, 4, 15, 9, 26, 5, 35}}};
   // The last comes back inside the table after four turns.
