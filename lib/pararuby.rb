@@ -24,7 +24,8 @@ module ParaRuby
   private_constant :PARTS
   PARTS.each do |folder, names|
     names.each do |name|
-      autoload name, File.expand_path("pararuby/#{folder}/#{name.to_s.gsub(/\B(?=[A-Z])/, "_").downcase}", __dir__)
+      file = name.to_s.gsub(/\B(?=[A-Z])/, "_").downcase
+      autoload name, File.expand_path("#{__dir__}/pararuby/#{folder}/#{file}")
       private_constant name
     end
   end

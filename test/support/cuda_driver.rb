@@ -20,7 +20,7 @@ module CudaDriver
 
   # Runs the block with a failure waiting, and returns whether a call met it.
   #
-  # `kind` is :error, :out_of_memory or :sticky, and `call` a method of worker/cuda/driver/driver.h or :any. The failure hits
+  # `kind` is :error, :out_of_memory or :sticky, and `call` a method of driver.h or :any. The failure hits
   # the `at`th such call, counting those of every process that has `env`. With `always` it hits the later ones too,
   # and the result is always false.
   def self.failing(kind, call: :any, at: 1, always: false)

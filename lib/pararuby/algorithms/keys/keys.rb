@@ -32,7 +32,9 @@ module ParaRuby
       def count(bins, size) = bins.empty? ? Constructors.constant([size], 0, :int64) : Native.count(bins, size)
 
       # Where each bin would begin if they were sorted, and then where the last would end.
-      def offsets(bins, size) = Constructors.concat([Constructors.constant([1], 0, :int64), count(bins, size).cumsum], 0)
+      def offsets(bins, size)
+        Constructors.concat([Constructors.constant([1], 0, :int64), count(bins, size).cumsum], 0)
+      end
     end
   end
 end

@@ -120,7 +120,9 @@ module ParaRuby
           Matrices.gemm(a.cast(dtype), b.cast(dtype), c, :gemm, alpha:, beta:)
         else
           addends = c ? [times(c, beta)] : [] # : Array[NDArray]
-          IntegerMatmul.product(a, b, dtype, shape, :gemm) { |matrix| addends.inject(times(matrix, alpha), :+).cast(dtype) }
+          IntegerMatmul.product(a, b, dtype, shape, :gemm) do |matrix|
+            addends.inject(times(matrix, alpha), :+).cast(dtype)
+          end
         end
       end
 
