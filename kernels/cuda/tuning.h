@@ -51,5 +51,7 @@ constexpr int kStripCost = 256;
 constexpr int kMostTurnsInStrip = 4;
 // A loop that is sure to end within this cost never asks.
 constexpr int kMostShortLoopCost = 1 << 16;
+// An element that may cost more than this asks before it begins.
+constexpr int kMostUnwatchedCost = 1 << 11;
 
 }  // namespace pararuby::kernels

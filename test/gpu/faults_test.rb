@@ -66,6 +66,15 @@ class FaultsTest < GpuTest
     end
   end
 
+  def test_a_short_loop_never_polls_but_a_costly_element_does_before_it_begins
+    cheap = ParaRuby.range(9).map { |i| 10.times.reduce(i * 1.0) { |x, _| Math.sqrt(x + 1.0) } }
+    costly = ParaRuby.range(9).map { |i| 1000.times.reduce(i * 1.0) { |x, _| Math.sqrt(x + 1.0) } }
+    sources = on_gpu { [cheap.explain, costly.explain] }
+
+    assert_equal(%w[false true], sources.map { _1[/kPolls = (\w+)/, 1] })
+    refute_match(/stops_after/, sources.join)
+  end
+
   def test_local_arrays_that_a_thread_cannot_hold
     array = ParaRuby.array([1, 2])
     large = lambda do

@@ -69,10 +69,11 @@ class SplitTest < MatrixTest
 
   def test_a_new_kernel_waits_for_the_gpu_that_has_its_data
     array = on_gpu { ParaRuby.range(2**18).compute }
-    total = nil
+    totals = []
+    moved = bytes_moved { totals << array.sum { |x| x ^ 0x5eed } << ParaRuby.range(1000).sum { |i| array[i] + 13 } }
 
-    assert_includes shares { total = array.sum { |x| x ^ 0x5eed } }.to_h, :gpu
-    assert_equal (0...(2**18)).sum { _1 ^ 0x5eed }, total
+    assert_equal [(0...(2**18)).sum { _1 ^ 0x5eed }, (13...1013).sum], totals
+    assert_equal 0, moved
   end
 
   def test_the_time_of_all_kernels_counts_toward_starting_cuda

@@ -91,16 +91,24 @@ class Dispatcher {
     return bytes_missing_on_host(job_, left_) >= kLeastBytesToWaitFor;
   }
 
+  // Until the GPUs have been timed, nothing says that fetching their data could pay.
+  [[nodiscard]] Team team_beside(const Assignments& gpus) const {
+    if (!gpus.empty() && !gpus.front().speeds->recall(group_.key()).known() &&
+        is_much_only_on_gpus()) {
+      return choose_team(job_.task(), gpus, estimates(gpus), left_);
+    }
+    Assignments devices = devices_;
+    devices.insert(devices.end(), gpus.begin(), gpus.end());
+    return team_of(devices);
+  }
+
   // The CPU makes a start while the GPUs get ready, or while it finds out whether they should.
   Team team_with(StandbyGpus& standby) {
     const bool speed_was_known = devices_.front().speeds->recall(group_.key()).known();
     for (std::int64_t slice = kFirstSlice; !left_.empty() && job_.wants(left_.begin);) {
       const StandbyGpus::State state = standby.state(job_);
       if (!state.start_seconds || is_much_only_on_gpus()) {
-        Assignments devices = devices_;
-        const Assignments gpus = state.start_seconds ? standby.wait_for(job_) : state.ready;
-        devices.insert(devices.end(), gpus.begin(), gpus.end());
-        return team_of(devices);
+        return team_beside(state.start_seconds ? standby.wait_for(job_) : state.ready);
       }
 
       Team cpus = team_of(devices_);

@@ -47,8 +47,10 @@ class StageWriter {
         trees_(one_lane_trees(stage)),
         layout_(choose_layout(stage, trees_)),
         columns_(stage.element().results_size()) {
+    // Short loops do not poll, but between elements that take long, a cancellation is looked for.
     for (Tree& tree : trees_) {
-      if (!ir::mark_short_loops(tree, PARARUBY_TUNED(kMostShortLoopCost))) polls_ = true;
+      const bool all_short = ir::mark_short_loops(tree, PARARUBY_TUNED(kMostShortLoopCost));
+      if (!all_short || tree.body.cost > PARARUBY_TUNED(kMostUnwatchedCost)) polls_ = true;
     }
     if (!layout_.unrolled()) return;
     const int levels = layout_.tile_level() - kernels::kBlockLevel + kernels::kWarpLevel;
