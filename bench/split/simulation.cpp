@@ -7,7 +7,7 @@
 #include <queue>
 #include <utility>
 
-#include "support/split/index_set.h"
+#include "support/split/grains.h"
 #include "support/split/speed_memory.h"
 
 namespace pararuby::simulation {
@@ -42,7 +42,7 @@ std::int64_t Run::elements_of(std::size_t device) const {
 }
 
 std::vector<IndexRange> Run::ranges_of(std::size_t device) const {
-  split::IndexSet set;
+  IndexSet set;
   for (const Piece& piece : pieces) {
     if (piece.device == device) set.add(piece.indices);
   }
@@ -103,7 +103,7 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
   Run run{.pieces = {}, .shares = std::vector<double>(devices_.size())};
   std::vector<IndexRange> in_hand(chosen.size());
   // As a worker does, it abandons pieces above a fault, and waits only for those below.
-  split::IndexSet wanted;
+  IndexSet wanted;
   wanted.add({0, work.fault < 0 ? work.elements : work.fault + 1});
   while (!wanted.empty() && !requests.empty()) {
     const auto [now, executor] = requests.top();

@@ -173,7 +173,7 @@ class Adaptive final : public Splitter::Strategy {
     if (!pool_.empty()) deal(band_size(), member);
     if (!member.claim.empty()) return;
     // Its part of the band was too small to count.
-    if (!pool_.empty()) return pool_.move_lowest(0, member.grain, member.claim);
+    if (!pool_.empty()) return move_lowest(pool_, 0, member.grain, member.claim);
     const Load load = heaviest_load(now_seconds);
     steal(member, load, load.member->claim.last(), now_seconds);
   }
@@ -216,14 +216,14 @@ class Adaptive final : public Splitter::Strategy {
     const double seconds = seconds_together(capacities, size);
 
     IndexSet band;
-    pool_.move_lowest(size, asking.grain, band);
+    move_lowest(pool_, size, asking.grain, band);
     dealt_to_ = std::max(dealt_to_, band.last().end);
     bool descends = false;
     for (std::size_t i = 0; i < takers.size() && !band.empty(); ++i) {
       Member& member = *takers[i];
       const double part = capacities[i].elements_in(seconds);
       if (part < static_cast<double>(member.grain) / 2) continue;
-      band.move_lowest(part, member.grain, member.claim);
+      move_lowest(band, part, member.grain, member.claim);
       member.descends = descends && !member.keeps(member.claim.first());
       descends = !descends;
     }

@@ -27,7 +27,7 @@ class Fixed final : public Splitter::Strategy {
       to_come -= shares_[member.number];
       const double count =
           static_cast<double>(pool_.size()) - to_come * static_cast<double>(whole.size());
-      if (count >= static_cast<double>(grain) / 2) pool_.move_lowest(count, grain, member.claim);
+      if (count >= static_cast<double>(grain) / 2) move_lowest(pool_, count, grain, member.claim);
     }
     if (last != nullptr) pool_.move_all(last->claim);
   }

@@ -207,7 +207,7 @@ class Sampled final : public Splitter::Strategy {
     for (IndexRange part = member.held.first(); !part.empty(); part = member.held.first(part.end)) {
       pool_.move_within(part, held);
     }
-    held.move_lowest(quota, member.grain, member.claim);
+    move_lowest(held, quota, member.grain, member.claim);
     held.move_all(pool_);
   }
 
@@ -234,7 +234,7 @@ class Sampled final : public Splitter::Strategy {
       const double part = taker.wanted * fraction;
       if (part < static_cast<double>(taker.member->grain) / 2) continue;
       const std::int64_t before = pool_.size();
-      pool_.move_lowest(part, taker.member->grain, taker.member->claim);
+      move_lowest(pool_, part, taker.member->grain, taker.member->claim);
       taker.wanted -= static_cast<double>(before - pool_.size());
     }
   }

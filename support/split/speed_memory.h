@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
 
 #include "support/fork_safe_mutex.h"
+#include "support/lru_cache.h"
 #include "support/split/splitter.h"
 
 namespace pararuby::split {
@@ -13,7 +13,7 @@ namespace pararuby::split {
 // gone unused. Any thread may call it.
 class SpeedMemory {
  public:
-  static constexpr std::size_t kKernels = 1024;  // it keeps at least so many
+  static constexpr std::size_t kKernels = 2048;
 
   [[nodiscard]] Speed recall(std::uint64_t kernel) const;
   // Takes Splitter::speed, which has already weighed the job against what was recalled.
@@ -23,11 +23,9 @@ class SpeedMemory {
 
  private:
   [[nodiscard]] Speed find(std::uint64_t kernel) const;
-  void keep(std::uint64_t kernel, const Speed& speed);
 
   mutable ForkSafeMutex mutex_;
-  std::unordered_map<std::uint64_t, Speed> recent_;
-  std::unordered_map<std::uint64_t, Speed> older_;
+  mutable LruCache<std::uint64_t, Speed> speeds_{kKernels};
 };
 
 }  // namespace pararuby::split

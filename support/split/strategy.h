@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/split/estimate.h"
-#include "support/split/index_set.h"
+#include "support/split/grains.h"
 #include "support/split/splitter.h"
 
 namespace pararuby::split {

@@ -20,6 +20,7 @@ target_compile_definitions(cuda_test PRIVATE TEST_DRIVER="$<TARGET_FILE:cuda_tes
 add_dependencies(cuda_test cuda_test_driver)
 pararuby_test(math)
 pararuby_test(policy split_simulation)
+pararuby_test(support)
 pararuby_test(worker pararuby_worker)
 pararuby_test(raw pararuby_raw cuda_audit cuda_simulator)
 if(TARGET pararuby_client)

@@ -12,7 +12,6 @@ namespace pararuby::daemon {
 namespace {
 
 constexpr std::size_t kLongestAddress = 300;
-constexpr std::size_t kMostChannels = 512;
 // A connection that was closed while it was idle fails sooner than this, and a frozen peer later.
 constexpr std::chrono::seconds kPromptFailure{1};
 
@@ -87,16 +86,14 @@ bool Peers::fetch(const v1::GatherRequest::Peer& peer, const v1::GatherRequest::
 
 std::shared_ptr<grpc::Channel> Peers::find(const std::string& address) {
   const std::lock_guard lock(mutex_);
-  const auto found = channels_.find(address);
-  return found == channels_.end() ? nullptr : found->second;
+  const auto* const found = channels_.find(address);
+  return found == nullptr ? nullptr : *found;
 }
 
 void Peers::keep(const std::string& address, std::shared_ptr<grpc::Channel> channel) {
   const std::lock_guard lock(mutex_);
   channels_.erase(address);
-  if (!channel) return;
-  if (channels_.size() == kMostChannels) channels_.erase(channels_.begin());
-  channels_.emplace(address, std::move(channel));
+  if (channel) channels_.add(address, std::move(channel));
 }
 
 }  // namespace pararuby::daemon

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "support/call_context.h"
+#include "support/lru_cache.h"
 #include "worker/rpc/wire.h"
 
 namespace pararuby::daemon {
@@ -31,13 +31,16 @@ class Peers {
              const Bytes& bytes, const CallContext& caller);
 
  private:
+  static constexpr std::size_t kMostChannels = 512;
+
   std::shared_ptr<grpc::Channel> find(const std::string& address);
   void keep(const std::string& address, std::shared_ptr<grpc::Channel> channel);
 
   std::optional<security::Key> key_;
   std::uint16_t port_;
   std::mutex mutex_;
-  std::unordered_map<std::string, std::shared_ptr<grpc::Channel>> channels_;  // that have answered
+  // Those that have answered.
+  LruCache<std::string, std::shared_ptr<grpc::Channel>> channels_{kMostChannels};
 };
 
 }  // namespace pararuby::daemon

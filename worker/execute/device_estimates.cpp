@@ -29,17 +29,16 @@ constexpr std::int64_t kFewestPanels = 16;
 
 // The parts of a read that a device has. Null stands for the CPU.
 std::vector<Range> held_of(const Read& read, const Device* gpu) {
-  store::Ranges lacking;
+  store::ByteSet held;
   if (gpu == nullptr) {
-    for (const Range gap : read.chunk->missing_on_host(read.range)) lacking.add(gap);
+    held.add(read.range);
+    for (const Range gap : read.chunk->missing_on_host(read.range)) held.remove(gap);
   } else {
-    store::Ranges held;
     for (const store::Piece& piece : read.chunk->pieces_in(read.range)) {
       if (piece.device == gpu) held.add({piece.begin, piece.end});
     }
-    for (const Range gap : held.gaps_in(read.range)) lacking.add(gap);
   }
-  return lacking.gaps_in(read.range);
+  return held.ranges_in(read.range);
 }
 
 bool holds_all(const Read& read, const Device* gpu) {
@@ -48,34 +47,30 @@ bool holds_all(const Read& read, const Device* gpu) {
 }
 
 // For a range that crosses no seam.
-store::Ranges elements_held(const Job& job, int column, IndexRange indices, const Device* gpu) {
-  store::Ranges elements;
+IndexSet elements_held(const Job& job, int column, IndexRange indices, const Device* gpu) {
+  IndexSet elements;
   const std::vector<Read> reads = reads_of(job, column, indices);
   if (std::all_of(reads.begin(), reads.end(), [&](auto read) { return holds_all(read, gpu); })) {
-    elements.add(range_of(indices));
+    elements.add(indices);
   } else if (reads.size() == 1) {
     for (const Range range : held_of(reads.front(), gpu)) {
-      elements.add(range_of(readers_within(job, column, indices, range)));
+      elements.add(readers_within(job, column, indices, range));
     }
   }
   return elements;
 }
 
 std::vector<IndexRange> ranges_held(const Job& job, IndexRange whole, const Device* gpu) {
-  store::Ranges lacking;
+  IndexSet lacking;
   for (IndexRange part{0, whole.begin}; part.end < whole.end;) {
     part = {part.end, next_seam(job, {part.end, whole.end})};
     for (int column = 0; column < columns_read(job); ++column) {
-      for (const Range gap : elements_held(job, column, part, gpu).gaps_in(range_of(part))) {
+      for (const IndexRange gap : elements_held(job, column, part, gpu).gaps_in(part)) {
         lacking.add(gap);
       }
     }
   }
-  std::vector<IndexRange> held;
-  for (const Range range : lacking.gaps_in(range_of(whole))) {
-    held.push_back(index_range_of(range));
-  }
-  return held;
+  return lacking.gaps_in(whole);
 }
 
 double seconds_to_move(std::size_t bytes) {

@@ -32,7 +32,7 @@ std::vector<Bytes> host_memory_of(const store::Chunks& chunks) {
 // What neither the host nor a device has.
 std::vector<store::Range> holes_in(const store::Chunk& chunk) {
   // The pieces come first, since one that is evicted meanwhile is then on the host.
-  store::Ranges held;
+  store::ByteSet held;
   for (const store::Piece& piece : chunk.pieces_in({0, chunk.size()})) {
     held.add({piece.begin, piece.end});
   }
@@ -260,28 +260,24 @@ void Job::drop_outputs_on(const Device& device) {
 }
 
 std::vector<IndexRange> Job::missing() const {
-  const auto first = static_cast<std::size_t>(task_.begin());
-  const store::Range whole = range_of({task_.begin(), task_.end()});
-
-  store::Ranges done;
+  const IndexRange whole{task_.begin(), task_.end()};
+  IndexSet done;
   if (stage_.has_reduce()) {
-    for (const auto& [begin, nodes] : stacks_) done.add(range_of(nodes.covered()));
+    for (const auto& [begin, nodes] : stacks_) done.add(nodes.covered());
   } else if (stage_.has_select()) {
-    for (const auto& [begin, part] : selected_) done.add(range_of({begin, part.end}));
+    for (const auto& [begin, part] : selected_) done.add({begin, part.end});
   } else {
-    store::Ranges lacking;
+    done.add(whole);
     for (int i = 0; i < std::ssize(output_chunks_); ++i) {
-      const std::size_t entry = entry_size(outputs_of(stage_)[i]);
+      const auto index_at = [&](std::size_t byte) {
+        return whole.begin + static_cast<std::int64_t>(byte / entry_size(outputs_of(stage_)[i]));
+      };
       for (const store::Range hole : holes_in(*output_chunks_[i])) {
-        lacking.add({first + hole.begin / entry, first + hole.end / entry});
+        done.remove({index_at(hole.begin), index_at(hole.end)});
       }
     }
-    for (const store::Range range : lacking.gaps_in(whole)) done.add(range);
   }
-
-  std::vector<IndexRange> ranges;
-  for (const store::Range gap : done.gaps_in(whole)) ranges.push_back(index_range_of(gap));
-  return ranges;
+  return done.gaps_in(whole);
 }
 
 void Job::replace_outputs(const std::vector<Bytes>& columns) {

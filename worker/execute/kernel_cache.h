@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
-#include <unordered_map>
 
 #include "support/fork_safe_mutex.h"
+#include "support/lru_cache.h"
 #include "worker/execute/device.h"
 
 namespace pararuby {
@@ -23,13 +22,11 @@ class KernelCache {
   struct Entry {
     std::string stage;
     std::shared_ptr<const Kernel> kernel;
-    std::uint64_t last_use = 0;
   };
 
   ForkSafeMutex mutex_;
-  std::unordered_map<std::size_t, Entry> entries_;  // by hash; of two that collide, the later stays
-  std::size_t stage_bytes_ = 0;
-  std::uint64_t uses_ = 0;
+  // By hash. Of two that collide, the later stays.
+  LruCache<std::size_t, Entry> entries_{kMostKernels, kMostStageBytes};
 };
 
 // Finds the stage in the device's cache, or else verifies it, loads it and adds it there.

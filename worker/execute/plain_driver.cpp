@@ -53,7 +53,7 @@ bool PlainDriver::run(const Assignment& member, IndexRange cut) {
   if (!member.is_gpu()) job_.mark_outputs_on_host(cut);
   if (job_.stage().has_count()) {
     const std::lock_guard lock(mutex_);
-    counted_.add(range_of(cut));
+    counted_.add(cut);
   } else if (job_.task().sort() && job_.wants(job_.task().end())) {
     member.device->sort(job_, cut, member.is_gpu() ? home_.host_threads : member.threads);
     ++runs_;
@@ -73,15 +73,9 @@ void PlainDriver::finish(const Assignments& last_team) {
 
 void PlainDriver::make_good(const Assignments& team) {
   if (!group_.write_off_failures(team)) return;
-  std::vector<IndexRange> missing;
-  if (job_.stage().has_count()) {
-    const IndexRange whole{job_.task().begin(), job_.task().end()};
-    for (const store::Range gap : counted_.gaps_in(range_of(whole))) {
-      missing.push_back(index_range_of(gap));
-    }
-  } else {
-    missing = job_.missing();
-  }
+  const std::vector<IndexRange> missing =
+      job_.stage().has_count() ? counted_.gaps_in({job_.task().begin(), job_.task().end()})
+                               : job_.missing();
   for (const IndexRange indices : missing) {
     if (!job_.wants(indices.begin)) return;
     advance({{home_}, {}}, indices);

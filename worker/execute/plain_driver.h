@@ -26,7 +26,7 @@ class PlainDriver final : public SinkDriver {
   Job& job_;
   const Assignment& home_;
   std::mutex mutex_;
-  store::Ranges counted_;      // of a count
+  IndexSet counted_;           // of a count
   std::atomic<int> runs_ = 0;  // of a sort
 };
 

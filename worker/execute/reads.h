@@ -15,14 +15,6 @@ struct Read {
   store::Range range;
 };
 
-// For keeping sets of elements in store::Ranges.
-inline store::Range range_of(IndexRange indices) {
-  return {static_cast<std::size_t>(indices.begin), static_cast<std::size_t>(indices.end)};
-}
-inline IndexRange index_range_of(store::Range range) {
-  return {static_cast<std::int64_t>(range.begin), static_cast<std::int64_t>(range.end)};
-}
-
 // The first of the seams of all the windows: see Window::next_seam.
 std::int64_t next_seam(const Job& job, IndexRange indices);
 

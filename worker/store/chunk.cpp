@@ -18,7 +18,7 @@ std::shared_ptr<Chunk> Chunk::concatenate(Chunks parts, const CallContext& calle
     const std::shared_ptr<Chunk> part = std::move(entry);
     // While these are held, none can be evicted.
     std::vector<Piece> pieces = part->pieces_in({0, part->size()});
-    Ranges absent;
+    ByteSet absent;
     for (const Range gap : part->missing_on_host({0, part->size()})) absent.add(gap);
     for (const Range range : absent.gaps_in({0, part->size()})) {
       copy_bytes(part->host_memory().span().subspan(range.begin, range.size()),

@@ -11,7 +11,7 @@
 #include "support/call_context.h"
 #include "support/fork_safe_mutex.h"
 #include "support/memory/bytes.h"
-#include "worker/store/ranges.h"
+#include "worker/store/byte_range.h"
 
 namespace pararuby {
 class Device;
@@ -96,7 +96,7 @@ class Chunk : public std::enable_shared_from_this<Chunk> {
   std::mutex arrival_mutex_;
   mutable ForkSafeMutex mutex_;
   Bytes host_;
-  Ranges on_host_;
+  ByteSet on_host_;
   std::vector<Piece> pieces_;  // by where they begin
 };
 

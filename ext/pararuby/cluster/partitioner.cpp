@@ -121,9 +121,7 @@ class Planner {
   }
 
   [[nodiscard]] double held_by(std::size_t member) const {
-    double count = 0;
-    for (const IndexRange held : placement_[member]) count += static_cast<double>(held.size());
-    return count;
+    return static_cast<double>(placement_[member].size());
   }
 
   [[nodiscard]] bool is_resident() const {
@@ -164,7 +162,7 @@ class Planner {
     for (std::size_t i = 0; i < all.size(); ++i) {
       all[i].fixed_seconds = kCallSeconds;
       all[i].moving_seconds = moving_seconds_;
-      all[i].held = placement_[i];
+      all[i].held = placement_[i].ranges();
       if (pass_.matrices) {
         const std::int64_t rows =
             std::min(pass_.matrices->rows() / kUsualPanelRows + 1, kUsualPanelRows);

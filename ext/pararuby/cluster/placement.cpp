@@ -51,38 +51,30 @@ Placement placement_of(const Guide& guide, IndexRange elements, const Members& m
                               elements);
     };
     for (const Copy& copy : part.chunk->copies()) {
-      const IndexRange held{element_at(copy.begin), element_at(copy.end)};
       const auto found = positions.find(copy.holding->worker().get());
-      if (!held.empty() && found != positions.end()) placement[found->second].push_back(held);
+      if (found == positions.end()) continue;
+      placement[found->second].add({element_at(copy.begin), element_at(copy.end)});
     }
   }
-  for (std::vector<IndexRange>& held : placement) merge_overlaps(held);
   return placement;
-}
-
-// The first of a member's ranges that ends after `index`.
-const IndexRange* next_held(const std::vector<IndexRange>& held, std::int64_t index) {
-  const auto found = std::partition_point(held.begin(), held.end(),
-                                          [&](IndexRange indices) { return indices.end <= index; });
-  return found == held.end() ? nullptr : &*found;
 }
 
 // Who gets the front of a deal, and how much of it.
 Deal first_holder(Deal deal, const Placement& placement) {
   const std::int64_t index = deal.elements.begin;
-  if (const IndexRange* own = next_held(placement[deal.member], index)) {
-    deal.elements.end = std::min(deal.elements.end, own->begin <= index ? own->end : own->begin);
-    if (own->begin <= index) return deal;
+  if (const IndexRange own = placement[deal.member].first(index); !own.empty()) {
+    deal.elements.end = std::min(deal.elements.end, own.begin <= index ? own.end : own.begin);
+    if (own.begin <= index) return deal;
   }
   Deal held{{index, index}};
   std::int64_t unheld_end = deal.elements.end;
   for (std::size_t member = 0; member < placement.size(); ++member) {
-    const IndexRange* other = next_held(placement[member], index);
-    if (other == nullptr) continue;
-    if (other->begin > index) {
-      unheld_end = std::min(unheld_end, other->begin);
-    } else if (other->end > held.elements.end) {
-      held = {{index, std::min(other->end, deal.elements.end)}, member};
+    const IndexRange other = placement[member].first(index);
+    if (other.empty()) continue;
+    if (other.begin > index) {
+      unheld_end = std::min(unheld_end, other.begin);
+    } else if (other.end > held.elements.end) {
+      held = {{index, std::min(other.end, deal.elements.end)}, member};
     }
   }
   return held.elements.empty() ? Deal{{index, unheld_end}, deal.member} : held;

@@ -8,6 +8,7 @@
 
 #include "ext/pararuby/cluster/task.h"
 #include "ext/pararuby/cluster/worker_set.h"
+#include "support/interval_set.h"
 
 namespace pararuby::cluster {
 
@@ -20,8 +21,8 @@ struct Deal {
 // In order, with no gaps.
 using Deals = std::vector<Deal>;
 
-// For each member, the elements for which it holds the pass's newest input, in order.
-using Placement = std::vector<std::vector<IndexRange>>;
+// For each member, the elements for which it holds the pass's newest input.
+using Placement = std::vector<IndexSet>;
 
 Placement placement_of(const Pass& pass, IndexRange elements, const Members& members);
 // What an element reads that would have to be sent to a worker that lacks it.

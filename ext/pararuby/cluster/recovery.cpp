@@ -11,6 +11,7 @@
 #include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/transfer.h"
 #include "ext/pararuby/cluster/worker_set.h"
+#include "support/interval_set.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -61,7 +62,7 @@ void adopt(Chunk& chunk, std::size_t at, const Column& column, IndexRange entrie
 struct Step {
   std::shared_ptr<const Lineage> lineage;
   Pass pass;  // it keeps what earlier steps make for it
-  std::vector<IndexRange> ranges{};
+  IndexSet wanted{};
 
   void redo(IndexRange elements, const Job& job) {
     const auto& tasks = lineage->tasks;
@@ -119,13 +120,13 @@ class Restoration {
   void run() {
     // Adding a step's needs adds only steps before it.
     for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-      merge_overlaps(step->second.ranges);
-      for (const IndexRange elements : step->second.ranges)
+      for (const IndexRange elements : step->second.wanted.ranges())
         add(needs_of(step->second.pass, elements));
     }
     while (!steps_.empty()) {
       const auto entry = steps_.extract(steps_.begin());
-      for (const IndexRange elements : entry.mapped().ranges) entry.mapped().redo(elements, job_);
+      for (const IndexRange elements : entry.mapped().wanted.ranges())
+        entry.mapped().redo(elements, job_);
     }
   }
 
@@ -151,7 +152,7 @@ class Restoration {
           elements.begin + static_cast<std::int64_t>(segment.copy.begin / bytes),
           elements.begin + static_cast<std::int64_t>((segment.copy.end + bytes - 1) / bytes)};
     }
-    step_for(maker.lineage).ranges.push_back(elements);
+    step_for(maker.lineage).wanted.add(elements);
     return segment.end;
   }
 

@@ -50,17 +50,6 @@ bool makes_chunks(const Pass& pass) {
   return !pass.stage->message().has_reduce() && !pass.stage->message().has_count();
 }
 
-void merge_overlaps(std::vector<IndexRange>& ranges) {
-  std::sort(ranges.begin(), ranges.end(),
-            [](IndexRange left, IndexRange right) { return left.begin < right.begin; });
-  std::vector<IndexRange> merged;
-  for (const IndexRange indices : ranges) {
-    if (merged.empty() || merged.back().end < indices.begin) merged.push_back(indices);
-    merged.back().end = std::max(merged.back().end, indices.end);
-  }
-  ranges.swap(merged);
-}
-
 IndexRange reach_of(const Pass::Window& window, IndexRange elements) {
   const std::int64_t first = elements.begin / window.period * window.step;
   const std::int64_t last = (elements.end - 1) / window.period * window.step;

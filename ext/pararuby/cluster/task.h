@@ -12,9 +12,6 @@ namespace pararuby::cluster {
 // Whether its tasks leave a chunk for each range of elements.
 bool makes_chunks(const Pass& pass);
 
-// Sorts them, and joins those that touch.
-void merge_overlaps(std::vector<IndexRange>& ranges);
-
 // The entries that these elements reach, of which there is at least one. Those of a window that
 // repeats may lie outside its column.
 IndexRange reach_of(const Pass::Window& window, IndexRange elements);

@@ -9,7 +9,7 @@
 #include <random>
 #include <utility>
 
-#include "support/split/index_set.h"
+#include "support/split/grains.h"
 
 namespace pararuby::split {
 namespace {

@@ -3,36 +3,11 @@
 
 #include "test/native/worker/harness.h"
 #include "worker/execute/window.h"
-#include "worker/store/ranges.h"
 
 namespace pararuby::test {
 namespace {
 
 using execute::Window;
-
-TEST(Ranges, HaveTheGapsOfASetOfFlags) {
-  std::mt19937 random(1);
-  const auto any_range = [&] {
-    const std::size_t begin = random() % 60;
-    return store::Range{begin, begin + random() % 9};
-  };
-  for (int trial = 0; trial < 200; ++trial) {
-    store::Ranges ranges;
-    std::string flags(70, '.');
-    for (int i = 0; i < trial % 20; ++i) {
-      const store::Range range = any_range();
-      ranges.add(range);
-      flags.replace(range.begin, range.size(), range.size(), '#');
-    }
-    const store::Range asked = any_range();
-    std::string found(asked.size(), '#');
-    for (const store::Range gap : ranges.gaps_in(asked)) {
-      ASSERT_GT(gap.size(), 0U);
-      found.replace(gap.begin - asked.begin, gap.size(), gap.size(), '.');
-    }
-    EXPECT_EQ(found, flags.substr(asked.begin, asked.size()));
-  }
-}
 
 TEST(ByteBuffer, KeepsItsStartAndGivesBackTheRest) {
   const std::size_t before = memory_used();

@@ -119,7 +119,7 @@ void Columns::assemble(std::size_t source) {
   const Range range{whole.begin, whole.end};
   whole.bytes = allocate(range.size());
 
-  store::Ranges copied;
+  store::ByteSet copied;
   for (const store::Piece& piece : chunk.pieces_in(range)) {
     if (piece.device != &device_) continue;
     const Range shared{std::max(piece.begin, range.begin), std::min(piece.end, range.end)};

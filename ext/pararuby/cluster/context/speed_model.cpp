@@ -9,15 +9,14 @@ namespace {
 constexpr std::size_t kPassesToSettle = 3;
 constexpr double kSecondsToSettle = 1;
 constexpr std::size_t kPassesKept = 7;
-constexpr std::size_t kKernelsKept = 1024;
 
 }  // namespace
 
 SpeedModel::Pace SpeedModel::recall(std::uint64_t kernel) const {
   const std::lock_guard lock(mutex_);
-  const auto found = passes_.find(kernel);
-  if (found == passes_.end()) return {};
-  std::vector<split::Speed::Timing> passes = found->second;
+  const auto* const found = passes_.find(kernel);
+  if (found == nullptr) return {};
+  std::vector<split::Speed::Timing> passes = *found;
   const auto rate = [](split::Speed::Timing pass) { return pass.elements / pass.seconds; };
   std::sort(passes.begin(), passes.end(),
             [&](auto left, auto right) { return rate(left) < rate(right); });
@@ -27,8 +26,8 @@ SpeedModel::Pace SpeedModel::recall(std::uint64_t kernel) const {
 
 void SpeedModel::remember(std::uint64_t kernel, split::Speed::Timing pass) {
   const std::lock_guard lock(mutex_);
-  if (passes_.size() >= kKernelsKept && !passes_.contains(kernel)) passes_.erase(passes_.begin());
-  std::vector<split::Speed::Timing>& passes = passes_[kernel];
+  if (passes_.find(kernel) == nullptr) passes_.add(kernel, {});
+  std::vector<split::Speed::Timing>& passes = *passes_.find(kernel);
   if (passes.size() == kPassesKept) passes.erase(passes.begin());
   passes.push_back(pass);
 }

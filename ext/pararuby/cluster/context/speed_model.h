@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "support/fork_safe_mutex.h"
-#include "support/split/splitter.h"
+#include "support/lru_cache.h"
+#include "support/split/speed_memory.h"
 
 namespace pararuby::cluster {
 
@@ -26,7 +26,9 @@ class SpeedModel {
 
  private:
   mutable ForkSafeMutex mutex_;
-  std::unordered_map<std::uint64_t, std::vector<split::Speed::Timing>> passes_;  // the oldest first
+  // By kernel, the oldest first.
+  mutable LruCache<std::uint64_t, std::vector<split::Speed::Timing>> passes_{
+      split::SpeedMemory::kKernels};
 };
 
 }  // namespace pararuby::cluster
