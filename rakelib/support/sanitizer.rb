@@ -9,7 +9,7 @@ require "rbconfig"
 class Sanitizer
   include FileUtils
 
-  COPIED = "{CMakeLists.txt,{bench,cmake,examples,exe,ext,kernels,lib,proto,test,worker}/**/*}"
+  COPIED = "{CMakeLists.txt,{bench,cmake,examples,exe,ext,ir,kernels,lib,proto,support,test,worker}/**/*}"
   BUILT = "lib/pararuby/native"
 
   attr_reader :root
