@@ -115,7 +115,7 @@ constexpr OpcodeTraits kOpcodes[]{
     {OPCODE_NEIGHBOUR, kMemory, nullptr, {2, 2, true}},
 };
 
-constexpr auto kByNumber = [] {
+const auto kByNumber = [] {
   std::array<OpcodeTraits, Opcode_ARRAYSIZE> all{};
   for (const OpcodeTraits& traits : kOpcodes) all[traits.opcode] = traits;
   return all;
