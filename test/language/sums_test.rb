@@ -26,6 +26,14 @@ class SumsTest < LanguageTest
     end
   end
 
+  def test_integers_that_follow_a_float_start
+    list = [30, (2**53) + 1, 1]
+    assert_like_ruby([0, 30, -78_086, (2**53) + 1, (2**62) - 1, 2**62, -(2**62) - 1], [13.117, -0.0, 1e17]) do |n, x|
+      [[n, x].sum(x), [n, 1, n].sum(x), [2**62, n].sum(x), [n, x, n, 7].sum(-11.706), list.sum(x),
+       list.sum(x) { |k| k == 1 ? x : k }, [1, x].sum(n.even? ? 5 : x), [0].sum(x), 2.times.sum(x) { n }]
+    end
+  end
+
   def test_ranges_and_enumerators
     assert_like_ruby([0, 3, 1000]) { |n| [(1..n).sum(0.1), 1.upto(n).sum(1e16), 0.1.step(n, 0.1).sum.to_f] }
     assert_like_ruby([(2**53) + 1]) { |n| (n..(n + 1)).sum(0.0) }

@@ -147,6 +147,74 @@ class Compensation {
   Id applies_ = kYes;
 };
 
+// Where Array#sum starts from a Float, it adds up the Integers that come before any other Float by
+// themselves, for as long as they and their total are Fixnums. What it then rounds away is lost.
+class LeadingIntegers {
+ public:
+  LeadingIntegers(const Call& call, Flow::Local& total)
+      : call_(call),
+        builder_(call.context.builder),
+        total_(total),
+        applies_(class_of(call.context, call.self) == kArray && !call.has(kPlainSumFromFloat) &&
+                 !call.context.is_for_proof && total.get().may_be(kFloat)),
+        leads_(call.context.flow, Value::boolean(builder_, total.get().is[kFloat])),
+        held_(call.context.flow, call.context.integer(0)) {}
+
+  // Gives what is still to be added of the term.
+  Value take(const Value& term) {
+    if (!applies_) return term;
+    const Id takes = builder_.both(leads_.get().is[kTrue], term.is[kInteger]);
+    leads_.set(Value::boolean(builder_, takes));
+    if (takes == kNo) {
+      release();
+      return term;
+    }
+    const Id zero = builder_.integer(0);
+    const Value whole = Value::of(term.integer);
+    const Id is_small = is_fixnum(whole);
+    const Id sum =
+        builder_.apply(v1::OPCODE_WRAPPING_ADD,
+                       {held_.get().integer.bits,
+                        builder_.select(builder_.both(takes, is_small), whole.integer.bits, zero)});
+    const Id keeps = builder_.both(takes, is_fixnum(Value::of(Integer{sum})));
+    add(builder_.both(takes, builder_.invert(is_small)), whole);
+    held_.set(Value::of(Integer{builder_.select(keeps, zero, sum)}));
+    release();
+    held_.set(Value::of(Integer{builder_.select(keeps, sum, zero)}));
+    return call_.context.flow.choose(takes, Value::of(builder_.real(-0.0), total_.get().precision),
+                                     term);
+  }
+
+  void release() {
+    const Value held = held_.get();
+    add(builder_.invert(call_.context.integers.is_zero(held.integer)), held);
+    held_.set(call_.context.integer(0));
+  }
+
+ private:
+  [[nodiscard]] Id is_fixnum(const Value& whole) const {
+    constexpr std::int64_t kLimit = std::int64_t{1} << 62;
+    return builder_.both(call_.test(whole, ">=", {call_.context.integer(-kLimit)}),
+                         call_.test(whole, "<", {call_.context.integer(kLimit)}));
+  }
+
+  void add(Id condition, const Value& whole) {
+    if (condition == kNo) return;
+    Value total = total_.get();
+    const Id sum =
+        builder_.apply(v1::OPCODE_ADD, {total.real, to_real(builder_, whole, Precision::kDouble)});
+    total.real = builder_.select(condition, sum, total.real);
+    total_.set(total);
+  }
+
+  const Call& call_;
+  Builder& builder_;
+  Flow::Local& total_;
+  bool applies_;
+  Flow::Local leads_;
+  Flow::Local held_;
+};
+
 Value as_total(Builder& builder, Value number) {
   if (number.precision != Precision::kSingle) return number;
   number.real = to_real(builder, number, Precision::kTotal);
@@ -169,6 +237,7 @@ Value sum(const Call& call) {
   Flow::Local total(context.flow,
                     call.arguments.empty() ? context.integer(0) : as_total(builder, call[0]));
   Compensation compensation(call, total.get());
+  LeadingIntegers leading(call, total);
   Flow::Local wraps(context.flow, context.integer(0));
   const auto is_narrow = [](const Value& value) {
     return value.must_be(kInteger) && !value.integer.is_wide();
@@ -184,8 +253,9 @@ Value sum(const Call& call) {
   };
   bool adds_floats = true;
   for_each(call, call.self, [&](const Value& element) {
-    const Value term = term_of_sum(call, element);
-    adds_floats = adds_floats && term.must_be(kFloat);
+    const Value given = term_of_sum(call, element);
+    adds_floats = adds_floats && given.must_be(kFloat);
+    const Value term = leading.take(given);
     const Value before = total.get();
     if (context.is_for_proof || !is_narrow(before) || !is_narrow(term) ||
         context.integers.constant_of(before.integer) == 0) {
@@ -211,6 +281,7 @@ Value sum(const Call& call) {
     total.set(Value::of(Integer{after}));
   });
   if (!builder.reachable) return {};
+  leading.release();
   // Only an empty sum of Floats is an Integer, and that would burden all that compares it.
   const Value found = total.get();
   const bool is_float = adds_floats && found.may_be(kInteger) && found.may_be(kFloat) &&
