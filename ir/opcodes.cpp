@@ -16,13 +16,15 @@ constexpr int kFloats = 1 << TYPE_FLOAT32 | kFloat64;
 constexpr int kNumbers = kInteger | kFloats;
 constexpr int kBits = kBool | kInteger;
 
+bool has(int types, Type type) { return Type_IsValid(type) && (types >> type & 1) != 0; }
+
 // So many operands of one type from a set. The result has that type too, unless it has a set.
 template <int kCount, int kTakes, int kGives = 0>
 bool takes(const Types& operands, Type result) {
   if (operands.empty()) return false;
   const Type own = operands.front();
-  return operands == Types(kCount, own) && (kTakes >> own & 1) != 0 &&
-         (kGives == 0 ? result == own : (kGives >> result & 1) != 0);
+  return operands == Types(kCount, own) && has(kTakes, own) &&
+         (kGives == 0 ? result == own : has(kGives, result));
 }
 
 bool selects(const Types& operands, Type result) {
