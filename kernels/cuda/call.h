@@ -45,7 +45,8 @@ struct DeferredFault {
   Integer detail;
 };
 
-// A kernel's one parameter begins with this. Words follow, as worker/cuda/emit/tile_layout.h lays them out.
+// A kernel's one parameter begins with this. Words follow, as worker/cuda/emit/tile_layout.h lays
+// them out.
 struct Call {
   Integer begin;  // the batch's elements
   Integer end;
