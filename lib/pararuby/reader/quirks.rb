@@ -17,7 +17,8 @@ module ParaRuby
         [Range, MEMBERSHIP, ->(name) { Quirks.raises? { (nil..nil).public_send(name, 1) } }],
         [Range, MEMBERSHIP, ->(name) { (0..3).public_send(name, 1..2) }],
         [Range, %i[step %], ->(name) { Quirks.raises? { (0..1).public_send(name, -1) { nil } } }],
-        [Range, %i[count], ->(_) { (1..(3.0.prev_float)).count == 3 }]
+        [Range, %i[count], ->(_) { (1..(3.0.prev_float)).count == 3 }],
+        [Array, %i[sum], ->(_) { [2**53, 1.0].sum(1.0) < [2.0**53, 1.0].sum(1.0) }]
       ].freeze
 
       # Whether the method `name` has each quirk. It is not called on the classes that are `patched`.

@@ -148,17 +148,19 @@ class Compensation {
 };
 
 // Where Array#sum starts from a Float, it adds up the Integers that come before any other Float by
-// themselves, for as long as they and their total are Fixnums. What it then rounds away is lost.
+// themselves.
 class LeadingIntegers {
  public:
-  LeadingIntegers(const Call& call, Flow::Local& total)
+  LeadingIntegers(const Call& call, Flow::Local& total, Compensation& compensation)
       : call_(call),
         builder_(call.context.builder),
         total_(total),
+        compensation_(compensation),
         applies_(class_of(call.context, call.self) == kArray && !call.has(kPlainSumFromFloat) &&
                  !call.context.is_for_proof && total.get().may_be(kFloat)),
         leads_(call.context.flow, Value::boolean(builder_, total.get().is[kFloat])),
-        held_(call.context.flow, call.context.integer(0)) {}
+        held_(call.context.flow, call.context.integer(0)),
+        held_high_(call.context.flow, call.context.integer(0)) {}
 
   // Gives what is still to be added of the term.
   Value take(const Value& term) {
@@ -169,50 +171,76 @@ class LeadingIntegers {
       release();
       return term;
     }
-    const Id zero = builder_.integer(0);
     const Value whole = Value::of(term.integer);
-    const Id is_small = is_fixnum(whole);
-    const Id sum =
-        builder_.apply(v1::OPCODE_WRAPPING_ADD,
-                       {held_.get().integer.bits,
-                        builder_.select(builder_.both(takes, is_small), whole.integer.bits, zero)});
-    const Id keeps = builder_.both(takes, is_fixnum(Value::of(Integer{sum})));
-    add(builder_.both(takes, builder_.invert(is_small)), whole);
-    held_.set(Value::of(Integer{builder_.select(keeps, zero, sum)}));
-    release();
-    held_.set(Value::of(Integer{builder_.select(keeps, sum, zero)}));
+    call_.has(kSumsLeadingFixnums) ? hold_fixnum(takes, whole) : hold_exactly(takes, whole);
     return call_.context.flow.choose(takes, Value::of(builder_.real(-0.0), total_.get().precision),
                                      term);
   }
 
-  void release() {
-    const Value held = held_.get();
-    add(builder_.invert(call_.context.integers.is_zero(held.integer)), held);
-    held_.set(call_.context.integer(0));
-  }
+  void release() { release_unless(kNo); }
 
  private:
+  void hold_fixnum(Id takes, const Value& whole) {
+    const Id is_small = is_fixnum(whole);
+    hold(held_, builder_.both(takes, is_small), whole);
+    add(builder_.both(takes, builder_.invert(is_small)), real(whole));
+    release_unless(builder_.both(takes, is_fixnum(held_.get())));
+  }
+
+  void hold_exactly(Id takes, const Value& whole) {
+    hold(held_, takes, call_.send(whole, "&", {call_.context.integer(0xffffffff)}));
+    hold(held_high_, takes, call_.send(whole, ">>", {call_.context.integer(32)}));
+    release_unless(takes);
+  }
+
+  void hold(Flow::Local& sum, Id condition, const Value& whole) {
+    const Id term = builder_.select(condition, whole.integer.bits, builder_.integer(0));
+    sum.set(Value::of(
+        Integer{builder_.apply(v1::OPCODE_WRAPPING_ADD, {sum.get().integer.bits, term})}));
+  }
+
+  void release_unless(Id keeps) {
+    const Id high =
+        builder_.apply(v1::OPCODE_MULTIPLY, {real(held_high_.get()), builder_.real(0x1p32)});
+    const Id term = builder_.apply(v1::OPCODE_ADD, {high, real(held_.get())});
+    const bool is_empty = builder_.integer_constant(held_.get().integer.bits) == 0 &&
+                          builder_.integer_constant(held_high_.get().integer.bits) == 0;
+    if (is_empty) return;
+    add(builder_.invert(builder_.any(keeps, builder_.equal(term, builder_.real(0)))), term);
+    for (Flow::Local* sum : {&held_, &held_high_}) {
+      sum->set(
+          Value::of(Integer{builder_.select(keeps, sum->get().integer.bits, builder_.integer(0))}));
+    }
+  }
+
+  void add(Id condition, Id number) {
+    Value total = total_.get();
+    const Id term = builder_.select(condition, number, builder_.real(-0.0));
+    total.real = builder_.apply(v1::OPCODE_ADD, {total.real, term});
+    if (!call_.has(kSumsLeadingFixnums)) {
+      compensation_.add(total_.get(), Value::of(term, Precision::kDouble), total);
+    }
+    total_.set(total);
+  }
+
+  [[nodiscard]] Id real(const Value& whole) const {
+    return to_real(builder_, whole, Precision::kDouble);
+  }
+
   [[nodiscard]] Id is_fixnum(const Value& whole) const {
     constexpr std::int64_t kLimit = std::int64_t{1} << 62;
     return builder_.both(call_.test(whole, ">=", {call_.context.integer(-kLimit)}),
                          call_.test(whole, "<", {call_.context.integer(kLimit)}));
   }
 
-  void add(Id condition, const Value& whole) {
-    if (condition == kNo) return;
-    Value total = total_.get();
-    const Id sum =
-        builder_.apply(v1::OPCODE_ADD, {total.real, to_real(builder_, whole, Precision::kDouble)});
-    total.real = builder_.select(condition, sum, total.real);
-    total_.set(total);
-  }
-
   const Call& call_;
   Builder& builder_;
   Flow::Local& total_;
+  Compensation& compensation_;
   bool applies_;
   Flow::Local leads_;
   Flow::Local held_;
+  Flow::Local held_high_;  // in units of 2^32
 };
 
 Value as_total(Builder& builder, Value number) {
@@ -237,7 +265,7 @@ Value sum(const Call& call) {
   Flow::Local total(context.flow,
                     call.arguments.empty() ? context.integer(0) : as_total(builder, call[0]));
   Compensation compensation(call, total.get());
-  LeadingIntegers leading(call, total);
+  LeadingIntegers leading(call, total, compensation);
   Flow::Local wraps(context.flow, context.integer(0));
   const auto is_narrow = [](const Value& value) {
     return value.must_be(kInteger) && !value.integer.is_wide();

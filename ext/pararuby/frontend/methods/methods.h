@@ -43,6 +43,9 @@ enum Quirk : unsigned {
   kMatchesRanges = 1U << 4U,       // a Range has the Ranges that lie within it
   kRaisesIfDescending = 1U << 5U,  // Range#step with a block takes no negative step
   kCountIsSize = 1U << 6U,         // Range#count allows for rounding in a Float end
+  // From a Float, Array#sum adds up the Integers that it begins with only while they and their
+  // total are Fixnums, and does not compensate for adding those totals.
+  kSumsLeadingFixnums = 1U << 7U,
 };
 
 // Calls a block with some values.
