@@ -27,6 +27,11 @@ bool takes(const Types& operands, Type result) {
          (kGives == 0 ? result == own : has(kGives, result));
 }
 
+template <Type kType>
+bool gives(const Types& operands, Type result) {
+  return operands.empty() && result == kType;
+}
+
 bool selects(const Types& operands, Type result) {
   return operands == Types{TYPE_BOOL, result, result};
 }
@@ -50,7 +55,7 @@ constexpr Cost kAccess{6, 5, true};
 constexpr OpcodeTraits kOpcodes[]{
     {OPCODE_CONSTANT, kSource, nullptr, kFree},
     {OPCODE_ARGUMENT, kSource, nullptr, kFree},
-    {OPCODE_INDEX, kSource},
+    {OPCODE_INDEX, kSource, gives<TYPE_INTEGER>},
     {OPCODE_INPUT, kSource},
     {OPCODE_PARAMETER, kSource, nullptr, kFree},
     {OPCODE_TABLE_LENGTH, kSource, nullptr, kFree},
@@ -117,9 +122,24 @@ constexpr OpcodeTraits kOpcodes[]{
     {OPCODE_NEIGHBOUR, kMemory, nullptr, {2, 2, true}},
 };
 
+constexpr OpcodeTraits kInternalOpcodes[]{
+    {OPCODE_LANE, kSource, gives<TYPE_INTEGER>, kFree},
+    {OPCODE_LAST_LANE, kSource, gives<TYPE_INTEGER>, kFree},
+    {OPCODE_FIRST_INDEX, kSource, gives<TYPE_INTEGER>},
+    {OPCODE_ROW, kSource, nullptr, kFree},
+    {OPCODE_SETS_ASIDE, kSource, gives<TYPE_BOOL>},
+    {OPCODE_STRIDED_LOAD, kMemory, nullptr, kAccess},
+    {OPCODE_STRIDED_WINDOW_LOAD, kMemory, nullptr, kAccess},
+    {OPCODE_CHECK_NEIGHBOURS, kRun, nullptr, kFree},
+    {OPCODE_EACH_GROUP, kRun, nullptr, kFree},
+};
+
 const auto kByNumber = [] {
   std::array<OpcodeTraits, Opcode_ARRAYSIZE> all{};
   for (const OpcodeTraits& traits : kOpcodes) all[traits.opcode] = traits;
+  for (const OpcodeTraits& traits : kInternalOpcodes) {
+    (all[traits.opcode] = traits).is_internal = true;
+  }
   return all;
 }();
 

@@ -21,6 +21,7 @@ enum class Family {
   kOtherArithmetic,
   kIndex,   // checks an index against a length
   kMemory,  // reads or writes a table, a window or a scratch array
+  kRun,     // has an effect on a whole run of groups
 };
 
 // For one vector.
@@ -39,6 +40,7 @@ struct OpcodeTraits {
   bool (*fits)(const Types& operands, v1::Type result) = nullptr;
   Cost cost = {};
   Cost float_cost = cost;
+  bool is_internal = false;  // only a pass may write it
 };
 
 // An opcode that does not exist has the traits of OPCODE_UNSPECIFIED.
@@ -51,7 +53,12 @@ bool is_in(v1::Opcode opcode, Families... families) {
 }
 
 inline bool is_operation(v1::Opcode opcode) {
-  return !is_in(opcode, Family::kSource, Family::kControl, Family::kIndex, Family::kMemory);
+  using enum Family;
+  return !is_in(opcode, kSource, kControl, kIndex, kMemory, kRun);
+}
+
+inline bool is_strided_load(v1::Opcode opcode) {
+  return opcode == v1::OPCODE_STRIDED_LOAD || opcode == v1::OPCODE_STRIDED_WINDOW_LOAD;
 }
 
 inline bool opens_scope(v1::Opcode opcode) {

@@ -1,25 +1,17 @@
 #include "ir/printer.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
 #include <charconv>
 
 #include "ir/opcodes.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
 #include "support/text.h"
+#include "support/user_text.h"
 
 namespace pararuby::ir {
 namespace {
-
-// "wrapping_add" for OPCODE_WRAPPING_ADD.
-std::string word_for(std::string_view enumerator) {
-  std::string word(enumerator.substr(enumerator.find('_') + 1));
-  std::ranges::transform(word, word.begin(), [](char letter) { return std::tolower(letter); });
-  return word;
-}
 
 template <class Enum>
 std::string list_of(const char* title, const google::protobuf::RepeatedField<int>& numbers) {
@@ -41,9 +33,12 @@ std::string immediate_of(const v1::Instruction& instruction, const v1::Function&
     return " #" +
            std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
   }
-  const bool has_one = is_in(opcode, Family::kSource, Family::kMemory) ||
-                       opcode == v1::OPCODE_BREAK || instruction.immediate() != 0;
-  return has_one && opcode != v1::OPCODE_INDEX ? text(" #", instruction.immediate()) : "";
+  // A source that needs no more than its opcode has a signature of its own.
+  const bool is_numbered = is_in(opcode, Family::kSource, Family::kMemory) &&
+                           traits_of_opcode(opcode).fits == nullptr;
+  const bool has_one = is_numbered || opcode == v1::OPCODE_BREAK ||
+                       opcode == v1::OPCODE_CHECK_NEIGHBOURS || instruction.immediate() != 0;
+  return has_one ? text(" #", instruction.immediate()) : "";
 }
 
 std::string print(const v1::Instruction& instruction, const v1::Function& function) {
@@ -52,7 +47,7 @@ std::string print(const v1::Instruction& instruction, const v1::Function& functi
     line += text(line.empty() ? "v" : ", v", value, ": ",
                  word_for(v1::Type_Name(function.values(static_cast<int>(value)))));
   }
-  line += text(line.empty() ? "" : " = ", word_for(v1::Opcode_Name(instruction.opcode())),
+  line += text(line.empty() ? "" : " = ", instruction.proven() ? "proven " : "", word_for(v1::Opcode_Name(instruction.opcode())),
                immediate_of(instruction, function));
   if (!instruction.name().empty()) line += text(" \"", instruction.name(), "\"");
   for (const std::uint32_t value : instruction.operands()) line += text(" v", value);
@@ -60,6 +55,10 @@ std::string print(const v1::Instruction& instruction, const v1::Function& functi
 }
 
 }  // namespace
+
+std::string word_for(std::string_view enumerator) {
+  return lower_case(enumerator.substr(enumerator.find('_') + 1));
+}
 
 std::string print(const v1::Function& function) {
   std::string lines = list_of<v1::Type>("  takes", function.arguments()) +
@@ -83,10 +82,9 @@ std::string print(const v1::Stage& stage) {
       list_of<v1::Dtype>("inputs", stage.inputs()), list_of<v1::Dtype>("tables", stage.tables()),
       list_of<v1::Dtype>("windows", stage.windows()),
       list_of<v1::Type>("parameters", stage.parameters()));
-  const std::array names{"element", stage.has_fold() ? "step" : "combine", "finish"};
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const v1::Function& function = *functions_of(stage)[i];
-    if (!function.body().empty()) lines += text(names[i], "\n", print(function));
+  for (const Role role : kRoles) {
+    const v1::Function& function = function_of(stage, role);
+    if (!function.body().empty()) lines += text(name_of(stage, role), "\n", print(function));
   }
   return lines;
 }

@@ -1,7 +1,9 @@
 // The parts that several kinds of stage have.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "pararuby/v1/task.pb.h"
 
@@ -55,6 +57,32 @@ inline bool is_any_order(const v1::Stage& stage) {
 // A fault's position counts the instructions of these in turn. Those that a stage lacks are empty.
 inline std::array<const v1::Function*, 3> functions_of(const v1::Stage& stage) {
   return {&stage.element(), &combine_of(stage), &stage.scan().finish()};
+}
+
+// In the order of functions_of.
+enum class Role { kElement, kCombine, kFinish };
+inline constexpr std::array kRoles{Role::kElement, Role::kCombine, Role::kFinish};
+
+inline const v1::Function& function_of(const v1::Stage& stage, Role role) {
+  return *functions_of(stage).at(static_cast<std::size_t>(role));
+}
+
+inline const char* name_of(const v1::Stage& stage, Role role) {
+  if (role == Role::kCombine) return stage.has_fold() ? "step" : "combine";
+  return role == Role::kElement ? "element" : "finish";
+}
+
+// Which of a stage's bands, rows or windows a function names with that opcode.
+inline std::set<std::int64_t> immediates_of(const v1::Function& function, v1::Opcode opcode) {
+  std::set<std::int64_t> immediates;
+  for (const v1::Instruction& instruction : function.body()) {
+    if (instruction.opcode() == opcode) immediates.insert(instruction.immediate());
+  }
+  return immediates;
+}
+
+inline bool has_opcode(const v1::Function& function, v1::Opcode opcode) {
+  return std::ranges::count(function.body(), opcode, &v1::Instruction::opcode) > 0;
 }
 
 // Of a Gemm or a Solve: whether A is a table, and not a window.

@@ -22,7 +22,8 @@ Cost cost_of(const v1::Instruction& instruction, const v1::Function& function) {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const v1::Function& function) : function_(function) {}
+  TreeBuilder(const v1::Function& function, std::optional<int> first_origin)
+      : function_(function), first_origin_(first_origin) {}
 
   Tree build() {
     tree_.function = &function_;
@@ -47,6 +48,7 @@ class TreeBuilder {
   ReadScope read_scope(v1::Opcode opener) {
     Scope scope;
     scope.label = labels_++;
+    scope.opener = opener;
     open_.push_back({scope.label, opener});
     while (position_ < function_.body_size() && !at(v1::OPCODE_END) && !at(v1::OPCODE_ELSE)) {
       scope.falls_through = read_statement(scope.statements.emplace_back());
@@ -68,6 +70,8 @@ class TreeBuilder {
   bool read_statement(Statement& statement) {
     statement.position = position_;
     statement.instruction = &function_.body(position_++);
+    statement.origin = first_origin_ ? *first_origin_ + statement.position
+                                     : static_cast<int>(statement.instruction->site());
     switch (statement.opcode()) {
       case v1::OPCODE_BLOCK:
       case v1::OPCODE_LOOP: {
@@ -138,6 +142,7 @@ class TreeBuilder {
   }
 
   const v1::Function& function_;
+  std::optional<int> first_origin_;
   Tree tree_;
   std::vector<OpenScope> open_;
   int position_ = 0;
@@ -146,7 +151,16 @@ class TreeBuilder {
 
 }  // namespace
 
-Tree build_tree(const v1::Function& function) { return TreeBuilder(function).build(); }
+Tree build_tree(const v1::Function& function, int first_origin) {
+  return TreeBuilder(function, first_origin).build();
+}
+
+Tree build_rewritten_tree(v1::Function function) {
+  const auto own = std::make_shared<const v1::Function>(std::move(function));
+  Tree tree = TreeBuilder(*own, std::nullopt).build();
+  tree.own_function = own;
+  return tree;
+}
 
 bool has_loop(const Scope& scope) {
   return std::ranges::any_of(scope.statements, [](const Statement& statement) {

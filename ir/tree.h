@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "ir/builder.h"
 #include "ir/interval.h"
-#include "pararuby/v1/kernel.pb.h"
 
 // A verified function as nested scopes, which the analyses annotate and the emitter reads.
 namespace pararuby::ir {
@@ -20,6 +20,7 @@ struct Statement;
 // The body of a function, a BLOCK or a LOOP, or one arm of an IF.
 struct Scope {
   Label label = kNoLabel;
+  v1::Opcode opener = v1::OPCODE_UNSPECIFIED;  // none for the function's body
   std::vector<Statement> statements;
   const v1::Instruction* end = nullptr;
   bool falls_through = true;
@@ -37,7 +38,8 @@ struct Scope {
 
 struct Statement {
   const v1::Instruction* instruction = nullptr;
-  int position = 0;  // in the stage's function, so copies of a loop share theirs
+  int position = 0;  // in its function
+  int origin = 0;    // the position, among all of the stage's, that its faults are reported at
   // An IF's two arms are in the order they run in: an arm that leaves comes first, so that no lane
   // has to wait during the other.
   std::vector<Scope> scopes;
@@ -45,10 +47,6 @@ struct Statement {
   Label target = kNoLabel;  // of a BREAK
   // With no lane active, the rest of the scope from here is unsafe or too slow to run.
   bool needs_lanes = false;
-
-  // From with_loop_versions.
-  bool is_proven = false;   // its index is neither negative nor too large
-  bool is_counted = false;  // a LOOP whose last operand bounds its turns
 
   bool is_short = false;  // from mark_short_loops: a LOOP that need not poll
 
@@ -62,10 +60,6 @@ struct Statement {
   Label resume = kNoLabel;  // the innermost scope at whose end other lanes are waiting
   bool merges = false;      // a BREAK whose BLOCK may already hold results for other lanes
 
-  // From find_common_subexpressions: an earlier value that is the same, and has had the same
-  // checks.
-  std::optional<std::uint32_t> repeats;
-
   // From find_loop_invariants.
   bool in_loop = false;
   bool is_scattered = false;  // a LOAD whose index comes from data, so lanes are seldom neighbours
@@ -73,27 +67,28 @@ struct Statement {
   // A LOAD at which each lane goes over the same row again and again: from a start of its own, by a
   // uniform column. With no column it reads one entry.
   struct Row {
-    std::optional<std::uint32_t> column;
+    int number = 0;  // which the versions of a loop share
+    std::optional<Value> column;
   };
   std::optional<Row> row;
   // Of a LOOP: the statements of those two kinds whose findings hold until it ends.
   std::vector<const Statement*> remembering;
 
   [[nodiscard]] v1::Opcode opcode() const { return instruction->opcode(); }
+  // The arm of an IF that runs if the condition is so.
+  [[nodiscard]] const Scope& arm(bool truth) const { return scopes[truth == else_first ? 1 : 0]; }
   // Whether a BREAK must leave its lanes waiting, and not jump straight to its BLOCK's end.
   [[nodiscard]] bool parks() const { return resume > target; }
 };
 
 struct Tree {
   const v1::Function* function = nullptr;
-  std::shared_ptr<const v1::Function> own_function;  // if it is not the stage's
+  std::shared_ptr<const v1::Function> own_function;  // if a pass wrote it
   Scope body;
   bool has_loops = false;
   int operations = 0;         // a measure of the code's size
   std::vector<bool> varying;  // by value, from analyse_uniformity
   int rows = 0;               // from find_loop_invariants
-  int packed_bits = 0;        // of a lane, if it is written for kernels/cpu/packed.h
-  bool is_for_cpu = false;    // where a branch that is seldom taken costs less than a selection
 
   [[nodiscard]] v1::Type type_of(std::uint32_t value) const {
     return function->values(static_cast<int>(value));
@@ -109,15 +104,10 @@ void for_each_statement(AnyScope& scope, const Visit& visit) {
   }
 }
 
-// The function must outlive the tree.
-Tree build_tree(const v1::Function& function);
-
-// Only scalarise_addresses makes these.
-inline bool is_strided_load(const Statement& statement) {
-  const v1::Opcode opcode = statement.opcode();
-  return (opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_WINDOW_LOAD) &&
-         statement.instruction->operands_size() > 1;
-}
+// The function must outlive the tree. Its statements' origins count from `first_origin`.
+Tree build_tree(const v1::Function& function, int first_origin = 0);
+// For what a pass wrote, where each instruction has its origin as its site.
+Tree build_rewritten_tree(v1::Function function);
 
 // At any depth.
 bool has_loop(const Scope& scope);

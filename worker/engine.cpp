@@ -231,14 +231,14 @@ class LocalWorker final : public Worker {
     return raw_runner_.run(task, gpus, engine_->gpus().environment(), caller);
   }
 
-  std::string explain(const SealedStage& stage, v1::DeviceKind device,
+  std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                       const CallContext& caller) override {
     chunks_.throw_if_closed();
     caller.before_waiting();
     ir::verify_stage(stage.message());
     if (device == v1::DEVICE_KIND_GPU && !stage.message().has_fold())
-      return engine_->gpus().start(caller)[0]->source(stage.message());
-    return engine_->cpus().front()->source(stage.message());
+      return engine_->gpus().start(caller)[0]->explain(stage.message(), as_ir);
+    return engine_->cpus().front()->explain(stage.message(), as_ir);
   }
 
   void close() noexcept override {

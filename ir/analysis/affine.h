@@ -31,7 +31,7 @@ struct Strides {
   std::vector<std::optional<std::int64_t>> row_lengths;
 };
 
-// Of a tree from analyse_for_cpu.
+// After the other analyses.
 Strides find_strides(const Tree& tree);
 
 }  // namespace pararuby::ir

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/effects.h"
+#include "ir/limits.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
@@ -79,7 +80,7 @@ class RangeAnalysis {
     statement.range = ranges_[value];
     statement.is_constant = statement.range.is_constant() && !instruction.operands().empty() &&
                             only_computes(statement, tree_);
-    if (opcode == v1::OPCODE_LOAD) {
+    if (opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_STRIDED_LOAD) {
       const std::int64_t longest = range_of_table_length(stage_).high;
       learn(instruction.operands(0), {-longest, longest - 1});
     } else if (opcode == v1::OPCODE_WRAP_INDEX && statement.operand_ranges[1].high > 0) {
@@ -97,13 +98,20 @@ class RangeAnalysis {
       case v1::OPCODE_CONSTANT:
         return {immediate, immediate};
       case v1::OPCODE_INDEX:
+      case v1::OPCODE_FIRST_INDEX:
+      case v1::OPCODE_ROW:
       case v1::OPCODE_TABLE_LENGTH:
         return range_of_table_length(stage_);
+      case v1::OPCODE_LANE:
+      case v1::OPCODE_LAST_LANE:
+        return {0, kMostLanesInRun - 1};
       case v1::OPCODE_INPUT:
         return range_of_dtype(stage_.inputs(static_cast<int>(immediate)));
       case v1::OPCODE_LOAD:
+      case v1::OPCODE_STRIDED_LOAD:
         return range_of_dtype(stage_.tables(static_cast<int>(immediate)));
       case v1::OPCODE_WINDOW_LOAD:
+      case v1::OPCODE_STRIDED_WINDOW_LOAD:
       case v1::OPCODE_NEIGHBOUR:
         return range_of_dtype(stage_.windows(static_cast<int>(immediate)));
       case v1::OPCODE_ARGUMENT:
@@ -112,6 +120,7 @@ class RangeAnalysis {
       case v1::OPCODE_PARAMETER:
         return range_of_parameter(stage_, immediate, type);
       case v1::OPCODE_IN_BAND:
+      case v1::OPCODE_SETS_ASIDE:
       case v1::OPCODE_SCRATCH_LOAD:
         return range_of_type(type);
       default:

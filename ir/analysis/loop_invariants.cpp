@@ -1,11 +1,14 @@
 #include "ir/analysis/loop_invariants.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "ir/analysis/value_numbering.h"
 #include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
@@ -14,7 +17,7 @@
 namespace pararuby::ir {
 namespace {
 
-// Each has a longer row than one more would leave room for.
+// The rows that are kept share some of the stack, and more of them would each be too short.
 constexpr int kMostRows = 4;
 
 // Whether a lane's result is the same whether or not the lane is active.
@@ -32,6 +35,7 @@ class InvariantFinder {
  public:
   explicit InvariantFinder(Tree& tree)
       : tree_(tree),
+        numbers_(tree.has_loops ? number_values(tree) : Values()),
         depths_(tree.varying.size()),
         makers_(tree.varying.size()),
         is_data_(tree.varying.size()) {}
@@ -48,8 +52,7 @@ class InvariantFinder {
       }
       statement.is_scattered =
           statement.opcode() == v1::OPCODE_LOAD && is_data_[statement.instruction->operands(0)];
-      if (statement.in_loop && statement.scopes.empty() && !statement.repeats)
-        look_for_reuse(statement);
+      if (statement.in_loop && statement.scopes.empty()) look_for_reuse(statement);
       for (Scope& inner : statement.scopes) visit(inner);
       if (is_loop) loops_.pop_back();
     }
@@ -59,9 +62,9 @@ class InvariantFinder {
   [[nodiscard]] std::size_t depth_of(const Statement& statement) const {
     const v1::Instruction& instruction = *statement.instruction;
     if (statement.is_constant) return 0;
-    if (statement.repeats) return depths_[*statement.repeats];
     const bool is_repeatable =
-        (is_in(statement.opcode(), Family::kSource) && statement.opcode() != v1::OPCODE_IN_BAND) ||
+        (is_in(statement.opcode(), Family::kSource) && statement.opcode() != v1::OPCODE_IN_BAND &&
+         statement.opcode() != v1::OPCODE_SETS_ASIDE) ||
         ignores_activity(statement.opcode()) ||
         (!tree_.varying[instruction.results(0)] && !instruction.operands().empty());
     if (!is_repeatable) return loops_.size();
@@ -87,13 +90,11 @@ class InvariantFinder {
     if (is_checked(statement.opcode()) && tree_.type_of(result) == v1::TYPE_INTEGER &&
         depths_[result] < loops_.size()) {
       statement.is_steady = true;
-      remember(statement, depths_[result]);
+      loops_[depths_[result]]->remembering.push_back(&statement);
     }
   }
 
   void look_for_row(Statement& load) {
-    const bool has_room = tree_.rows < kMostRows || rows_.contains(load.position);
-    if (!has_room || is_strided_load(load)) return;
     const std::uint32_t index = load.instruction->operands(0);
     if (depths_[index] < loops_.size()) return keep_row(load, index, std::nullopt);
     const v1::Instruction& sum = *makers_[index];
@@ -108,27 +109,25 @@ class InvariantFinder {
     }
   }
 
-  void keep_row(Statement& load, std::uint32_t start, std::optional<std::uint32_t> column) {
-    load.row = Statement::Row{column};
-    remember(load, depths_[start]);
-    rows_.insert(load.position);
+  // The versions of a loop share what they find.
+  void keep_row(Statement& load, Value start, std::optional<Value> column) {
+    const std::tuple key(load.origin, numbers_[start], column.has_value());
+    if (tree_.rows == kMostRows && !rows_.contains(key)) return;
+    const int number = rows_.try_emplace(key, tree_.rows).first->second;
     tree_.rows = static_cast<int>(rows_.size());
-  }
-
-  // The two copies of a loop share what they find.
-  void remember(const Statement& statement, std::size_t depth) {
-    if (remembered_.emplace(loops_[depth], statement.position).second) {
-      loops_[depth]->remembering.push_back(&statement);
-    }
+    load.row = Statement::Row{number, column};
+    Statement& loop = *loops_[depths_[start]];
+    if (remembered_.emplace(&loop, number).second) loop.remembering.push_back(&load);
   }
 
   Tree& tree_;
+  Values numbers_;
   std::vector<Statement*> loops_;    // from the outermost
   std::vector<std::size_t> depths_;  // by value: in how many of the loops around it it may change
   std::vector<const v1::Instruction*> makers_;
   std::vector<bool> is_data_;
-  std::set<int> rows_;                                     // positions
-  std::set<std::pair<const Statement*, int>> remembered_;  // each loop with a position
+  std::map<std::tuple<int, Value, bool>, int> rows_;       // their numbers
+  std::set<std::pair<const Statement*, int>> remembered_;  // each loop with a row's number
 };
 
 }  // namespace

@@ -65,7 +65,10 @@ class UniformityAnalysis {
       case v1::OPCODE_ARGUMENT:
       case v1::OPCODE_INDEX:
       case v1::OPCODE_INPUT:
+      case v1::OPCODE_LANE:
       case v1::OPCODE_NEIGHBOUR:
+      case v1::OPCODE_STRIDED_LOAD:
+      case v1::OPCODE_STRIDED_WINDOW_LOAD:
       case v1::OPCODE_SCRATCH_LOAD:
         tree_.varying[instruction.results(0)] = true;
         return;

@@ -1,61 +1,68 @@
 #include "ir/passes/cse.h"
 
-#include <map>
-#include <tuple>
-#include <vector>
+#include <unordered_map>
 
-#include "ir/opcodes.h"
+#include "ir/analysis/value_numbering.h"
+#include "ir/effects.h"
 
 namespace pararuby::ir {
 namespace {
 
-// The lanes at a statement are among those that passed each earlier one in its scopes.
+using Repeats = std::unordered_map<const Statement*, Value>;
+
 class RepeatFinder {
  public:
-  explicit RepeatFinder(const Tree& tree) : tree_(tree), originals_(tree.varying.size()) {
-    for (std::uint32_t value = 0; value < originals_.size(); ++value) originals_[value] = value;
-  }
+  explicit RepeatFinder(const Tree& tree) : tree_(tree), numbers_(number_values(tree)) {}
 
-  void visit(Scope& scope) {
-    std::vector<Known::iterator> added;
-    for (Statement& statement : scope.statements) {
-      for (Scope& inner : statement.scopes) visit(inner);
-      if (!may_repeat(statement)) continue;
-      const v1::Instruction& instruction = *statement.instruction;
-      const std::uint32_t result = instruction.results(0);
-      std::vector<std::uint32_t> operands;
-      for (const std::uint32_t value : instruction.operands())
-        operands.push_back(originals_[value]);
-      const auto [entry, is_new] = known_.try_emplace(
-          {statement.opcode(), instruction.immediate(), std::move(operands)}, result);
-      if (is_new) {
-        added.push_back(entry);
-      } else if (tree_.varying[entry->second] == tree_.varying[result]) {
-        statement.repeats = originals_[result] = entry->second;
-      }
-    }
-    for (const auto& entry : added) known_.erase(entry);
+  Repeats run() {
+    visit(tree_.body);
+    return std::move(repeats_);
   }
 
  private:
-  using Known =
-      std::map<std::tuple<v1::Opcode, std::int64_t, std::vector<std::uint32_t>>, std::uint32_t>;
-
-  // Compilers find the others by themselves, since those have no branch.
-  [[nodiscard]] bool may_repeat(const Statement& statement) const {
-    const v1::Opcode opcode = statement.opcode();
-    if (opcode == v1::OPCODE_WRAP_INDEX || opcode == v1::OPCODE_LOAD) return true;
-    return is_in(opcode, Family::kRing) && !statement.is_constant &&
-           tree_.type_of(statement.instruction->results(0)) == v1::TYPE_INTEGER;
+  void visit(const Scope& scope) {
+    Values added;
+    for (const Statement& statement : scope.statements) {
+      for (const Scope& inner : statement.scopes) visit(inner);
+      const auto& results = statement.instruction->results();
+      if (!statement.scopes.empty() || results.empty()) continue;
+      const auto [entry, is_new] = in_scope_.try_emplace(numbers_[results[0]], &statement);
+      const Statement& earlier = *entry->second;
+      if (is_new) {
+        added.push_back(entry->first);
+      } else if (statement.range == earlier.range || !only_computes(statement, tree_)) {
+        repeats_[&statement] = earlier.instruction->results(0);
+      }
+    }
+    for (const Value number : added) in_scope_.erase(number);
   }
 
   const Tree& tree_;
-  std::vector<std::uint32_t> originals_;  // by value
-  Known known_;
+  Values numbers_;
+  std::unordered_map<Value, const Statement*> in_scope_;  // by number
+  Repeats repeats_;
+};
+
+class RepeatRemover final : public Rewriter {
+ public:
+  RepeatRemover(const Tree& tree, const Repeats& repeats) : Rewriter(tree), repeats_(repeats) {}
+
+ private:
+  bool rewrite(const Statement& statement) override {
+    const auto earlier = repeats_.find(&statement);
+    if (earlier == repeats_.end()) return copy(statement);
+    rename(statement.instruction->results(0), now(earlier->second));
+    return true;
+  }
+
+  const Repeats& repeats_;
 };
 
 }  // namespace
 
-void find_common_subexpressions(Tree& tree) { RepeatFinder(tree).visit(tree.body); }
+Rewritten eliminate_common_subexpressions(const Tree& tree) {
+  const Repeats repeats = RepeatFinder(tree).run();
+  return repeats.empty() ? Rewritten() : RepeatRemover(tree, repeats).run();
+}
 
 }  // namespace pararuby::ir

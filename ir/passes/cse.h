@@ -1,10 +1,11 @@
 #pragma once
 
-#include "ir/tree.h"
+#include "ir/passes/rewriter.h"
 
 namespace pararuby::ir {
 
-// Finds the indices and loads that were computed before. Runs after eliminate_dead_code.
-void find_common_subexpressions(Tree& tree);
+// Common subexpression elimination. An operation with no check is repeated if more is known of its
+// range the second time.
+Rewritten eliminate_common_subexpressions(const Tree& tree);
 
 }  // namespace pararuby::ir

@@ -1,7 +1,6 @@
 #include "ir/passes/dce.h"
 
-#include <algorithm>
-#include <utility>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/effects.h"
@@ -9,30 +8,49 @@
 namespace pararuby::ir {
 namespace {
 
-// Goes backward, so that it meets each use before its definition.
-void remove_unused_from(Scope& scope, const Tree& tree, std::vector<bool>& is_used) {
-  const auto use_operands = [&](const v1::Instruction& instruction) {
-    for (const std::uint32_t value : instruction.operands()) is_used[value] = true;
-  };
-  if (scope.end != nullptr) use_operands(*scope.end);
-  std::vector<Statement> kept;
-  for (auto each = scope.statements.rbegin(); each != scope.statements.rend(); ++each) {
-    for (Scope& inner : each->scopes) remove_unused_from(inner, tree, is_used);
-    const v1::Instruction& instruction = *each->instruction;
-    if (each->opcode() == v1::OPCODE_CHECK && each->operand_ranges[0] == Interval{0, 0}) continue;
-    if (only_computes(*each, tree) && !is_used[instruction.results(0)]) continue;
-    if (!each->is_constant) use_operands(instruction);
-    kept.push_back(std::move(*each));
+class DeadCodeRemover final : public Rewriter {
+ public:
+  explicit DeadCodeRemover(const Tree& tree)
+      : Rewriter(tree), is_used_(tree.function->values_size()) {
+    find_dead(tree.body);
   }
-  std::reverse(kept.begin(), kept.end());
-  scope.statements = std::move(kept);
-}
+
+  [[nodiscard]] bool has_work() const { return has_constants_ || !dead_.empty(); }
+
+ private:
+  // Goes backward, so that it meets each use before its definition.
+  void find_dead(const Scope& scope) {
+    if (scope.end != nullptr) use_operands(*scope.end);
+    for (auto each = scope.statements.rbegin(); each != scope.statements.rend(); ++each) {
+      for (const Scope& inner : each->scopes) find_dead(inner);
+      const bool is_dead =
+          each->opcode() == v1::OPCODE_CHECK
+              ? each->operand_ranges[0] == Interval{0, 0}
+              : only_computes(*each, tree_) && !is_used_[each->instruction->results(0)];
+      if (is_dead) dead_.insert(&*each);
+      if (!is_dead && !each->is_constant) use_operands(*each->instruction);
+      has_constants_ = has_constants_ || each->is_constant;
+    }
+  }
+
+  void use_operands(const v1::Instruction& instruction) {
+    for (const Value value : instruction.operands()) is_used_[value] = true;
+  }
+
+  bool rewrite(const Statement& statement) override {
+    return dead_.contains(&statement) || copy(statement);
+  }
+
+  std::vector<bool> is_used_;
+  std::unordered_set<const Statement*> dead_;
+  bool has_constants_ = false;
+};
 
 }  // namespace
 
-void eliminate_dead_code(Tree& tree) {
-  std::vector<bool> is_used(tree.function->values_size());
-  remove_unused_from(tree.body, tree, is_used);
+Rewritten eliminate_dead_code(const Tree& tree) {
+  DeadCodeRemover remover(tree);
+  return remover.has_work() ? remover.run() : Rewritten();
 }
 
 }  // namespace pararuby::ir

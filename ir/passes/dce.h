@@ -1,10 +1,11 @@
 #pragma once
 
-#include "ir/tree.h"
+#include "ir/passes/rewriter.h"
 
 namespace pararuby::ir {
 
-// Removes the operations that neither a result nor a fault depends on. Runs after both analyses.
-void eliminate_dead_code(Tree& tree);
+// Dead code elimination. It removes the operations that neither a result nor a fault depends on, and
+// the checks that the ranges rule out.
+Rewritten eliminate_dead_code(const Tree& tree);
 
 }  // namespace pararuby::ir

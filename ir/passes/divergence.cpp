@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/builder.h"
 #include "ir/opcodes.h"
 
 namespace pararuby::ir {
@@ -59,7 +58,8 @@ bool is_walk(const Statement& loop, const Tree& tree) {
       indices.insert(indices.end(), weight, instruction.operands(0));
     }
     if (instruction.results().empty() || !tree.varying[instruction.results(0)]) return;
-    if ((opcode == v1::OPCODE_LOAD && !statement.row) || opcode == v1::OPCODE_WINDOW_LOAD) {
+    if ((opcode == v1::OPCODE_LOAD && !statement.row) || opcode == v1::OPCODE_WINDOW_LOAD ||
+        is_strided_load(opcode)) {
       indices.push_back(instruction.operands(0));
     } else if ((opcode == v1::OPCODE_ADD || opcode == v1::OPCODE_WRAPPING_ADD) &&
                statement.operand_ranges[1] == Interval{1, 1} &&
@@ -84,6 +84,48 @@ bool only_fills(const Statement& loop, const Tree& tree) {
   return !has_vector_work;
 }
 
+// The whole body goes into a BLOCK, which each loop may leave at its top.
+class ExitAdder final : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  bool rewrite(const Scope& scope) override {
+    if (&scope == &tree_.body) return write_body();
+    if (scope.opener == v1::OPCODE_LOOP) {
+      add(v1::OPCODE_IF, {test(v1::OPCODE_SETS_ASIDE, {})});
+      leave(block_, voids_);
+      add(v1::OPCODE_END);
+    }
+    return Rewriter::rewrite(scope);
+  }
+
+  bool write_body() {
+    function_.add_results(v1::TYPE_BOOL);
+    Types types;
+    for (const int type : function_.results()) {
+      types.push_back(static_cast<v1::Type>(type));
+      voids_.push_back(constant(type == v1::TYPE_BOOL ? 1 : 0, types.back()));
+    }
+    block_ = open_block(types);
+    if (const auto results = close_block(block_, Rewriter::rewrite(tree_.body))) {
+      add(v1::OPCODE_RETURN, *results);
+    }
+    return false;
+  }
+
+  bool rewrite(const Statement& statement) override {
+    if (statement.opcode() != v1::OPCODE_RETURN) return copy(statement);
+    Values results = now(statement.instruction->operands());
+    results.push_back(constant(0, v1::TYPE_BOOL));
+    leave(block_, results);
+    return false;
+  }
+
+  int block_ = 0;
+  Values voids_;
+};
+
 }  // namespace
 
 bool walks_own_runs(const Tree& tree) {
@@ -106,43 +148,6 @@ bool should_set_aside(const Tree& tree) {
          !has_nested_loops(tree);
 }
 
-// The whole body goes into a BLOCK, which each loop may leave at its top.
-WithWayOut with_way_out(const Tree& tree) {
-  const v1::Function& original = *tree.function;
-  WithWayOut result{original, {}};
-  v1::Function& function = result.function;
-  function.clear_body();
-  function.add_results(v1::TYPE_BOOL);
-  std::vector<v1::Type> types;
-  std::vector<std::uint32_t> voids;
-  for (const int type : function.results()) {
-    types.push_back(static_cast<v1::Type>(type));
-    voids.push_back(add_constant(function, types.back(), type == v1::TYPE_BOOL ? 1 : 0));
-  }
-  const std::uint32_t finished = add_constant(function, v1::TYPE_BOOL, 0);
-  const std::vector<std::uint32_t> results = add_instruction(function, v1::OPCODE_BLOCK, types);
-
-  std::vector<v1::Opcode> open;
-  for (int position = 0; position + 1 < original.body_size(); ++position) {
-    const v1::Opcode opcode = original.body(position).opcode();
-    *function.add_body() = original.body(position);
-    result.origins.resize(function.body_size(), position);
-    if (opens_scope(opcode)) open.push_back(opcode);
-    if (opcode == v1::OPCODE_END) open.pop_back();
-    if (opcode != v1::OPCODE_LOOP) continue;
-    add_instruction(function, v1::OPCODE_IF, {},
-                    add_instruction(function, v1::OPCODE_IN_BAND, {v1::TYPE_BOOL}, {}, kSetsAside));
-    add_instruction(function, v1::OPCODE_BREAK, {}, voids,
-                    std::count(open.begin(), open.end(), v1::OPCODE_BLOCK));
-    add_instruction(function, v1::OPCODE_END);
-  }
-  const auto& returned = original.body().rbegin()->operands();
-  std::vector<std::uint32_t> given(returned.begin(), returned.end());
-  given.push_back(finished);
-  add_instruction(function, v1::OPCODE_BREAK, {}, given);
-  add_instruction(function, v1::OPCODE_END);
-  add_instruction(function, v1::OPCODE_RETURN, {}, results);
-  return result;
-}
+Rewritten allow_regrouping(const Tree& tree) { return ExitAdder(tree).run(); }
 
 }  // namespace pararuby::ir

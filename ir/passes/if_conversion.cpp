@@ -1,14 +1,13 @@
 #include "ir/passes/if_conversion.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
-#include "ir/builder.h"
 #include "ir/opcodes.h"
-#include "ir/tree.h"
+#include "ir/stage.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
@@ -18,150 +17,114 @@ namespace {
 constexpr int kMostOperationsConverted = 48;
 
 bool is_quick(const v1::Instruction& instruction) {
-  switch (instruction.opcode()) {
-    case v1::OPCODE_LOOP:
-    case v1::OPCODE_DIVIDE:
-    case v1::OPCODE_MODULO:
-    case v1::OPCODE_DIVIDE_UNSIGNED:
-    case v1::OPCODE_MODULO_UNSIGNED:
-    case v1::OPCODE_MULTIPLY_MODULO:
-    case v1::OPCODE_MULTIPLY_MODULO_UNSIGNED:
-    case v1::OPCODE_SQUARE_ROOT:
-    case v1::OPCODE_MATH:
-      return false;
-    default:
-      return !is_in(instruction.opcode(), Family::kIndex, Family::kMemory);
-  }
+  constexpr int kMostCycles = 2;
+  const OpcodeTraits& traits = traits_of_opcode(instruction.opcode());
+  return traits.cost.cycles <= kMostCycles && instruction.opcode() != v1::OPCODE_LOOP &&
+         traits.family != Family::kIndex && traits.family != Family::kMemory;
 }
 
-class IfConverter : private Appender {
+class IfConverter final : public Rewriter {
  public:
-  IfConverter(const v1::Function& step, v1::Function& converted) : Appender(converted) {
-    converted = step;
-    converted.clear_body();
-    always_ = add_constant(converted, v1::TYPE_BOOL, 1);
-    write(build_tree(step).body, always_);
-  }
+  using Rewriter::Rewriter;
+
+  // Each step then waits for a slow comparison, which a branch that is guessed right does not.
+  [[nodiscard]] bool selects_float_by_state() const { return selects_float_by_state_; }
 
  private:
   struct Exit {
     Value when;
-    std::vector<Value> results;
+    Values results;
   };
 
-  // Whether the end is reached, given whether the start is. Nothing, if it never is.
-  std::optional<Value> write(const Scope& scope, Value start) {
-    std::optional<Value> reach = start;
-    for (const Statement& statement : scope.statements) {
-      if (reach) reach = write(statement, *reach);
-    }
-    return reach;
-  }
-
-  std::optional<Value> write(const Statement& statement, Value reach) {
-    v1::Instruction instruction = *statement.instruction;
-    for (Value& operand : *instruction.mutable_operands()) operand = renamed(operand);
-    switch (instruction.opcode()) {
+  bool rewrite(const Statement& statement) override {
+    const v1::Instruction& instruction = *statement.instruction;
+    switch (statement.opcode()) {
       case v1::OPCODE_IF:
-        return write_branch(statement, instruction.operands(0), reach);
+        return write_branch(statement);
       case v1::OPCODE_BLOCK:
-        return write_block(statement, reach);
+        return write_block(statement);
       case v1::OPCODE_BREAK:
-        exits_[statement.target].push_back(
-            {reach, {instruction.operands().begin(), instruction.operands().end()}});
-        return std::nullopt;
+        exits_[statement.target].push_back({reach_, now(instruction.operands())});
+        return false;
       case v1::OPCODE_FAIL:
-        add_instruction(function_, v1::OPCODE_CHECK, {}, {reach}, instruction.immediate());
-        return std::nullopt;
+        give_up_if(reach_);
+        return false;
       case v1::OPCODE_CHECK:
-        instruction.set_operands(0, both(reach, instruction.operands(0)));
-        [[fallthrough]];
+        give_up_if(both(reach_, now(instruction.operands(0))));
+        return true;
       default:
-        *function_.add_body() = std::move(instruction);
-        return reach;
+        return copy(statement);
     }
   }
 
-  std::optional<Value> write_branch(const Statement& branch, Value condition, Value reach) {
+  bool write_branch(const Statement& branch) {
+    const Value start = reach_;
+    const Value condition = now(branch.instruction->operands(0));
     std::optional<Value> end;
-    bool is_negated = branch.else_first;
-    for (const Scope& arm : branch.scopes) {
-      const Value taken = is_negated ? test(v1::OPCODE_NOT, {condition}) : condition;
-      end = either(end, write(arm, both(reach, taken)));
-      is_negated = !is_negated;
+    for (const bool truth : {!branch.else_first, branch.else_first}) {
+      reach_ = both(start, truth ? condition : test(v1::OPCODE_NOT, {condition}));
+      if (Rewriter::rewrite(branch.arm(truth))) end = either(end, reach_);
     }
-    return end;
+    reach_ = end.value_or(start);
+    return end.has_value();
   }
 
-  std::optional<Value> write_block(const Statement& block, Value reach) {
-    std::optional<Value> end = write(block.scopes[0], reach);
+  bool write_block(const Statement& block) {
+    const Value start = reach_;
+    std::optional<Value> end;
+    if (Rewriter::rewrite(block.scopes[0])) end = reach_;
     const std::vector<Exit> exits = std::move(exits_[block.scopes[0].label]);
     exits_.erase(block.scopes[0].label);
     for (const Exit& exit : exits) end = either(end, exit.when);
     for (int i = 0; !exits.empty() && i < block.instruction->results_size(); ++i) {
+      const v1::Type type = tree_.type_of(block.instruction->results(i));
       Value result = exits.back().results[i];
       for (auto exit = exits.rbegin() + 1; exit != exits.rend(); ++exit) {
         if (exit->results[i] == result) continue;
-        result = add_instruction(function_, v1::OPCODE_SELECT,
-                                 {function_.values(static_cast<int>(result))},
-                                 {exit->when, exit->results[i], result})[0];
+        result = compute(v1::OPCODE_SELECT, type, {exit->when, exit->results[i], result});
+        if (is_float(type) && reads_state(exit->when)) selects_float_by_state_ = true;
       }
-      names_[block.instruction->results(i)] = result;
+      rename(block.instruction->results(i), result);
     }
     // With no BREAK on its way to an outer BLOCK, all that did not fault arrives here.
-    return end && exits_.empty() ? reach : end;
+    reach_ = exits_.empty() ? start : end.value_or(start);
+    return end.has_value();
+  }
+
+  [[nodiscard]] bool reads_state(Value value) const {
+    std::set<Value> readers;
+    for (const v1::Instruction& instruction : function_.body()) {
+      const bool is_state = instruction.opcode() == v1::OPCODE_ARGUMENT &&
+                            instruction.immediate() < function_.results_size();
+      if (is_state || std::ranges::any_of(instruction.operands(),
+                                          [&](Value each) { return readers.contains(each); })) {
+        readers.insert(instruction.results().begin(), instruction.results().end());
+      }
+    }
+    return readers.contains(value);
   }
 
   Value both(Value a, Value b) { return a == always_ ? b : test(v1::OPCODE_AND, {a, b}); }
+  Value either(std::optional<Value> a, Value b) { return a ? test(v1::OPCODE_OR, {*a, b}) : b; }
 
-  std::optional<Value> either(std::optional<Value> a, std::optional<Value> b) {
-    if (a && b) return test(v1::OPCODE_OR, {*a, *b});
-    return a ? a : b;
-  }
-
-  [[nodiscard]] Value renamed(Value value) const {
-    const auto found = names_.find(value);
-    return found == names_.end() ? value : found->second;
-  }
-
-  Value always_ = 0;
+  Value always_ = constant(1, v1::TYPE_BOOL);
+  Value reach_ = always_;                     // whether the step as it was written gets this far
   std::map<Label, std::vector<Exit>> exits_;  // of the BLOCKs that are open
-  std::map<Value, Value> names_;              // for the results of BLOCKs
+  bool selects_float_by_state_ = false;
 };
-
-// Each step then waits for a slow comparison, which a branch that is guessed right does not.
-bool adds_selection_of_float_by_state(const v1::Function& converted, const v1::Function& step) {
-  std::vector<bool> reads_state(converted.values_size());
-  for (const v1::Instruction& instruction : converted.body()) {
-    if (instruction.results().empty()) continue;
-    const auto result = static_cast<int>(instruction.results(0));
-    reads_state[result] =
-        (instruction.opcode() == v1::OPCODE_ARGUMENT &&
-         instruction.immediate() < step.results_size()) ||
-        std::ranges::any_of(instruction.operands(), [&](auto each) { return reads_state[each]; });
-    if (instruction.opcode() == v1::OPCODE_SELECT && result >= step.values_size() &&
-        is_float(converted.values(result)) && reads_state[instruction.operands(0)]) {
-      return true;
-    }
-  }
-  return false;
-}
 
 }  // namespace
 
-std::optional<v1::Function> if_converted(const v1::Function& step) {
-  const auto has = [&](v1::Opcode opcode) {
-    return std::ranges::count(step.body(), opcode, &v1::Instruction::opcode) > 0;
-  };
-  if (!has(v1::OPCODE_IF) || !has(v1::OPCODE_RETURN) ||
-      !std::ranges::all_of(step.body(), is_quick) ||
-      build_tree(step).operations > kMostOperationsConverted) {
+Rewritten convert_branches(const Tree& step) {
+  const v1::Function& function = *step.function;
+  if (!has_opcode(function, v1::OPCODE_IF) || !has_opcode(function, v1::OPCODE_RETURN) ||
+      !std::ranges::all_of(function.body(), is_quick) ||
+      step.operations > kMostOperationsConverted) {
     return std::nullopt;
   }
-  v1::Function converted;
-  const IfConverter converter(step, converted);
-  if (adds_selection_of_float_by_state(converted, step)) return std::nullopt;
-  return converted;
+  IfConverter converter(step);
+  v1::Function converted = converter.run();
+  return converter.selects_float_by_state() ? Rewritten() : std::move(converted);
 }
 
 }  // namespace pararuby::ir

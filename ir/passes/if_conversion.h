@@ -1,14 +1,12 @@
 #pragma once
 
-#include <optional>
-
-#include "pararuby/v1/kernel.pb.h"
+#include "ir/passes/rewriter.h"
 
 namespace pararuby::ir {
 
-// A fold's step with selections for its branches, where that costs less than branches that data
-// decides. It computes every arm, so it may fault where the step does not; if it does not fault,
-// its results are the step's. The first arguments are the state, one for each result.
-std::optional<v1::Function> if_converted(const v1::Function& step);
+// Gives a fold's step selections for its branches, where that costs less than branches that data
+// decides. It computes every arm, so it is only for a speculative version. The first arguments are
+// the state, one for each result.
+Rewritten convert_branches(const Tree& step);
 
 }  // namespace pararuby::ir

@@ -1,34 +1,29 @@
 #include "ir/passes/loop_versioning.h"
 
-#include <algorithm>
 #include <map>
-#include <memory>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "ir/analysis/counted_loops.h"
-#include "ir/builder.h"
-#include "ir/effects.h"
 #include "ir/opcodes.h"
-#include "ir/passes/pipeline.h"
 
 namespace pararuby::ir {
 namespace {
 
 // A dearer turn hardly notices its checks, and the compiler has each copy to work on.
 constexpr std::int64_t kMostCostPerCheck = 40;
-constexpr std::size_t kMostPrecheckedLoops = 4;
+constexpr int kMostVersionedLoops = 4;
 // Between polls.
 constexpr std::int64_t kMostUnpolledCost = 1L << 24;
 // So few turns times so small a multiplier cannot take an index all the way round the integers.
 constexpr std::int64_t kMultiplierLimit = 1L << 31;
 
 // Writes the test for one loop. It cannot fault.
-class Precheck : Appender {
+class Precheck : Builder {
  public:
-  Precheck(v1::Function& function, const Tree& tree, const Statement& loop, Counting counting)
-      : Appender(function), tree_(tree), loop_(loop), counting_(std::move(counting)) {
+  Precheck(const Rewriter& rewriter, const Tree& tree, const Statement& loop, Counting counting)
+      : Builder(rewriter), rewriter_(rewriter), tree_(tree), loop_(loop), counting_(std::move(counting)) {
     for (const std::uint32_t value : loop.instruction->results()) inside_.insert(value);
     for_each_statement(loop.scopes[0], [&](const Statement& statement) {
       for (const std::uint32_t value : statement.instruction->results()) inside_.insert(value);
@@ -36,13 +31,13 @@ class Precheck : Appender {
   }
 
   void write() {
-    const Value start = counting_.start;
+    const Value start = rewriter_.now(counting_.start);
+    const Value end = rewriter_.now(counting_.end);
     const Value one = constant(1);
     holds_ = test(counting_.includes_end ? v1::OPCODE_LESS_EQUAL : v1::OPCODE_LESS,
-                  {start, counting_.end});
+                  {start, end});
     const Value last = counting_.includes_end
-                           ? counting_.end
-                           : integer(v1::OPCODE_WRAPPING_SUBTRACT, {counting_.end, one});
+                           ? end : integer(v1::OPCODE_WRAPPING_SUBTRACT, {end, one});
     const Value beyond = integer(v1::OPCODE_WRAPPING_ADD, {last, one});
     turns_ = integer(v1::OPCODE_WRAPPING_SUBTRACT, {beyond, start});
     require(test(v1::OPCODE_LESS, {last, beyond}));
@@ -56,7 +51,7 @@ class Precheck : Appender {
 
   [[nodiscard]] std::uint32_t holds() const { return holds_; }
   [[nodiscard]] std::uint32_t turns() const { return turns_; }
-  [[nodiscard]] const std::set<int>& proven() const { return proven_; }  // positions
+  [[nodiscard]] const std::set<const Statement*>& proven() const { return proven_; }
 
  private:
   // A value in the first turn and in the last. It changes by the same amount in each.
@@ -70,7 +65,7 @@ class Precheck : Appender {
 
   [[nodiscard]] std::optional<Ends> ends_of(Value value) const {
     if (tree_.varying[value]) return std::nullopt;
-    if (!inside_.contains(value)) return Ends{value, value};
+    if (!inside_.contains(value)) return Ends{rewriter_.now(value), rewriter_.now(value)};
     const auto found = known_.find(value);
     return found == known_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -78,6 +73,7 @@ class Precheck : Appender {
   void follow(const Statement& statement) {
     const v1::Instruction& instruction = *statement.instruction;
     if (instruction.results().empty()) return;
+    if (statement.opcode() == v1::OPCODE_STRIDED_LOAD) return follow_strided_load(statement);
     const Value result = instruction.results(0);
     if (tree_.varying[result] ||
         (statement.opcode() != v1::OPCODE_LOAD && tree_.type_of(result) != v1::TYPE_INTEGER)) {
@@ -103,6 +99,18 @@ class Precheck : Appender {
     }
   }
 
+  void follow_strided_load(const Statement& load) {
+    const std::optional<Ends> first = ends_of(load.instruction->operands(0));
+    const std::optional<Ends> span = ends_of(load.instruction->operands(2));
+    if (!first || !span || span->moves()) return;
+    const Value length = integer(v1::OPCODE_TABLE_LENGTH, {}, load.instruction->immediate());
+    prove(load, *first, length);
+    prove(load,
+          {integer(v1::OPCODE_WRAPPING_ADD, {first->first, span->first}),
+           integer(v1::OPCODE_WRAPPING_ADD, {first->last, span->first})},
+          length);
+  }
+
   // Where the loop's own operation would overflow, it faults before the index is used.
   void follow_arithmetic(v1::Opcode opcode, Value result, const Ends& a, const Ends& b) {
     if (!is_in(opcode, Family::kRing)) return;
@@ -124,131 +132,84 @@ class Precheck : Appender {
         require_below(multiplier, constant(kMultiplierLimit));
       }
     }
-    proven_.insert(statement.position);
+    proven_.insert(&statement);
   }
 
   void require(Value condition) { holds_ = test(v1::OPCODE_AND, {holds_, condition}); }
   void require_below(Value a, Value limit) { require(test(v1::OPCODE_LESS_UNSIGNED, {a, limit})); }
 
+  const Rewriter& rewriter_;
   const Tree& tree_;
   const Statement& loop_;
   Counting counting_;
   std::set<Value> inside_;
   std::map<Value, Ends> known_;
   std::vector<Value> multipliers_;  // that are yet to be tested
-  std::set<int> proven_;
+  std::set<const Statement*> proven_;
   Value holds_ = 0;
   Value turns_ = 0;
 };
 
-class LoopDoubler {
+class LoopVersioner final : public Rewriter {
  public:
-  explicit LoopDoubler(const Tree& tree) : tree_(tree), original_(*tree.function) {}
+  using Rewriter::Rewriter;
 
-  std::optional<Tree> run() {
-    std::map<int, const Statement*> loops;  // by position
-    for_each_statement(tree_.body, [&](const Statement& statement) {
-      if (statement.opcode() == v1::OPCODE_LOOP && !has_loop(statement.scopes[0]))
-        loops[statement.position] = &statement;
-    });
-    if (loops.empty()) return std::nullopt;
-    function_ = original_;
-    function_.clear_body();
-    for (int position = 0; position < original_.body_size();) {
-      const auto loop = loops.find(position);
-      if (loop != loops.end() && counted_.size() < kMostPrecheckedLoops &&
-          double_loop(*loop->second)) {
-        position = end_of(*loop->second) + 1;
-      } else {
-        copy(position++);
-      }
-    }
-    return counted_.empty() ? std::nullopt : std::optional(tree());
-  }
+  [[nodiscard]] int versioned() const { return versioned_; }
 
  private:
-  [[nodiscard]] int end_of(const Statement& loop) const {
-    int position = loop.position;
-    while (&original_.body(position) != loop.scopes[0].end) ++position;
-    return position;
-  }
-
-  v1::Instruction& copy(int position) {
-    v1::Instruction& added = *function_.add_body() = original_.body(position);
-    origins_.resize(function_.body_size(), position);
-    return added;
-  }
-
-  bool double_loop(const Statement& loop) {
-    std::optional<Counting> counting = counting_of(loop, tree_);
-    if (!counting) return false;
-    const int before = function_.body_size();
-    Precheck precheck(function_, tree_, loop, std::move(*counting));
-    precheck.write();
-    if (kMostCostPerCheck * std::ssize(precheck.proven()) <= loop.scopes[0].cost) {
-      function_.mutable_body()->DeleteSubrange(before, function_.body_size() - before);
+  bool rewrite(const Statement& statement) override {
+    if (statement.opcode() == v1::OPCODE_LOOP && versioned_ < kMostVersionedLoops &&
+        !has_loop(statement.scopes[0]) && write_versions(statement)) {
       return false;
     }
-    add_instruction(function_, v1::OPCODE_IF, {}, {precheck.holds()});
-    copy_unchecked(loop, precheck);
-    add_instruction(function_, v1::OPCODE_ELSE);
-    for (int position = loop.position, end = end_of(loop); position <= end; ++position) {
-      copy(position);
-    }
-    add_instruction(function_, v1::OPCODE_END);
+    if (!proven_.contains(&statement)) return copy(statement);
+    clone(*statement.instruction).set_proven(true);
     return true;
   }
 
-  // Its values get new numbers. It also carries how many turns it may take.
-  void copy_unchecked(const Statement& loop, const Precheck& precheck) {
-    std::map<std::uint32_t, std::uint32_t> renamed;
-    counted_.insert(function_.body_size());
-    for (int position = loop.position, end = end_of(loop); position <= end; ++position) {
-      if (precheck.proven().contains(position)) proven_.insert(function_.body_size());
-      v1::Instruction& added = copy(position);
-      for (std::uint32_t& value : *added.mutable_operands()) {
-        if (renamed.contains(value)) value = renamed[value];
-      }
-      for (std::uint32_t& value : *added.mutable_results()) {
-        function_.add_values(tree_.type_of(value));
-        value = renamed[value] = function_.values_size() - 1;
-      }
-      if (position == loop.position) {
-        added.add_results(function_.values_size());
-        function_.add_values(v1::TYPE_INTEGER);
-      }
-      if (position == loop.position || position == end) added.add_operands(precheck.turns());
+  bool write_versions(const Statement& loop) {
+    std::optional<Counting> counting = counting_of(loop, tree_);
+    if (!counting) return false;
+    const int start = size();
+    Precheck precheck(*this, tree_, loop, std::move(*counting));
+    precheck.write();
+    if (kMostCostPerCheck * std::ssize(precheck.proven()) <= loop.scopes[0].cost) {
+      undo(start);
+      return false;
     }
+    ++versioned_;
+    branch(
+        precheck.holds(), [&] { return copy_unchecked(loop, precheck); },
+        [&] { return copy(loop); });
+    return true;
   }
 
-  Tree tree() {
-    const auto function = std::make_shared<const v1::Function>(std::move(function_));
-    origins_.resize(function->body_size());
-    Tree built = build_tree(*function);
-    built.own_function = function;
-    for_each_statement(built.body, [&](Statement& statement) {
-      statement.is_proven = proven_.contains(statement.position);
-      statement.is_counted = counted_.contains(statement.position);
-      statement.position = origins_[statement.position];
-    });
-    return built;
+  // It also carries how many turns it may take.
+  bool copy_unchecked(const Statement& loop, const Precheck& precheck) {
+    const int start = size();
+    proven_ = precheck.proven();
+    copy(loop);
+    proven_.clear();
+    v1::Instruction& opener = *function_.mutable_body(start);
+    v1::Instruction& end = *function_.mutable_body(size() - 1);
+    opener.set_proven(true);
+    opener.add_operands(precheck.turns());
+    define(opener, v1::TYPE_INTEGER);
+    if (!end.operands().empty()) end.add_operands(precheck.turns());
+    return false;
   }
 
-  const Tree& tree_;
-  const v1::Function& original_;
-  v1::Function function_;
-  // These go by the new positions.
-  std::vector<int> origins_;
-  std::set<int> proven_;
-  std::set<int> counted_;
+  std::set<const Statement*> proven_;
+  int versioned_ = 0;
 };
 
 }  // namespace
 
-std::optional<Tree> with_loop_versions(const Tree& tree, const v1::Stage& stage, bool one_lane) {
-  std::optional<Tree> doubled = LoopDoubler(tree).run();
-  if (!doubled) return std::nullopt;
-  return analyse_for_cpu(std::move(*doubled), stage, one_lane, {});
+Rewritten version_loops(const Tree& tree) {
+  if (!tree.has_loops) return std::nullopt;
+  LoopVersioner versioner(tree);
+  v1::Function function = versioner.run();
+  return versioner.versioned() > 0 ? std::move(function) : Rewritten();
 }
 
 }  // namespace pararuby::ir

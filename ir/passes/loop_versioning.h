@@ -1,14 +1,11 @@
 #pragma once
 
-#include <optional>
-
-#include "ir/tree.h"
+#include "ir/passes/rewriter.h"
 
 namespace pararuby::ir {
 
-// The function with two copies of each short, counted loop whose uniform indices follow its
-// counter. A test of the first turn and the last chooses the copy that checks none of them and does
-// not poll. The tree is from analyse_for_cpu, as is the result. Nothing if it has no such loop.
-std::optional<Tree> with_loop_versions(const Tree& tree, const v1::Stage& stage, bool one_lane);
+// Makes two versions of each short, counted loop whose uniform indices follow its counter. A test of
+// the first turn and the last chooses the version that checks none of them and does not poll.
+Rewritten version_loops(const Tree& tree);
 
 }  // namespace pararuby::ir

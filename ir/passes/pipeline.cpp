@@ -1,27 +1,64 @@
 #include "ir/passes/pipeline.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "ir/analysis/interval_analysis.h"
 #include "ir/analysis/loop_invariants.h"
 #include "ir/analysis/uniformity.h"
 #include "ir/passes/cse.h"
 #include "ir/passes/dce.h"
+#include "ir/printer.h"
+#include "ir/verify.h"
+#include "support/text.h"
 
 namespace pararuby::ir {
 
-Tree analyse_for_cpu(const v1::Function& function, const v1::Stage& stage, bool one_lane,
-                     std::span<const Interval> arguments) {
-  return analyse_for_cpu(build_tree(function), stage, one_lane, arguments);
+Pipeline::Pipeline(const v1::Stage& stage, Role role, Lanes lanes, std::vector<Interval> arguments)
+    : stage_(&stage), title_(name_of(stage, role)), lanes_(lanes), arguments_(std::move(arguments)) {
+  int first_origin = 0;
+  for (int i = 0; i < static_cast<int>(role); ++i) first_origin += functions_of(stage)[i]->body_size();
+  analyse(build_tree(function_of(stage, role), first_origin));
 }
 
-Tree analyse_for_cpu(Tree tree, const v1::Stage& stage, bool one_lane,
-                     std::span<const Interval> arguments) {
-  tree.is_for_cpu = true;
-  analyse_intervals(tree, stage, arguments);
-  analyse_uniformity(tree, one_lane);
-  eliminate_dead_code(tree);
-  find_common_subexpressions(tree);
-  find_loop_invariants(tree);
-  return tree;
+void Pipeline::clean_up() {
+  run(v1::PASS_CSE, eliminate_common_subexpressions);
+  run(v1::PASS_DCE, eliminate_dead_code);
+}
+
+Pipeline Pipeline::fork(const char* version) const {
+  Pipeline copy = *this;
+  copy.title_ = text(version, " ", title_);
+  copy.history_.clear();
+  return copy;
+}
+
+std::string Pipeline::listing() const {
+  std::string lines;
+  for (const auto& [name, function] : history_) {
+    lines += text(title_, " after ", word_for(v1::Pass_Name(name)), "\n", print(*function));
+  }
+  return lines;
+}
+
+bool Pipeline::is_enabled(v1::Pass name) const {
+  return std::ranges::count(stage_->disabled_passes(), name) == 0;
+}
+
+bool Pipeline::accept(v1::Pass name, Rewritten function) {
+  if (!function) return false;
+  verify_rewritten(*stage_, *function, text(title_, " after ", word_for(v1::Pass_Name(name))));
+  analyse(build_rewritten_tree(std::move(*function)));
+  history_.emplace_back(name, tree_->own_function);
+  return true;
+}
+
+void Pipeline::analyse(Tree tree) {
+  const auto analysed = std::make_shared<Tree>(std::move(tree));
+  analyse_intervals(*analysed, *stage_, arguments_);
+  analyse_uniformity(*analysed, lanes_ == Lanes::kOne);
+  find_loop_invariants(*analysed);
+  tree_ = analysed;
 }
 
 }  // namespace pararuby::ir

@@ -1,19 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <set>
-
-#include "pararuby/v1/kernel.pb.h"
+#include "ir/passes/rewriter.h"
 
 namespace pararuby::ir {
 
-struct Unrolled {
-  v1::Function function;
-  std::set<std::int64_t> bands;  // the immediates of the IN_BANDs that were met
-};
-
-// The function where every IN_BAND is true, without the branches that constants then decide, and
-// with each short loop written out turn by turn.
-Unrolled unroll_interior(const v1::Function& function);
+// Writes out each turn of the loops that constants end, as long as the function grows by no more
+// than about so many instructions.
+Rewritten unroll_loops(const Tree& tree, int most_growth);
 
 }  // namespace pararuby::ir

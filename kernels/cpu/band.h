@@ -47,10 +47,9 @@ class Band {
     return inside_;
   }
 
-  // Where the elements from `done` stop being inside, or the limit if that is sooner. It is `done`
-  // unless the whole group there is inside.
+  // Where the groups from `done` stop being wholly inside, or the limit if that is sooner.
   PARARUBY_INLINE Integer inside_until(Integer done, Integer limit) {
-    const Integer end = holds(done) ? until_ - 1 + group_size_ : done;
+    const Integer end = holds(done) ? (until_ - 1 + group_size_) & -group_size_ : done;
     return end < limit ? end : limit;
   }
 
@@ -60,27 +59,6 @@ class Band {
   Integer parameter_;
   Integer until_;
   bool inside_ = false;
-};
-
-// The fixed offsets at which a run of the interior reads one window.
-class RunReads {
- public:
-  // The run's own place in the window, and how many places a run of its length can start at.
-  PARARUBY_INLINE RunReads(Integer place, Integer starts) : place_(place), starts_(starts) {}
-
-  // Adds an offset, and says whether all of the run's reads there are inside the window.
-  PARARUBY_INLINE bool fit(Integer offset) {
-    furthest_ = offset > furthest_ ? offset : furthest_;
-    return less_unsigned(place_ + offset, starts_);
-  }
-
-  // Only this one needs fetching ahead. The others read what it has brought into the cache.
-  [[nodiscard]] PARARUBY_INLINE Integer furthest() const { return furthest_; }
-
- private:
-  Integer place_;
-  Integer starts_;
-  Integer furthest_ = kLowest;
 };
 
 }  // namespace pararuby::kernels

@@ -22,6 +22,9 @@ constexpr int kMostLeafColumns = 64;
 // its own loads.
 constexpr int kMostUnrolledCost = 1024;
 
+// Loops that constants end are written out, if a function grows by no more than this.
+constexpr int kMostUnrolledInstructions = 800;
+
 // A reducing block gives each of its warps this many tiles, if they are unrolled.
 constexpr int kTilesPerWarp = 4;
 

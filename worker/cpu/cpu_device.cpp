@@ -25,9 +25,11 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] const v1::DeviceDescription& description() const override { return description_; }
 
-  [[nodiscard]] std::string source(const v1::Stage& stage) const override {
+  [[nodiscard]] std::string explain(const v1::Stage& stage, bool as_ir) const override {
     if (has_matrices(stage)) return linalg::HostKernel::kSource;
-    return generate_program(stage, builder_->settings().instruction_set()).source;
+    const InstructionSet& instruction_set = builder_->settings().instruction_set();
+    return as_ir ? lower(stage, instruction_set.lanes).listing()
+                 : generate_program(stage, instruction_set).source;
   }
 
   std::shared_ptr<const Kernel> load(const v1::Stage& stage, const CallContext& caller,

@@ -6,6 +6,7 @@
 #include "ir/stage.h"
 #include "worker/cuda/cuda_kernel.h"
 #include "worker/cuda/driver/health.h"
+#include "worker/cuda/emit/pipeline.h"
 #include "worker/cuda/emit/program.h"
 #include "worker/cuda/matrix_kernel.h"
 #include "worker/cuda/run/footprint.h"
@@ -25,9 +26,9 @@ CudaDevice::CudaDevice(int ordinal, const DeviceProperties& properties, std::siz
   description_.set_threads(properties.multiprocessors * properties.threads_per_multiprocessor);
 }
 
-std::string CudaDevice::source(const v1::Stage& stage) const {
+std::string CudaDevice::explain(const v1::Stage& stage, bool as_ir) const {
   if (has_matrices(stage)) return "// cuBLAS makes the matrix products.\n";
-  return generate_program(stage).source.main.text;
+  return as_ir ? listing_of(stage) : generate_program(stage).source.main.text;
 }
 
 bool CudaDevice::has_room_for(const execute::Job& job) const {

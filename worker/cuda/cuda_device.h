@@ -28,7 +28,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] bool has_room_for(const execute::Job& job) const;
 
   [[nodiscard]] const v1::DeviceDescription& description() const override { return description_; }
-  [[nodiscard]] std::string source(const v1::Stage& stage) const override;
+  [[nodiscard]] std::string explain(const v1::Stage& stage, bool as_ir) const override;
   [[nodiscard]] std::int64_t next_cut(const execute::Job& job, IndexRange indices) const override;
   void throw_if_retired() const override;
   void sort(execute::Job& job, IndexRange indices, unsigned threads) override;

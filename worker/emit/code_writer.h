@@ -13,7 +13,9 @@ namespace pararuby::emit {
 struct GroupShape {
   int lanes = 1;  // in a part
   int parts = 1;
+  int lane_bits = 64;  // with fewer, it is written for kernels/cpu/packed.h
 
+  [[nodiscard]] bool is_packed() const { return lane_bits < 64; }
   [[nodiscard]] int size() const { return lanes * parts; }
 };
 

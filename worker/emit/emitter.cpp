@@ -1,5 +1,6 @@
 #include "worker/emit/emitter.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -31,12 +32,16 @@ class Emitter {
         values_(tree, dialect, code),
         memory_(tree, stage, dialect, code, values_) {}
 
-  void emit(const Interlude& interlude) {
+  void emit(const RunLoop& loop) {
+    const std::vector<ir::Statement>& statements = tree_.body.statements;
+    const auto mark = std::ranges::find(statements, v1::OPCODE_EACH_GROUP, &ir::Statement::opcode);
+    const auto start = mark == statements.end() ? statements.begin() : mark + 1;
     code_.open();
     if (has_lanes_) code_.line("Mask active# = kAllLanes;");
-    for (std::size_t i = 0; i < interlude.after; ++i) emit_statement(tree_.body.statements[i]);
-    if (interlude.write) interlude.write();
-    emit_statements(tree_.body, interlude.after);
+    std::for_each(statements.begin(), start, [&](const auto& each) { emit_statement(each); });
+    loop.open();
+    emit_statements(tree_.body, start - statements.begin());
+    loop.close();
     code_.close();
   }
 
@@ -52,7 +57,7 @@ class Emitter {
   void emit_statements(const ir::Scope& scope, std::size_t already_written = 0) {
     const std::vector<ir::Statement>& statements = scope.statements;
     for (std::size_t i = already_written; i < statements.size(); ++i) {
-      if (statements[i].needs_lanes) skip_unless_active(statements[i].resume);
+      if (needs_lanes(statements[i])) skip_unless_active(statements[i].resume);
       if (i + 1 < statements.size() &&
           values_.write_guarded_truncation(statements[i], statements[i + 1])) {
         ++i;
@@ -63,7 +68,6 @@ class Emitter {
   }
 
   void emit_statement(const ir::Statement& statement) {
-    if (statement.repeats) return values_.define(statement, values_.value(*statement.repeats).text);
     switch (statement.opcode()) {
       case v1::OPCODE_BLOCK:
         return emit_block(statement);
@@ -78,7 +82,7 @@ class Emitter {
       case v1::OPCODE_CHECK:
         return values_.write_check(statement);
       case v1::OPCODE_FAIL:
-        return code_.line(dialect_.fault(statement.position, "0"));
+        return code_.line(dialect_.fault(statement.origin, "0"));
       case v1::OPCODE_RETURN:
         for (int i = 0; i < statement.instruction->operands_size(); ++i) {
           code_.line(dialect_.result(i, values_.operand(statement, i).as(has_lanes_)));
@@ -90,8 +94,15 @@ class Emitter {
         return memory_.write_load(statement);
       case v1::OPCODE_WINDOW_LOAD:
         return memory_.write_window_load(statement, values_.operand(statement, 0));
+      case v1::OPCODE_STRIDED_LOAD:
+      case v1::OPCODE_STRIDED_WINDOW_LOAD:
+        return memory_.write_strided_load(statement);
       case v1::OPCODE_NEIGHBOUR:
         return memory_.write_neighbour(statement);
+      case v1::OPCODE_CHECK_NEIGHBOURS:
+        return memory_.write_neighbours_check(statement);
+      case v1::OPCODE_EACH_GROUP:
+        return;
       case v1::OPCODE_SCRATCH_LOAD:
       case v1::OPCODE_SCRATCH_STORE:
         return memory_.write_scratch_access(statement);
@@ -173,9 +184,10 @@ class Emitter {
     }
     values_.activity.all = values_.activity.all && !body.loses_lanes;
     const std::int64_t cost = (body.cost + 1) * code_.shape().parts;
-    const bool polls = !loop.is_counted && !loop.is_short && body.falls_through;
+    const bool is_counted = loop.instruction->proven();
+    const bool polls = !is_counted && !loop.is_short && body.falls_through;
     const std::int64_t strip = polls && !ir::has_loop(body) ? dialect_.turns_in_strip(cost) : 1;
-    if (loop.is_counted && !loop.is_short) {
+    if (is_counted && !loop.is_short) {
       code_.line(dialect_.poll_ahead(cost, values_.operand(loop, carried.size() - 1).text));
     }
     code_.open("for (;;)");
@@ -224,7 +236,7 @@ class Emitter {
     const std::string leaving = text("leaving", statement.position, "#");
     const std::string staying = text("staying", statement.position, "#");
     // Most turns of a loop lose no lane, and then they need not touch the mask.
-    const bool tested = first.leaves_loop || first.statements.front().needs_lanes;
+    const bool tested = first.leaves_loop || needs_lanes(first.statements.front());
 
     code_.line("const Mask ", leaving, " = ", lanes_of_arm(statement, 0), ";");
     const std::size_t early = first.leaves_loop ? count_early(second) : 0;
@@ -320,6 +332,10 @@ class Emitter {
     return values_.among_active((is_else ? "~" : "") + values_.operand(statement, 0).text);
   }
 
+  [[nodiscard]] bool needs_lanes(const ir::Statement& statement) const {
+    return statement.needs_lanes && dialect_.skips_idle_code();
+  }
+
   // With no lane waiting anywhere, none can be missing here.
   void skip_unless_active(ir::Label resume) {
     if (!values_.activity.some && resume != ir::kNoLabel) {
@@ -353,8 +369,8 @@ class Emitter {
 }  // namespace
 
 void emit_function(const ir::Tree& tree, const v1::Stage& stage, const std::string& name,
-                   const Dialect& dialect, CodeWriter& code, const Interlude& interlude) {
-  Emitter(tree, stage, name, dialect, code).emit(interlude);
+                   const Dialect& dialect, CodeWriter& code, const RunLoop& loop) {
+  Emitter(tree, stage, name, dialect, code).emit(loop);
 }
 
 }  // namespace pararuby::emit

@@ -1,8 +1,5 @@
 #include "worker/emit/memory_writer.h"
 
-#include <optional>
-
-#include "ir/passes/scalarise_addresses.h"
 #include "worker/emit/spelling.h"
 
 namespace pararuby::emit {
@@ -23,12 +20,12 @@ void MemoryWriter::write_wrap_index(const ir::Statement& statement) {
 }
 
 Operand MemoryWriter::checked_index(const ir::Statement& statement, const Operand& length) {
-  if (statement.is_proven) return values_.operand(statement, 0);
+  if (statement.instruction->proven()) return values_.operand(statement, 0);
   const Operand index = values_.operand(statement, 0);
   const Lowered lowered = lower_index(index, length);
   const bool varying = index.varying || length.varying;
   // A negative index is rare, so on a CPU it shares a branch with the faults.
-  const bool wraps_aside = tree_.is_for_cpu && index.range.low < 0 && length.range.low >= 0 &&
+  const bool wraps_aside = dialect_.predicts_branches() && index.range.low < 0 && length.range.low >= 0 &&
                            !lowered.fault.empty() && !statement.is_steady;
   if (!wraps_aside) {
     values_.fault_if(statement, lowered.fault, varying, values_.first_lane(index));
@@ -53,10 +50,6 @@ void MemoryWriter::write_load(const ir::Statement& statement) {
   const Operand length{text("table_length", table), v1::TYPE_INTEGER, false,
                        ir::range_of_table_length(stage_)};
   if (statement.row) return write_row_load(statement, length);
-  if (ir::is_strided_load(statement)) {
-    return write_strided_load(statement, text("table", table), stage_.tables(table),
-                              values_.operand(statement, 0), length);
-  }
   const std::string entry = read(statement, text("table", table), checked_index(statement, length));
   values_.define(statement, spell_from_entry(stage_.tables(table), entry));
 }
@@ -64,20 +57,20 @@ void MemoryWriter::write_load(const ir::Statement& statement) {
 void MemoryWriter::declare_row(const ir::Statement& load) {
   const int size = code_.shape().size();
   const int capacity = load.row->column ? kRowWords / (tree_.rows * size) : 1;
-  code_.line("Row<", capacity, "> row", load.position, ";");
-  code_.line("Integers row_words", load.position, "[", (capacity + 1) * code_.shape().parts, "];");
+  code_.line("Row<", capacity, "> row", load.row->number, ";");
+  code_.line("Integers row_words", load.row->number, "[", (capacity + 1) * code_.shape().parts, "];");
 }
 
 // It gathers for idle lanes too, since they may be active when the column is next wanted.
 void MemoryWriter::write_row_load(const ir::Statement& statement, const Operand& length) {
   const auto table = static_cast<int>(statement.instruction->immediate());
   const v1::Type type = tree_.type_of(statement.instruction->results(0));
-  const std::string row = text("row", statement.position);
+  const std::string row = text("row", statement.row->number);
   const std::string slot = text("slot", statement.position);
   const std::string column =
       statement.row->column ? values_.value(*statement.row->column).text : "0";
   const std::string start =
-      text("row_words", statement.position, " + ", slot, " * ", code_.shape().parts);
+      text("row_words", statement.row->number, " + ", slot, " * ", code_.shape().parts);
   const std::string words = text("(", start, ")[@ / kLanes]");
 
   code_.line("Integer ", slot, " = ", row, ".slot_of(", column, ");");
@@ -91,42 +84,57 @@ void MemoryWriter::write_row_load(const ir::Statement& statement, const Operand&
   values_.define(statement, spell_from_word(type, words));
 }
 
+Operand MemoryWriter::place_in_window(const ir::Statement& statement, const Operand& entry) {
+  const Operand first{
+      text("window_first", statement.instruction->immediate()), v1::TYPE_INTEGER, false, {}};
+  return intermediate(text("place", statement.position), v1::OPCODE_WRAPPING_SUBTRACT, entry, first);
+}
+
 void MemoryWriter::write_window_load(const ir::Statement& statement, const Operand& entry) {
   const auto window = static_cast<int>(statement.instruction->immediate());
-  const Operand place =
-      intermediate(text("place", statement.position), v1::OPCODE_WRAPPING_SUBTRACT, entry,
-                   {text("window_first", window), v1::TYPE_INTEGER, false, {}});
+  const Operand place = place_in_window(statement, entry);
   const Operand length{text("window_length", window), v1::TYPE_INTEGER, false, {}};
-  if (ir::is_strided_load(statement)) {
-    return write_strided_load(statement, text("window", window), stage_.windows(window), place,
-                              length);
-  }
   values_.fault_if(statement, is_outside(place, length), place.varying, values_.first_lane(entry));
   values_.define(statement, spell_from_entry(stage_.windows(window),
                                              read(statement, text("window", window), place)));
 }
 
 // It reads for idle lanes too, so both ends must be inside whichever lanes are active.
-void MemoryWriter::write_strided_load(const ir::Statement& statement, const std::string& column,
-                                      v1::Dtype dtype, const Operand& first,
-                                      const Operand& length) {
+void MemoryWriter::write_strided_load(const ir::Statement& statement) {
+  const auto number = static_cast<int>(statement.instruction->immediate());
+  const bool is_window = statement.opcode() == v1::OPCODE_STRIDED_WINDOW_LOAD;
+  const char* const kind = is_window ? "window" : "table";
+  const std::string column = text(kind, number);
+  const Operand length{text(kind, "_length", number), v1::TYPE_INTEGER, false, {}};
+  const Operand given = values_.operand(statement, 0);
+  const Operand first = is_window ? place_in_window(statement, given) : given;
   const Operand stride = values_.operand(statement, 1);
+  const bool is_contiguous = stride.range == ir::Interval{1, 1};
   const std::string start = text(column, " + ", first.text, " + @");
   std::string outside = text("!less_unsigned(", first.text, ", group_starts(", length.text, ", ",
                              code_.shape().size(), "))");
   std::string entries = text("load(", start, ")");
-  if (stride.range != ir::Interval{1, 1}) {
+  if (!is_contiguous) {
     const Operand last = intermediate(text("last", statement.position), v1::OPCODE_WRAPPING_ADD,
                                       first, values_.operand(statement, 2));
     outside = text(is_outside(first, length), " || ", is_outside(last, length));
     entries = text("load_apart(", start, " * ", stride.text, ", ", stride.text, ", EveryLane{})");
   }
-  code_.line("if (", unlikely(outside), ") ", dialect_.fault(statement.position, first.text));
-  if (statement.opcode() == v1::OPCODE_WINDOW_LOAD && stride.range == ir::Interval{1, 1}) {
+  if (!statement.instruction->proven()) {
+    code_.line("if (", unlikely(outside), ") ", dialect_.fault(statement.origin, first.text));
+  }
+  if (is_window && is_contiguous) {
     code_.line(column, "_forerunner.follow<", code_.shape().size(), ">(", column, " + ", first.text,
                ");");
   }
-  values_.define(statement, spell_from_entry(dtype, entries));
+  values_.define(statement, spell_from_entry(is_window ? stage_.windows(number) : stage_.tables(number), entries));
+}
+
+void MemoryWriter::write_neighbours_check(const ir::Statement& statement) {
+  values_.fault_if(statement,
+                   text("!window", statement.instruction->immediate(), "_reads.fit(",
+                        values_.operand(statement, 0).text, ")"),
+                   false, "0");
 }
 
 void MemoryWriter::write_neighbour(const ir::Statement& statement) {
@@ -137,12 +145,12 @@ void MemoryWriter::write_neighbour(const ir::Statement& statement) {
   const Operand index{
       text("(", dialect_.source(index_instruction), ")"), v1::TYPE_INTEGER, has_lanes(), {}};
 
-  if (statement.in_band && !offset.varying) {
-    if (const std::optional<Lowered> lowered = dialect_.interior_neighbour(window, offset.text)) {
-      values_.fault_if(statement, lowered->fault, false,
-                       text("wrapping_add(", values_.first_lane(index), ", ", offset.text, ")"));
-      return values_.define(statement, spell_from_entry(stage_.windows(window), lowered->value));
-    }
+  const bool is_proven = statement.instruction->proven();
+  if (is_proven || (statement.in_band && !offset.varying)) {
+    const Lowered lowered = dialect_.interior_neighbour(window, offset.text, is_proven);
+    values_.fault_if(statement, lowered.fault, false,
+                     text("wrapping_add(", values_.first_lane(index), ", ", offset.text, ")"));
+    return values_.define(statement, spell_from_entry(stage_.windows(window), lowered.value));
   }
   write_window_load(statement, intermediate(text("entry", statement.position),
                                             v1::OPCODE_WRAPPING_ADD, index, offset));

@@ -16,7 +16,9 @@ class MemoryWriter {
   void write_wrap_index(const ir::Statement& statement);
   void write_load(const ir::Statement& statement);
   void write_window_load(const ir::Statement& statement, const Operand& entry);
+  void write_strided_load(const ir::Statement& statement);
   void write_neighbour(const ir::Statement& statement);
+  void write_neighbours_check(const ir::Statement& statement);
   void write_scratch_access(const ir::Statement& statement);
   // Before a loop, declares where a LOAD in it keeps its row.
   void declare_row(const ir::Statement& load);
@@ -25,8 +27,7 @@ class MemoryWriter {
   [[nodiscard]] bool has_lanes() const { return code_.shape().lanes > 1; }
   Operand checked_index(const ir::Statement& statement, const Operand& length);
   void write_row_load(const ir::Statement& statement, const Operand& length);
-  void write_strided_load(const ir::Statement& statement, const std::string& column,
-                          v1::Dtype dtype, const Operand& first, const Operand& length);
+  Operand place_in_window(const ir::Statement& statement, const Operand& entry);
   Operand intermediate(const std::string& name, v1::Opcode opcode, const Operand& a,
                        const Operand& b);
   [[nodiscard]] std::string read(const ir::Statement& load, const std::string& column,

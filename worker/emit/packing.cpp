@@ -202,6 +202,8 @@ class Fitting {
         return scope_fits(statement);
       case v1::OPCODE_BREAK:
       case v1::OPCODE_FAIL:
+      case v1::OPCODE_CHECK_NEIGHBOURS:
+      case v1::OPCODE_EACH_GROUP:
         return true;
       case v1::OPCODE_CHECK:
         return !operands.back().varying || operands_fit;
@@ -221,8 +223,10 @@ class Fitting {
     if (bits_ == 8 && takes_saturated(statement.opcode(), operands)) return true;
     if (!fits(type, statement.range)) return false;
     if (type == v1::TYPE_FLOAT64 && !is_native_to_halves(statement.opcode())) return false;
-    if (statement.opcode() == v1::OPCODE_NEIGHBOUR)
+    if (statement.opcode() == v1::OPCODE_NEIGHBOUR) {
       return statement.in_band && !operands[0].varying;
+    }
+    if (ir::is_strided_load(statement.opcode())) return operands[1].range == ir::Interval{1, 1};
     return operands.empty() ||
            (operands_fit &&
             lower_packed(instruction, operands, type, bits_, kAllLanes).has_value());
@@ -254,12 +258,10 @@ bool needs_halves(const ir::Tree& tree) {
   return found;
 }
 
-int bits_to_pack(const ir::Tree& tree, const v1::Stage& stage) {
-  if (is_mostly_float64(tree)) return 0;
-  for (int bits = stage.has_store() ? 8 : 16; bits <= 32; bits *= 2) {
-    if (Fitting(tree, bits).fits(tree.body)) return bits;
-  }
-  return 0;
+int narrowest_lane(const ir::Tree& tree, int least_bits) {
+  int bits = is_mostly_float64(tree) ? 64 : least_bits;
+  while (bits < 64 && !Fitting(tree, bits).fits(tree.body)) bits *= 2;
+  return bits;
 }
 
 std::string packed_extreme(const Operand& a, const Operand& b, bool least) {

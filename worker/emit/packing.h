@@ -10,9 +10,9 @@
 // same emitter writes it, in terms of kernels/cpu/packed.h.
 namespace pararuby::emit {
 
-// The narrowest lane that an analysed function fits: 16 or 32 bits, and otherwise 0. For a store it
-// may also be 8 bits, which unlike the others have no sign.
-int bits_to_pack(const ir::Tree& tree, const v1::Stage& stage);
+// The narrowest lane, of at least so many bits, that an analysed function fits: 8, 16, 32 or 64 bits.
+// Those of 8 bits, unlike the others, have no sign.
+int narrowest_lane(const ir::Tree& tree, int least_bits);
 
 // Whether it has a varying float64 that is not just a widened float32. Those take two vectors.
 bool needs_halves(const ir::Tree& tree);

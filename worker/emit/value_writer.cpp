@@ -122,7 +122,7 @@ void ValueWriter::fault_if(const ir::Statement& statement, const std::string& co
   std::string test = varying ? code_.any(among_active(condition)) : condition;
   if (!varying && !activity.some) test += " && " + code_.any("active#");
   if (statement.is_steady) code_.open("if (", unlikely("!" + verdict_of(statement)), ")");
-  code_.line("if (", unlikely(test), ") ", dialect_.fault(statement.position, detail));
+  code_.line("if (", unlikely(test), ") ", dialect_.fault(statement.origin, detail));
   if (!statement.is_steady) return;
   // Idle lanes count here, since they may be active in a later turn.
   code_.line(verdict_of(statement), " = !", code_.any(condition), ";");
@@ -135,9 +135,9 @@ void ValueWriter::declare_verdict(const ir::Statement& statement) {
 
 Lowered ValueWriter::lower(const v1::Instruction& instruction, const std::vector<Operand>& operands,
                            v1::Type result, const std::string& mask) const {
-  if (tree_.packed_bits != 0) {
+  if (code_.shape().is_packed()) {
     const std::optional<Lowered> packed =
-        lower_packed(instruction, operands, result, tree_.packed_bits, mask);
+        lower_packed(instruction, operands, result, code_.shape().lane_bits, mask);
     if (packed) return *packed;
   }
   return lower_operation(instruction, operands, result, mask);
@@ -152,7 +152,7 @@ bool ValueWriter::truncates_vector(const ir::Statement& statement) const {
 
 // A choice between the two integers that its condition compares.
 bool ValueWriter::write_packed_extreme(const ir::Statement& statement) {
-  if (tree_.packed_bits == 0 || statement.opcode() != v1::OPCODE_SELECT) return false;
+  if (!code_.shape().is_packed() || statement.opcode() != v1::OPCODE_SELECT) return false;
   const auto& operands = statement.instruction->operands();
   const v1::Instruction* order = made_by(v1::OPCODE_LESS, operands[0]);
   if (order == nullptr || !tree_.varying[operands[0]] ||

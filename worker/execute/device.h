@@ -67,7 +67,8 @@ class Device {
   virtual ~Device() = default;
 
   [[nodiscard]] virtual const v1::DeviceDescription& description() const = 0;
-  [[nodiscard]] virtual std::string source(const v1::Stage& stage) const = 0;
+  // The source that it generates for a stage, or else the IR after each of its passes.
+  [[nodiscard]] virtual std::string explain(const v1::Stage& stage, bool as_ir) const = 0;
 
   // Where to end a range that begins as this one does, so that the device has room for it and
   // finds each column in one piece.

@@ -196,12 +196,12 @@ v1::Description WorkerSet::memory(const CallContext& caller, std::chrono::millis
   return total;
 }
 
-std::string WorkerSet::explain(const SealedStage& stage, v1::DeviceKind device,
+std::string WorkerSet::explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                                const CallContext& caller) const {
   const Members able = with_device(device, caller);
   for (auto member = able.begin();; ++member) {
     try {
-      return (*member)->worker->explain(stage, device, caller);
+      return (*member)->worker->explain(stage, device, as_ir, caller);
     } catch (const Error& error) {
       if (!is_absence(error) || member + 1 == able.end()) throw;
     }

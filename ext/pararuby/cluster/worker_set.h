@@ -90,7 +90,7 @@ class WorkerSet {
   // call to every worker, so a figure may be as old as `age`.
   v1::Description memory(const CallContext& caller,
                          std::chrono::milliseconds age = std::chrono::milliseconds(100)) const;
-  std::string explain(const SealedStage& stage, v1::DeviceKind device,
+  std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                       const CallContext& caller) const;
 
   // Calls `mend` if a worker has joined, left or come back since it last did. If another thread is

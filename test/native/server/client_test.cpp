@@ -75,8 +75,8 @@ TEST_F(Client, RunsJoinsAndExplains) {
   const v1::TaskResult result = worker_->run(copy_, task, {});
   ASSERT_EQ(result.chunks_size(), 1);
   EXPECT_TRUE(same_bytes(worker_->fetch(result.chunks(0), 0, 100, {}), bytes));
-  EXPECT_EQ(worker_->explain(copy_, v1::DEVICE_KIND_CPU, {}),
-            engine_->open_worker()->explain(copy_, v1::DEVICE_KIND_CPU, {}));
+  EXPECT_EQ(worker_->explain(copy_, v1::DEVICE_KIND_CPU, false, {}),
+            engine_->open_worker()->explain(copy_, v1::DEVICE_KIND_CPU, false, {}));
 }
 
 TEST_F(Client, EveryKindOfErrorCrossesTheWire) {

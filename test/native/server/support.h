@@ -129,9 +129,9 @@ class WatchedEngine : public Engine {
     v1::RawResult run_raw(const v1::RawTask& task, const CallContext& caller) override {
       return real_->run_raw(task, caller);
     }
-    std::string explain(const SealedStage& stage, v1::DeviceKind device,
+    std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                         const CallContext& caller) override {
-      return real_->explain(stage, device, caller);
+      return real_->explain(stage, device, as_ir, caller);
     }
     void close() noexcept override {
       real_->close();

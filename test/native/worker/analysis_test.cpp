@@ -13,7 +13,7 @@ namespace {
 using ir::Interval;
 
 bool can_fault(const Stage& stage) {
-  return mentions(Client().worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}),
+  return mentions(Client().worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {}),
                   "return fault(");
 }
 

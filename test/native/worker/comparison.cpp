@@ -79,7 +79,7 @@ int expect_store_as_interpreted(Client& client, const Stage& stage, const Given&
 }
 
 std::string source_of(Client& client, const Stage& stage) {
-  return client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {});
+  return client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {});
 }
 
 Stage with_columns(Stage stage, const std::vector<Dtype>& inputs,

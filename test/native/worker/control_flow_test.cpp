@@ -64,7 +64,7 @@ TEST(ControlFlow, RandomStagesAgreeWithTheInterpreter) {
     SCOPED_TRACE("seed " + std::to_string(seed) + " on " + toolchain.name());
     Client client(toolchain.settings());
     const Stage stage = random_stage(seed);
-    const std::string source = client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {});
+    const std::string source = client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {});
     if (mentions(source, "PARARUBY_USE_PACKED_LANES")) ++packed;
     std::mt19937_64 random(seed);
     for (int round = 0; round < 8; ++round) {

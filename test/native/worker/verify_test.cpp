@@ -153,7 +153,7 @@ TEST(VerifyStage, WhatItAcceptsOfDamagedStagesCanBeGenerated) {
     if (seed % 4 == 2) damaged.Swap(&body[position()]);
     if (seed % 4 == 3) body.DeleteSubrange(position(), 1);
     try {
-      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, {}),
+      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {}),
                            "Status run("));
       ++accepted;
     } catch (const Error& error) {

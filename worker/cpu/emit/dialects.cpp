@@ -1,6 +1,5 @@
 #include "worker/cpu/emit/dialects.h"
 
-#include "ir/stage.h"
 #include "worker/emit/spelling.h"
 
 namespace pararuby::cpu {
@@ -15,10 +14,6 @@ std::int64_t scratch_entries_before(const v1::Function& function, int array) {
 
 }  // namespace
 
-const v1::Function& function_of(const v1::Stage& stage, Role role) {
-  return *functions_of(stage).at(static_cast<std::size_t>(role));
-}
-
 bool gives_words(const v1::Stage& stage, Role role) {
   return has_tree(stage) ? role != Role::kFinish : stage.has_fold() && role == Role::kElement;
 }
@@ -27,8 +22,8 @@ std::int64_t scratch_entries(const v1::Function& function) {
   return scratch_entries_before(function, function.scratch_size());
 }
 
-std::string place_in_window(int window, const std::string& offset) {
-  return text("(first - window_first", window, " + ", offset, " + done)");
+std::string neighbours_of_first(std::int64_t window, const std::string& offset) {
+  return text("(window", window, " + (first - window_first", window, " + ", offset, "))");
 }
 
 GroupDialect::GroupDialect(const v1::Stage& stage, Role role, int group_size)
@@ -37,7 +32,6 @@ GroupDialect::GroupDialect(const v1::Stage& stage, Role role, int group_size)
       gives_words_(gives_words(stage, role)),
       group_size_(group_size) {
   for (std::size_t i = 0; i < static_cast<std::size_t>(role); ++i) {
-    first_position_ += functions_of(stage).at(i)->body_size();
     first_scratch_entry_ += scratch_entries(*functions_of(stage).at(i));
   }
 }
@@ -58,11 +52,12 @@ std::string GroupDialect::source(const v1::Instruction& instruction) const {
 
 // The fault may be an idle lane's. The runner then repeats the group's elements one at a time,
 // where no band holds, and finds none.
-std::optional<emit::Lowered> GroupDialect::interior_neighbour(int window,
-                                                              const std::string& offset) const {
-  const std::string place = place_in_window(window, offset);
-  return {{text("load_part<@>(window", window, " + ", place, ")"),
-           text("!less_unsigned(", place, ", window_starts", window, ")")}};
+emit::Lowered GroupDialect::interior_neighbour(int window, const std::string& offset,
+                                               bool is_proven) const {
+  if (is_proven) return {text("load(", neighbours_of_first(window, offset), " + done + @)")};
+  const std::string place = text("(first - window_first", window, " + ", offset, " + done)");
+  return {text("load_part<@>(window", window, " + ", place, ")"),
+          text("!less_unsigned(", place, ", group_starts(window_length", window, ", ", group_size_, "))")};
 }
 
 std::string GroupDialect::scratch_array(int number) const {
@@ -76,7 +71,7 @@ std::string GroupDialect::result(int column, const std::string& value) const {
 }
 
 std::string GroupDialect::fault(int position, const std::string& detail) const {
-  return text("return fault(call, done, ", first_position_ + position, ", ", detail, ");");
+  return text("return fault(call, done, ", position, ", ", detail, ");");
 }
 
 std::string GroupDialect::poll(std::int64_t cost) const {
@@ -101,26 +96,6 @@ std::string SingleDialect::argument_word(int number) const { return text("words[
 
 std::string SingleDialect::result_variable(int column, bool is_word) const {
   return is_word ? argument_word(column) : text("*output", column);
-}
-
-std::optional<emit::Lowered> InteriorDialect::interior_neighbour(int window,
-                                                                 const std::string& offset) const {
-  const std::string place = place_in_window(window, offset);
-  if (!is_in_loop_) {
-    tested_[window].insert(offset);
-    return {{text("load(window", window, " + ", place, ")"),
-             text("!reads", window, ".fit(", offset, ")")}};
-  }
-  if (has_tested(window) && tested_.at(window).contains(offset)) {
-    return {{text("load(window", window, " + ", place, " + @)")}};
-  }
-  return {{text("load_part<@>(window", window, " + ", place, ")"),
-           text("!less_unsigned(", place, ", group_starts(window_length", window, ", ", group_size_,
-                "))")}};
-}
-
-std::string InteriorDialect::fault(int /*position*/, const std::string& /*detail*/) const {
-  return "goto one_group;";
 }
 
 }  // namespace pararuby::cpu

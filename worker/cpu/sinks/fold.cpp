@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "ir/passes/if_conversion.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
 #include "support/turns.h"
@@ -90,14 +89,14 @@ class ConvertedStepDialect final : public StepDialect {
 
 void write_step(ProgramWriter& writer) {
   const v1::Stage& stage = writer.stage();
-  const auto converted = ir::if_converted(stage.fold().step());
+  const std::optional<ir::Pipeline>& converted = writer.lowered().fast_step;
   if (converted) {
     writer.include("branchless");
-    writer.write_scalar(*converted, "converted", ConvertedStepDialect(stage, writer.group_size()));
+    writer.write_scalar(converted->tree(), "converted", ConvertedStepDialect(stage, writer.group_size()));
     writer.code().open("if (false)");
     writer.code().line("as_written:;");
   }
-  writer.write_scalar(stage.fold().step(), "step", StepDialect(stage, writer.group_size()));
+  writer.write_scalar(writer.lowered().combine.tree(), "step", StepDialect(stage, writer.group_size()));
   if (converted) writer.code().close();
 }
 

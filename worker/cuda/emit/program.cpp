@@ -3,13 +3,11 @@
 #include <array>
 #include <string>
 
-#include "ir/analysis/interval_analysis.h"
 #include "ir/analysis/short_loops.h"
-#include "ir/analysis/uniformity.h"
 #include "ir/math_functions.h"
-#include "ir/passes/loop_versioning.h"
 #include "ir/stage.h"
 #include "kernels/cuda/call.h"
+#include "worker/cuda/emit/pipeline.h"
 #include "worker/cuda/emit/thread_dialect.h"
 #include "worker/cuda/emit/tile_combine.h"
 #include "worker/cuda/emit/tuning.h"
@@ -26,17 +24,6 @@ using emit::spell_from_word;
 using emit::spell_type;
 using ir::Tree;
 
-std::array<Tree, 3> one_lane_trees(const v1::Stage& stage) {
-  std::array<Tree, 3> trees;
-  for (std::size_t i = 0; i < trees.size(); ++i) {
-    trees[i] = ir::build_tree(*functions_of(stage)[i]);
-    ir::analyse_intervals(trees[i], stage);
-    ir::analyse_uniformity(trees[i], true);
-  }
-  if (auto doubled = ir::with_loop_versions(trees[0], stage, true)) trees[0] = std::move(*doubled);
-  return trees;
-}
-
 std::string kernel_name(const char* body) { return text("run_", body); }
 
 // Writes the struct that kernels/cuda/thread/elements.h describes, and kernels that take it.
@@ -44,7 +31,7 @@ class StageWriter {
  public:
   explicit StageWriter(const v1::Stage& stage)
       : stage_(stage),
-        trees_(one_lane_trees(stage)),
+        trees_{optimise(stage, Role::kElement).tree(), optimise(stage, Role::kCombine).tree(), optimise(stage, Role::kFinish).tree()},
         layout_(choose_layout(stage, trees_)),
         columns_(stage.element().results_size()) {
     // Short loops do not poll, but between elements that take long, a cancellation is looked for.

@@ -23,11 +23,6 @@ class ThreadDialect final : public emit::Dialect {
   ThreadDialect(const v1::Stage& stage, const TileLayout& layout, const ir::Tree& tree,
                 bool narrows)
       : stage_(stage), layout_(layout), goes_on_(is_harmless_after_fault(tree)) {
-    // Only `element` is ever rewritten, and it comes first.
-    for (const v1::Function* earlier : functions_of(stage)) {
-      if (earlier == tree.function || tree.own_function) break;
-      first_position_ += earlier->body_size();
-    }
     find_divisors(*tree.function);
     const std::vector<bool> narrow = narrows ? narrow_values(tree) : std::vector<bool>();
     for (std::size_t value = 0; value < narrow.size(); ++value) {
@@ -50,8 +45,7 @@ class ThreadDialect final : public emit::Dialect {
                                   text("inputs.column", number, ".entries[slot]"));
   }
 
-  [[nodiscard]] std::optional<emit::Lowered> interior_neighbour(
-      int window, const std::string& offset) const override {
+  [[nodiscard]] emit::Lowered interior_neighbour(int window, const std::string& offset, bool /*is_proven*/) const override {
     const std::string shift = text("wrapping_subtract(", offset, ", window_first", window, ")");
     return emit::Lowered{
         .value = text("window", window, "[wrapping_add(index, ", shift, ")]"),
@@ -79,7 +73,7 @@ class ThreadDialect final : public emit::Dialect {
 
   [[nodiscard]] std::string fault(int position, const std::string& detail) const override {
     const std::string report =
-        text("watch.fault(index, ", first_position_ + position, ", ", detail, ")");
+        text("watch.fault(index, ", position, ", ", detail, ")");
     return goes_on_ ? text("{ sound = ", report, "; if (!Watcher::kGoesOn) return false; }")
                     : text("return ", report, ";");
   }
@@ -111,7 +105,6 @@ class ThreadDialect final : public emit::Dialect {
   const v1::Stage& stage_;
   const TileLayout& layout_;
   bool goes_on_;
-  int first_position_ = 0;
   // By a value's name.
   std::map<std::string, std::int64_t> reciprocals_;  // their places among the words
   std::set<std::string> narrow_;

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "ir/analysis/interval_analysis.h"
-#include "ir/analysis/uniformity.h"
 #include "kernels/cuda/call.h"
 #include "proto/dtypes.h"
+#include "worker/cuda/emit/pipeline.h"
 #include "worker/cuda/emit/tuning.h"
 
 namespace pararuby::cuda {
@@ -28,11 +28,9 @@ Bounded bounded_combine(const v1::Stage& stage, std::vector<ir::Interval> nodes,
   const v1::Function& combine = stage.reduce().combine();
   const std::vector<ir::Interval> children =
       ir::ranges_of_children(combine, stage, nodes, levels - 1);
-  Tree tree = ir::build_tree(combine);
-  ir::analyse_intervals(tree, stage, children);
+  Tree tree = optimise(stage, Role::kCombine, children).tree();
   const std::vector<ir::Interval> parents = ir::ranges_of_results(tree);
   for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = children[i].joined(parents[i]);
-  ir::analyse_uniformity(tree, true);
   return {std::move(tree), std::move(nodes)};
 }
 

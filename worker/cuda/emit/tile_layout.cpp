@@ -41,14 +41,6 @@ std::int64_t local_entries(const v1::Stage& stage) {
   return entries;
 }
 
-std::vector<std::int64_t> bands_of(const v1::Stage& stage) {
-  std::set<std::int64_t> bands;
-  for (const v1::Instruction& instruction : stage.element().body()) {
-    if (instruction.opcode() == v1::OPCODE_IN_BAND) bands.insert(instruction.immediate());
-  }
-  return {bands.begin(), bands.end()};
-}
-
 bool is_division(v1::Opcode opcode) {
   return opcode == v1::OPCODE_DIVIDE || opcode == v1::OPCODE_MODULO ||
          opcode == v1::OPCODE_DIVIDE_UNSIGNED || opcode == v1::OPCODE_MODULO_UNSIGNED ||
@@ -172,7 +164,8 @@ int TileLayout::tile_level() const {
 
 TileLayout choose_layout(const v1::Stage& stage, const std::array<ir::Tree, 3>& trees) {
   TileLayout layout;
-  layout.bands = bands_of(stage);
+  const std::set<std::int64_t> bands = immediates_of(stage.element(), v1::OPCODE_IN_BAND);
+  layout.bands.assign(bands.begin(), bands.end());
   layout.divisors = divisors_of(stage);
   layout.sink = sink_of(stage, !layout.bands.empty());
   place_words(stage, layout);

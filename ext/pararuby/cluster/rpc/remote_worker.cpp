@@ -221,11 +221,12 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     return reply;
   }
 
-  std::string explain(const SealedStage& stage, v1::DeviceKind device,
+  std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                       const CallContext& caller) override {
     v1::ExplainRequest request;
     request.set_stage(stage.bytes());
     request.set_device(device);
+    request.set_as_ir(as_ir);
     v1::ExplainReply reply;
     call(caller, [&](const Attempt& attempt) {
       *request.mutable_client() = attempt.client;

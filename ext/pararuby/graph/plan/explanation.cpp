@@ -60,8 +60,8 @@ Fusion fuse(const Primitive::FirstPass& pass, bool root_is_kept, const CallConte
 std::vector<ExplainedPass> explain(const NodePtr& node, bool as_ir, const cluster::Job& job) {
   job.caller.before_waiting();
   const auto source_of = [&](const SealedStage& stage) {
-    return as_ir ? ir::print(stage.message())
-                 : job.context.worker_set->explain(stage, job.context.device, job.caller);
+    return (as_ir ? ir::print(stage.message()) : "") +
+           job.context.worker_set->explain(stage, job.context.device, as_ir, job.caller);
   };
   std::map<std::uint64_t, ExplainedPass> passes;  // by serial number, so captures come first
   for (std::vector waiting{node}; !waiting.empty();) {

@@ -1,14 +1,14 @@
 #include "ext/pararuby/graph/plan/inlining.h"
 
-#include <initializer_list>
+#include "ir/builder.h"
 
 namespace pararuby::graph {
 namespace {
 
-class FunctionWriter {
+class FunctionWriter : ir::Builder {
  public:
   FunctionWriter(const StageKey& stage_key, v1::Stage& stage, v1::Function& function)
-      : stage_key_(stage_key), stage_(stage), function_(function) {}
+      : Builder(function), stage_key_(stage_key), stage_(stage) {}
 
   void write(const FunctionKey& outline) {
     values_.resize(outline.types.size());
@@ -32,7 +32,7 @@ class FunctionWriter {
   }
 
   void write_line(const FunctionKey::Line& line, const FunctionKey& outline) {
-    v1::Instruction& instruction = append(line.opcode, {}, line.immediate);
+    v1::Instruction& instruction = add(line.opcode, {}, line.immediate);
     instruction.set_site(line.site);
     for (const Value operand : line.operands) {
       instruction.add_operands(values_[operand]);
@@ -55,7 +55,7 @@ class FunctionWriter {
 
     // Nothing may follow a block that never returns, unless it is made to look conditional.
     const bool returns = !body.empty() && body.rbegin()->opcode() == v1::OPCODE_RETURN;
-    if (!returns) append(v1::OPCODE_IF, {constant(v1::TYPE_BOOL, 1)});
+    if (!returns) add(v1::OPCODE_IF, {constant(1, v1::TYPE_BOOL)});
 
     Values renamed(source.values_size());
     for (const v1::Instruction& original : body) {
@@ -68,7 +68,7 @@ class FunctionWriter {
       } else if (original.opcode() == v1::OPCODE_NEIGHBOUR) {
         write_read(original, outline.readers.at(line.immediate), outline, renamed);
       } else {
-        v1::Instruction& copy = append(original.opcode(), {}, original.immediate());
+        v1::Instruction& copy = add(original.opcode(), {}, original.immediate());
         copy.set_name(original.name());
         copy.set_site(line.site | line.inlining.blame.value_or(original.site()));
         for (const Value operand : original.operands()) copy.add_operands(renamed[operand]);
@@ -80,9 +80,9 @@ class FunctionWriter {
     }
 
     if (returns) return;
-    append(v1::OPCODE_END, {});
+    add(v1::OPCODE_END, {});
     for (int result = 0; result < source.results_size(); ++result) {
-      values_[line.results.at(result)] = constant(source.results(result), 0);
+      values_[line.results.at(result)] = constant(0, source.results(result));
     }
   }
 
@@ -126,38 +126,15 @@ class FunctionWriter {
   }
 
   void check_deferred(std::size_t faults, std::size_t step, Value position) {
-    const Value entry = define(
-        append(v1::OPCODE_LOAD, {position}, static_cast<std::int64_t>(faults)), v1::TYPE_INTEGER);
-    const Value zero = constant(v1::TYPE_INTEGER, 0);
-    const Value failed = define(append(v1::OPCODE_LESS, {zero, entry}), v1::TYPE_BOOL);
-    append(v1::OPCODE_CHECK, {failed, stage_key_.defers_faults ? entry : position},
+    const Value entry = integer(v1::OPCODE_LOAD, {position}, static_cast<std::int64_t>(faults));
+    const Value failed = test(v1::OPCODE_LESS, {constant(0), entry});
+    add(v1::OPCODE_CHECK, {failed, stage_key_.defers_faults ? entry : position},
            v1::FAULT_KIND_DEFERRED)
         .set_site(site_of_step(step));
   }
 
-  v1::Instruction& append(v1::Opcode opcode, std::initializer_list<Value> operands,
-                          std::int64_t immediate = 0) {
-    v1::Instruction& instruction = *function_.add_body();
-    instruction.set_opcode(opcode);
-    instruction.set_immediate(immediate);
-    for (const Value operand : operands) instruction.add_operands(operand);
-    return instruction;
-  }
-
-  Value define(v1::Instruction& instruction, v1::Type type) {
-    const auto value = static_cast<Value>(function_.values_size());
-    function_.add_values(type);
-    instruction.add_results(value);
-    return value;
-  }
-
-  Value constant(v1::Type type, std::int64_t bits) {
-    return define(append(v1::OPCODE_CONSTANT, {}, bits), type);
-  }
-
   const StageKey& stage_key_;
   v1::Stage& stage_;
-  v1::Function& function_;
   Values values_;  // the function's number for each value of the key
 };
 

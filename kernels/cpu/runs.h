@@ -1,4 +1,4 @@
-// Keeps track of the elements that a function's strided form has computed ahead of the sink.
+// Keeps track of the elements that a function's speculative version computes ahead of the sink.
 #pragma once
 
 #include "kernels/cpu/call.h"
@@ -6,13 +6,13 @@
 
 namespace pararuby::kernels {
 
-// Elements in a call, from `begin` up to `end`, that lie in one row.
-struct RowPiece {
+// Elements in a call, from `begin` up to `end`, that lie in one row and inside every band.
+struct Run {
   Integer begin;
   Integer end;
 
   // Cuts it down to the row that has the element `done`, and returns that row's number.
-  PARARUBY_INLINE Integer cut(Integer first, Integer done, Integer length) {
+  PARARUBY_INLINE Integer cut_to_row(Integer first, Integer done, Integer length) {
     if (length <= 0) return 0;
     const Integer row = divide_unsigned(first + done, length);
     const Integer start = row * length - first;
@@ -20,6 +20,28 @@ struct RowPiece {
     if (start > begin) begin = start;
     return row;
   }
+};
+
+// The fixed offsets at which a run reads one window.
+class RunReads {
+ public:
+  // The call's first element has that place in a window of that length.
+  PARARUBY_INLINE RunReads(Run run, Integer place, Integer length)
+      : place_(place + run.begin), starts_(group_starts(length, run.end - run.begin)) {}
+
+  // Adds an offset, and says whether all of the run's reads there are inside the window.
+  PARARUBY_INLINE bool fit(Integer offset) {
+    furthest_ = offset > furthest_ ? offset : furthest_;
+    return less_unsigned(wrapping_add(place_, offset), starts_);
+  }
+
+  // Only this one needs fetching ahead. The others read what it has brought into the cache.
+  [[nodiscard]] PARARUBY_INLINE Integer furthest() const { return furthest_; }
+
+ private:
+  Integer place_;
+  Integer starts_;
+  Integer furthest_ = kLowest;
 };
 
 // A window is gone over from end to end, though perhaps by columns. Memory is faster in order, so
@@ -41,7 +63,7 @@ class Forerunner {
   Integer next_ = 0;
 };
 
-// The last group of a row overlaps the one before, so groups of kWidth may start anywhere. Their
+// The last group of a run overlaps the one before, so groups of kWidth may start anywhere. Their
 // results wait in a buffer, from which the sink takes its own groups, or go straight to a store's
 // outputs.
 template <Integer kWidth, Integer kGroupSize>
@@ -62,15 +84,15 @@ class Lookahead {
   }
 
   // How far to go from `done`, and the entry for element 0 of a buffer that then has room for it.
-  static PARARUBY_INLINE Integer limit(Integer done, Integer count) {
-    return count - done < kLength ? count : done + kLength;
+  static PARARUBY_INLINE Integer limit(Integer done, Integer until) {
+    return until - done < kLength + kWidth ? until : done + kLength;
   }
   template <class T>
   static PARARUBY_INLINE T* origin(T* buffer, Integer done) {
     return buffer + kWidth - done;
   }
 
-  // Where the strides keep failing, it tries less and less often.
+  // Where the function keeps giving up, it tries less and less often.
   PARARUBY_INLINE void finish(Integer done, Integer end) {
     constexpr Integer kLongestPause = 64 * kGroupSize;
     end_ = end;
