@@ -53,8 +53,10 @@ class Rewriter : public Builder {
     if (const auto known = constant_of(condition)) return *known != 0 ? then() : otherwise();
     add(v1::OPCODE_IF, {condition});
     const bool then_goes_on = then();
+    const int second = size();
     add(v1::OPCODE_ELSE);
     const bool otherwise_goes_on = otherwise();
+    if (size() == second + 1) undo(second);
     add(v1::OPCODE_END);
     return then_goes_on || otherwise_goes_on;
   }

@@ -20,6 +20,16 @@ module ParaRuby
     end
     Process.singleton_class.prepend(ForkHooks)
 
+    # Switches off the optimisations in a list such as "unrolling, cse", and switches on all others.
+    def self.disable_passes_named(list)
+      numbers = list.scrub.downcase.tr("-", "_").scan(/[^\s,]+/).map do |name|
+        passes.index(name)&.succ or
+          raise ArgumentError, "PARARUBY_DISABLED_PASSES has #{name.inspect}, but the passes are #{passes.join(", ")}"
+      end
+      disable_passes(numbers)
+    end
+    disable_passes_named(ENV.fetch("PARARUBY_DISABLED_PASSES", ""))
+
     def self.around_fork
       parent = Process.pid
       before_fork

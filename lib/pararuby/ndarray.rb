@@ -76,7 +76,7 @@ module ParaRuby
       Native.free(self)
     end
 
-    # The fused plan and its generated source, or with `ir: true` the IR that the source is generated from.
+    # The fused plan and its generated source, or with `ir: true` the IR as it is sent and after each optimisation.
     def explain(ir: false) = Inspection.explain(self, ir)
 
     # The shape, the dtype and the values at the edges. It never raises, and says "pending" for slow values.

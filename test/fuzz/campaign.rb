@@ -12,6 +12,8 @@ module Fuzz
     PROGRESS_EVERY = 500
     # A job stops after this many batches with one. More would only repeat them.
     MOST_MISMATCHES = 50
+    PASSES = %w[cse dce unrolling loop_versioning if_conversion regrouping assume_interior assume_small
+                scalarise_addresses hoisting].freeze
 
     # Up to `shrink` failing programs are made small and written to `out`, as is the tally.
     def initialize(seeds, jobs: 1, shrink: 3, out: $stdout)
@@ -36,13 +38,19 @@ module Fuzz
     # The fuzzer of graphs has its own version of each of these.
     def program(seed) = Generator.program(seed)
     def script(program) = program.to_s
-    def batches = @seeds.map { [_1] }
+    def batch_of(seed) = seed
     def sandbox(cache, &) = Sandbox.open(cache, &)
     def tally_of(verdicts) = Tally.new(verdicts)
     def shrinker = Shrinker
 
+    # Every third batch runs with a random half of the optimisations switched off.
+    def disabled_passes(seed)
+      random = Random.new(batch_of(seed))
+      batch_of(seed) % 3 == 2 ? PASSES.select { random.rand(2).zero? }.join(",") : ""
+    end
+
     def verdicts(cache)
-      queue = Queue.new(batches).close
+      queue = Queue.new(@seeds.chunk { batch_of(_1) }.map(&:last)).close
       threads = Array.new(@jobs) { Thread.new { sandbox(cache) { drain(queue, _1) } } }
       threads.flat_map(&:value).sort_by(&:first).to_h
     end
@@ -51,7 +59,7 @@ module Fuzz
       results = []
       mismatches = 0
       while mismatches < MOST_MISMATCHES && (seeds = queue.pop)
-        verdicts = seeds.map { |seed| sandbox.run(program(seed)).tap { report(seed, _1) } }
+        verdicts = seeds.map { |seed| sandbox.run(program(seed), disabled_passes(seed)).tap { report(seed, _1) } }
         results.concat(seeds.zip(verdicts))
         mismatches += 1 if verdicts.any?(&:mismatch?)
       end
@@ -71,9 +79,14 @@ module Fuzz
 
     def show(seed, verdict, sandbox)
       program = program(seed)
+      disabled = disabled_passes(seed)
       # Every try at a hang would take the whole of our patience.
-      program, verdict = shrinker.new(program, verdict) { sandbox.run(_1) }.shrink unless verdict.kind == :hung
-      @out.puts "", "seed #{seed}: #{verdict.kind}: #{verdict.detail}".gsub(/^/, "# "), script(program)
+      unless verdict.kind == :hung
+        program, verdict = shrinker.new(program, verdict) { sandbox.run(_1, disabled) }.shrink
+      end
+      @out.puts "", "seed #{seed}: #{verdict.kind}: #{verdict.detail}".gsub(/^/, "# ")
+      @out.puts "# Run it with PARARUBY_DISABLED_PASSES=#{disabled}" unless disabled.empty?
+      @out.puts script(program)
     end
   end
 end

@@ -36,7 +36,8 @@ module Fuzz
       ParaRuby.range(2).sum # If this fails, so would every program.
       Marshal.dump(:ready, answers)
       until requests.eof?
-        program = Marshal.load(requests) # rubocop:disable Security/MarshalLoad -- our own parent wrote it
+        program, disabled = Marshal.load(requests) # rubocop:disable Security/MarshalLoad -- our own parent wrote it
+        ParaRuby.const_get(:Native).disable_passes_named(disabled)
         Marshal.dump(yield(program, -> { Marshal.dump(:compiled, answers) }), answers)
       end
     end
@@ -46,10 +47,11 @@ module Fuzz
       @env = env
     end
 
-    def run(program)
+    # `disabled` is as in PARARUBY_DISABLED_PASSES.
+    def run(program, disabled = "")
       stop if @child && (@programs += 1) == PROGRAMS_PER_CHILD
       start unless @child
-      Marshal.dump(program, @child)
+      Marshal.dump([program, disabled], @child)
       answer = receive(RUBY_PATIENCE) { |kind, log| Verdict.new(:ruby_failed, "Ruby #{kind}\n#{log}") }
       answer == :compiled ? receive(PARARUBY_PATIENCE) { |kind, log| Verdict.new(kind, log) } : answer
     end

@@ -27,7 +27,7 @@ module GraphFuzz
     def shrinker = Shrinker
 
     # One process takes all the draws of a structure, or several would compile its kernels at once.
-    def batches = @seeds.chunk { _1 / Generator::DRAWS }.map(&:last)
+    def batch_of(seed) = seed / Generator::DRAWS
 
     # A sandbox ends with SIGKILL, so the files of its daemons go where the campaign will remove them.
     def sandbox(cache, &)

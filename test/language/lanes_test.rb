@@ -2,7 +2,7 @@
 
 require_relative "../helper"
 
-# Blocks that a CPU writes in a form of their own: narrow lanes, unrolled stencils and regrouped loops.
+# Blocks that a CPU writes in a way of their own: narrow lanes, unrolled stencils and regrouped loops.
 class LanesTest < ParaRubyTest
   on_each_backend only: %w[embedded]
 
@@ -13,8 +13,26 @@ class LanesTest < ParaRubyTest
       blurred = assert_stencil_like_ruby do |g|
         (-1..1).sum { |dy| (-1..1).sum { |dx| weights[dy + 1] * weights[dx + 1] * g[dy, dx] } } / 9
       end
-      assert_includes blurred.explain, "PARARUBY_PACKED_BITS 32"
+      assert_includes blurred.explain(ir: true), "lanes of 32 bits"
     end
+  end
+
+  def test_one_kernel_is_a_stencil_unrolled_strided_and_narrow
+    gains = Array.new(203) { _1 % 5 }
+    blur = ->(g) { (-1..1).sum { |dy| (-1..1).sum { |dx| g[dy, dx] } } }
+    kernel = -> { ParaRuby.array(PIXELS, dtype: :uint8).stencil(&blur) * ParaRuby.array(gains, dtype: :uint8) }
+    listing = kernel.call.explain(ir: true)
+
+    assert_empty %w[assume_interior unrolling scalarise_addresses] - listing.scan(/^fast element after (\w+)/).flatten
+    assert_match(/proven neighbour.*strided_load.*^fast element runs in \d x \d+ lanes of (16|32) bits/m, listing)
+    expected = assert_stencil_like_ruby(&blur).to_a.flat_map { |row| row.zip(gains).map { _1 * _2 } }
+    assert_sinks_give(expected) { kernel.call.flatten }
+  end
+
+  def test_a_stencil_feeds_every_sink_from_its_interior
+    edges = ->(g) { (g[0, 1] - g[0, -1]).abs + (g[1, 0] - g[-1, 0]).abs + g[0, 0] / 3 }
+    expected = assert_stencil_like_ruby(&edges).to_a.flatten
+    assert_sinks_give(expected) { ParaRuby.array(PIXELS, dtype: :uint8).stencil(&edges).flatten }
   end
 
   def test_a_sum_in_a_stencil_may_leave_64_bits_on_its_way_but_not_at_its_end
@@ -29,7 +47,7 @@ class LanesTest < ParaRubyTest
       around = g[-1, 0] + g[1, 0] + g[0, -1] + g[0, 1]
       around < 300 || (around.odd? && g[0, 0] > 9) ? around % 7 : g[0, 0]
     end
-    assert_includes assert_stencil_like_ruby(dtype: :uint8, &rule).explain, "PARARUBY_PACKED_BITS 16"
+    assert_includes assert_stencil_like_ruby(dtype: :uint8, &rule).explain(ir: true), "lanes of 16 bits"
 
     line = ParaRuby.tabulate(500, dtype: :uint8) { |i| (i - 480).abs == 10 ? 200 : 100 }.compute
     assert_error(RangeError, /index 469/) { line.stencil(dtype: :uint8) { |g| g[0] + g[1] }.to_a }
@@ -60,7 +78,7 @@ class LanesTest < ParaRubyTest
       turns
     end
     floats = ParaRuby.array(halves, dtype: :float32)
-    assert_includes floats.map(&halvings).explain, "PARARUBY_PACKED_BITS 32"
+    assert_includes floats.map(&halvings).explain(ir: true), "lanes of 32 bits"
     assert_sinks_give(halves.map(&halvings)) { floats.map(&halvings) }
   end
 
@@ -76,7 +94,7 @@ class LanesTest < ParaRubyTest
       end
       total > 0 ? total - (2.0**24) : total
     end
-    assert_includes totals.explain, "packed::Halves"
+    assert_includes totals.explain(ir: true), "lanes of 32 bits"
     assert_equal Array.new(301) { (_1 % 11 - 1).clamp(0, 5) }, totals.to_a
   end
 
@@ -85,7 +103,7 @@ class LanesTest < ParaRubyTest
     floats = ParaRuby.array(Array.new(70) { _1 * 0.37 - 3 }, dtype: :float32)
     logarithms = floats.map(dtype: :float32) { |x| x > 1 ? Math.log(x.to_f) : -1.0 }.compute
     expected = logarithms.map(dtype: :float32) { |y| y < 0 ? 0.25 : Math.hypot(y.to_f, 0.75) }
-    assert_includes floats.map(&rule).explain, "PARARUBY_PACKED_BITS 32"
+    assert_includes floats.map(&rule).explain(ir: true), "lanes of 32 bits"
     assert_equal expected.to_a, floats.map(&rule).to_a
   end
 
@@ -136,6 +154,6 @@ class LanesTest < ParaRubyTest
     assert_equal expected.sum, yield.sum
     assert_equal expected.map { total += _1 }, yield.cumsum.to_a
     assert_equal expected.select(&:odd?), yield.select(&:odd?).to_a
-    assert_equal (0...4000).map { tally.fetch(_1, 0) }, yield.bincount(4000).to_a
+    assert_equal (0...9999).map { tally.fetch(_1, 0) }, yield.bincount(9999).to_a
   end
 end

@@ -96,6 +96,8 @@ class CollectorTest < ParaRubyTest
     assert_kind_of String, NATIVE.cache_folder
     assert_operator NATIVE.host_limits.min, :>=, 1
     assert_includes [true, false], NATIVE.gpu_driver?
+    assert_includes NATIVE.passes, "unrolling"
+    assert_nil NATIVE.disable_passes([])
     assert_nil NATIVE.check_key(@daemon.key)
   end
 

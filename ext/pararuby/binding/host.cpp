@@ -1,9 +1,12 @@
 #include "ext/pararuby/binding/host.h"
 
-#include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/graph/plan/stage_cache.h"
+#include "ir/printer.h"
 #include "support/system_limits.h"
 #include "worker/interface/host.h"
 
@@ -41,6 +44,24 @@ VALUE host_limits(VALUE /*self*/) {
   });
 }
 
+// The name of each pass, in the order of their numbers from 1.
+VALUE passes(VALUE /*self*/) {
+  return guard([] {
+    return list_to_ruby(std::views::iota(1, v1::Pass_ARRAYSIZE), [](int number) {
+      return string_to_ruby(ir::word_for(v1::Pass_Name(number)));
+    });
+  });
+}
+
+VALUE disable_passes(VALUE /*self*/, VALUE numbers) {
+  return guard([&] {
+    std::vector<v1::Pass> chosen;
+    for (const std::int64_t number : integers_from_ruby(numbers)) chosen.push_back(static_cast<v1::Pass>(number));
+    graph::disable_passes(std::move(chosen));
+    return Qnil;
+  });
+}
+
 }  // namespace
 
 void define_host(VALUE native) {
@@ -49,6 +70,8 @@ void define_host(VALUE native) {
   rb_define_singleton_method(native, "instruction_sets", instruction_sets, 0);
   rb_define_singleton_method(native, "gpu_driver?", has_gpu_driver, 0);
   rb_define_singleton_method(native, "host_limits", host_limits, 0);
+  rb_define_singleton_method(native, "passes", passes, 0);
+  rb_define_singleton_method(native, "disable_passes", disable_passes, 1);
 }
 
 }  // namespace pararuby::binding

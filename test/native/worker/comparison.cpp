@@ -78,6 +78,10 @@ int expect_store_as_interpreted(Client& client, const Stage& stage, const Given&
   return faults;
 }
 
+std::string listing_of(Client& client, const Stage& stage) {
+  return client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, true, {});
+}
+
 std::string source_of(Client& client, const Stage& stage) {
   return client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {});
 }

@@ -22,6 +22,8 @@ Task task_for(Client& client, const Stage& stage, const Given& given);
 // how many have one.
 int expect_store_as_interpreted(Client& client, const Stage& stage, const Given& given);
 
+// The IR after each pass with its schedule, and the C++ that is written for it.
+std::string listing_of(Client& client, const Stage& stage);
 std::string source_of(Client& client, const Stage& stage);
 
 Stage with_columns(Stage stage, const std::vector<Dtype>& inputs,

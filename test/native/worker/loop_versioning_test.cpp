@@ -52,7 +52,7 @@ TEST(LoopVersioning, PassOnlyLoopsThatStayInside) {
   for (int bits = 0; bits < 8; ++bits) {
     const Stage stage =
         counted_stage({bits % 2 == 0 ? OPCODE_LESS : OPCODE_LESS_EQUAL, bits % 4 < 2, bits < 4});
-    EXPECT_TRUE(mentions(source_of(client, stage), " * v")) << "it does not poll ahead";
+    EXPECT_TRUE(mentions(listing_of(client, stage), "proven loop"));
     int sound = 0;
     for (const Word start : {-1L, 0L, 3L, 7L, kMin}) {
       for (const Word end : {-2L, 0L, 3L, 4L, 5L, 7L, 8L, 9L, kMax}) {

@@ -147,7 +147,7 @@ TEST(Strides, RandomReadsAgreeWithTheInterpreter) {
         store_stage([&](Builder& b) { return RandomReader(b, seed).write(); }, kStridedParameters),
         {DTYPE_INT16}, {dtype});
     stage.set_short_indices(seed % 4 != 3);
-    if (mentions(source_of(client, stage), "Lookahead")) ++strided;
+    if (mentions(listing_of(client, stage), "after scalarise_addresses")) ++strided;
     Given given{{scattered_words(703, -1)}, {}, {}, 3};
     for (const Words& some : parameters) {
       SCOPED_TRACE(testing::PrintToString(some));
@@ -174,7 +174,7 @@ TEST(Strides, WorkForAWholeRowKeepsItsChecks) {
           1),
       {DTYPE_INT16}, {DTYPE_INT64});
   Client client;
-  EXPECT_TRUE(mentions(source_of(client, stage), "Lookahead"));
+  EXPECT_TRUE(mentions(listing_of(client, stage), "after scalarise_addresses"));
   for (const Word place : {-(1L << 44), 99L}) {
     const Given given{{Words(100)}, {place}, {scattered_words(100, -1)}};
     EXPECT_EQ(expect_store_as_interpreted(client, stage, given), place < 0 ? 100 : 0);

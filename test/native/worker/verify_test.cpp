@@ -54,6 +54,17 @@ TEST(VerifyStage, RefusesWrongTypes) {
       "takes (TYPE_FLOAT64), not (TYPE_INTEGER)"));
 }
 
+// Each would let a client read outside its own memory.
+TEST(VerifyStage, RefusesWhatOnlyAPassMayWrite) {
+  for (int number = OPCODE_LANE; number <= Opcode_MAX; ++number) {
+    EXPECT_TRUE(mentions(refusal_of([&](Builder& b) { b.add(static_cast<Opcode>(number)); }),
+                         "only for the worker's own use"));
+  }
+  EXPECT_TRUE(mentions(
+      refusal_of([](Builder& b) { b.add(OPCODE_SCRATCH_STORE, {b.index(), 0}).set_proven(true); }),
+      "only for the worker's own use"));
+}
+
 TEST(VerifyStage, RefusesValuesOutOfScope) {
   EXPECT_TRUE(mentions(refusal_of([](Builder& b) { b.add(OPCODE_IF, {99}); }),
                        "value 99, which is not in scope"));

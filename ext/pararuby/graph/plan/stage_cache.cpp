@@ -1,5 +1,8 @@
 #include "ext/pararuby/graph/plan/stage_cache.h"
 
+#include <optional>
+#include <utility>
+
 #include "ext/pararuby/graph/plan/inlining.h"
 #include "support/fork_safe_mutex.h"
 #include "support/lru_cache.h"
@@ -25,20 +28,39 @@ struct StageKeyHash {
 struct StageCache {
   static constexpr std::size_t kMostStages = 512;
 
+  using Stages = LruCache<StageKey, std::shared_ptr<const SealedStage>, StageKeyHash>;
+
+  static StageCache& only() {
+    static auto* const cache = new StageCache;
+    return *cache;
+  }
+
   ForkSafeMutex mutex;
-  LruCache<StageKey, std::shared_ptr<const SealedStage>, StageKeyHash> stages{kMostStages};
+  std::optional<Stages> stages{std::in_place, kMostStages};
+  std::vector<v1::Pass> disabled_passes;
 };
 
 }  // namespace
 
 std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key) {
-  static auto* const cache = new StageCache;
-  if (const std::lock_guard lock(cache->mutex); const auto* stage = cache->stages.find(stage_key))
-    return *stage;
-  auto stage = std::make_shared<const SealedStage>(inline_kernels(stage_key));
-  const std::lock_guard lock(cache->mutex);
-  cache->stages.add(stage_key, stage);
+  StageCache& cache = StageCache::only();
+  std::unique_lock lock(cache.mutex);
+  if (const auto* stage = cache.stages->find(stage_key)) return *stage;
+  const std::vector<v1::Pass> disabled = cache.disabled_passes;
+  lock.unlock();
+  v1::Stage message = inline_kernels(stage_key);
+  message.mutable_disabled_passes()->Add(disabled.begin(), disabled.end());
+  auto stage = std::make_shared<const SealedStage>(std::move(message));
+  lock.lock();
+  cache.stages->add(stage_key, stage);
   return stage;
+}
+
+void disable_passes(std::vector<v1::Pass> passes) {
+  StageCache& cache = StageCache::only();
+  const std::lock_guard lock(cache.mutex);
+  if (passes != cache.disabled_passes) cache.stages.emplace(StageCache::kMostStages);
+  cache.disabled_passes = std::move(passes);
 }
 
 }  // namespace pararuby::graph

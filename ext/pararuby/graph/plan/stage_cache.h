@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "ext/pararuby/graph/plan/stage_key.h"
 #include "worker/interface/sealed_stage.h"
@@ -9,5 +10,8 @@ namespace pararuby::graph {
 
 // The stage that a key stands for. It is built only if no recent key was the same.
 std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key);
+
+// For all later stages of this process, on any worker.
+void disable_passes(std::vector<v1::Pass> passes);
 
 }  // namespace pararuby::graph

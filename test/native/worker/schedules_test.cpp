@@ -1,4 +1,4 @@
-// The forms that a CPU kernel gives to `element`, besides the plain one.
+// Narrow lanes, regrouping, rows that are kept, and one element after another.
 #include <cmath>
 #include <random>
 
@@ -113,12 +113,12 @@ Value sum_over(Builder& b, Value first, Value end, Value total,
       })[1];
 }
 
-class Forms : public ToolchainTest {};
+class Schedules : public ToolchainTest {};
 
-TEST_P(Forms, PackedIntegersFollowTheScalarRules) {
+TEST_P(Schedules, PackedIntegersFollowTheScalarRules) {
   for (const auto& [natural, bits] : {std::pair(DTYPE_UINT8, "16"), {DTYPE_UINT16, "32"}}) {
     const Stage stage = packed_integer_stage(natural, {DTYPE_INT32, DTYPE_UINT8, DTYPE_INT16});
-    EXPECT_TRUE(mentions(source_of(client_, stage), std::string("PARARUBY_PACKED_BITS ") + bits));
+    EXPECT_TRUE(mentions(listing_of(client_, stage), std::string("lanes of ") + bits));
     Given given{std::vector<Words>(3)};
     const auto highest = static_cast<Word>(traits_of(natural).highest);
     for (Word x = -128; x < 128; ++x) {
@@ -155,7 +155,7 @@ Stage byte_stage(Word limit, bool tells_sum) {
   return with_columns(stage, {DTYPE_UINT8, DTYPE_UINT8, DTYPE_UINT8});
 }
 
-TEST_P(Forms, BytesStayBytesWhileTheirSumIsOnlyComparedWithLess) {
+TEST_P(Schedules, BytesStayBytesWhileTheirSumIsOnlyComparedWithLess) {
   Given given{std::vector<Words>(3)};
   for (Word x = 0; x < 256; ++x) {
     for (const Word y : {255L, 0L, 127L, 128L, x, 254 - x / 2, 255 - x}) {
@@ -167,12 +167,12 @@ TEST_P(Forms, BytesStayBytesWhileTheirSumIsOnlyComparedWithLess) {
   for (const auto& [stage, bits] : {std::pair(byte_stage(254, false), "8"),
                                     {byte_stage(255, false), "16"},
                                     {byte_stage(254, true), "16"}}) {
-    EXPECT_TRUE(mentions(source_of(client_, stage), std::string("PARARUBY_PACKED_BITS ") + bits));
+    EXPECT_TRUE(mentions(listing_of(client_, stage), std::string("lanes of ") + bits));
     EXPECT_EQ(expect_store_as_interpreted(client_, stage, given), 7);
   }
 }
 
-TEST_P(Forms, PackedFloatsFollowTheScalarRules) {
+TEST_P(Schedules, PackedFloatsFollowTheScalarRules) {
   const Stage stage = packed_float_stage(false);
   const Stage with_halves = packed_float_stage(true);
   EXPECT_TRUE(mentions(source_of(client_, stage), "Float64s = packed::Float32s"));
@@ -197,9 +197,9 @@ TEST_P(Forms, PackedFloatsFollowTheScalarRules) {
   }
 }
 
-TEST_P(Forms, ElementsThatAreSetAsideKeepTheirValuesAndTheOrderOfFaults) {
+TEST_P(Schedules, ElementsThatAreSetAsideKeepTheirValuesAndTheOrderOfFaults) {
   const Stage stage = uneven_stage();
-  EXPECT_TRUE(mentions(source_of(client_, stage), "batch.set_aside("));
+  EXPECT_TRUE(mentions(listing_of(client_, stage), "with regrouping"));
   for (const Word count : {1, 127, 128, 300, 1024, 1100, 5003}) {
     EXPECT_EQ(expect_store_as_interpreted(client_, stage, uneven_inputs(count)), 0);
   }
@@ -212,7 +212,7 @@ TEST_P(Forms, ElementsThatAreSetAsideKeepTheirValuesAndTheOrderOfFaults) {
   }
 }
 
-INSTANTIATE_FOR_TOOLCHAINS(Forms);
+INSTANTIATE_FOR_TOOLCHAINS(Schedules);
 
 TEST(Batches, ALoopThatNeverEndsDoesNotHideTheFaultOfAnElementSetAside) {
   Client client;
@@ -281,7 +281,7 @@ TEST(Runs, AreWalkedOneElementAtATime) {
       }),
       {DTYPE_INT32, DTYPE_INT64}, {DTYPE_INT8});
   Client client;
-  EXPECT_TRUE(mentions(source_of(client, stage), "[lane]"));
+  EXPECT_TRUE(mentions(listing_of(client, stage), "one after another"));
   Words table(100);
   for (Word i = 0; i < 100; ++i) table[i] = i * 37 % 199 - 99;
   for (const Word count : {1, 15, 16, 17, 99}) {
