@@ -25,7 +25,10 @@ struct WideRange {
     return {clamp(low), clamp(high)};
   }
 
-  [[nodiscard]] Interval wrapped() const { return fits() ? clamped() : Interval{}; }
+  [[nodiscard]] Interval wrapped() const {
+    if (low == high) return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(low)};
+    return fits() ? clamped() : Interval{};
+  }
 };
 
 // For a function that is monotonic in each operand.
@@ -156,7 +159,11 @@ Interval range_of_result(v1::Opcode opcode, v1::Type result, std::span<const Int
     case v1::OPCODE_EQUAL:
       return truth(a.is_constant() && a == b, a.high < b.low || b.high < a.low);
     case v1::OPCODE_LESS_UNSIGNED:
-      if (a.low < 0 || b.low < 0) return {0, 1};
+      if (a.low < 0 || b.low < 0) {
+        if (a.contains(-1) && a.contains(0)) return {0, 1};
+        if (b.contains(-1) && b.contains(0)) return {0, 1};
+        if ((a.low < 0) != (b.low < 0)) return truth(b.low < 0, a.low < 0);
+      }
       [[fallthrough]];
     case v1::OPCODE_LESS:
       return truth(a.high < b.low, a.low >= b.high);

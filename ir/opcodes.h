@@ -46,6 +46,8 @@ struct OpcodeTraits {
 // An opcode that does not exist has the traits of OPCODE_UNSPECIFIED.
 const OpcodeTraits& traits_of_opcode(v1::Opcode opcode);
 
+Cost cost_of(const v1::Instruction& instruction, const v1::Function& function);
+
 template <class... Families>
 bool is_in(v1::Opcode opcode, Families... families) {
   const Family own = traits_of_opcode(opcode).family;

@@ -5,20 +5,12 @@
 #include <utility>
 
 #include "ir/opcodes.h"
-#include "proto/dtypes.h"
 
 namespace pararuby::ir {
 namespace {
 
 // Below this cost, running code for no lane is cheaper than asking whether any is active.
 constexpr std::int64_t kWorthSkipping = 12;
-
-Cost cost_of(const v1::Instruction& instruction, const v1::Function& function) {
-  const OpcodeTraits& traits = traits_of_opcode(instruction.opcode());
-  const bool on_floats = !instruction.operands().empty() &&
-                         is_float(function.values(static_cast<int>(instruction.operands(0))));
-  return on_floats ? traits.float_cost : traits.cost;
-}
 
 class TreeBuilder {
  public:

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/analysis/known_ranges.h"
 #include "ir/effects.h"
 #include "ir/limits.h"
 #include "proto/dtypes.h"
@@ -16,7 +17,6 @@ namespace {
 // exponential in the nesting. They widen what loops carry until it holds, then narrow it again.
 constexpr int kMostWideningPasses = 12;
 constexpr int kNarrowingPasses = 2;
-constexpr int kDeepestCondition = 5;
 
 class RangeAnalysis {
  public:
@@ -24,10 +24,9 @@ class RangeAnalysis {
       : tree_(tree),
         stage_(stage),
         arguments_(arguments),
-        ranges_(tree.function->values_size()),
-        definitions_(ranges_.size()),
-        incoming_(ranges_.size()),
-        carried_(ranges_.size()) {}
+        ranges_(*tree.function),
+        incoming_(tree.function->values_size()),
+        carried_(incoming_.size()) {}
 
   void run() {
     for (int pass = 0; pass == 0 || std::exchange(widened_, false); ++pass) {
@@ -43,9 +42,9 @@ class RangeAnalysis {
 
   // What is learnt inside the scope is forgotten at its end.
   void visit_scope(Scope& scope) {
-    const std::size_t mark = learnt_.size();
+    const std::size_t mark = ranges_.mark();
     for (Statement& statement : scope.statements) visit(statement);
-    forget(mark);
+    ranges_.forget(mark);
   }
 
   void visit(Statement& statement) {
@@ -64,7 +63,7 @@ class RangeAnalysis {
       case v1::OPCODE_BREAK:
         return visit_break(statement);
       case v1::OPCODE_CHECK:
-        return assume(instruction.operands(0), false);
+        return ranges_.assume(instruction.operands(0), false);
       default:
         if (!instruction.results().empty()) define(statement);
     }
@@ -73,8 +72,7 @@ class RangeAnalysis {
   void define(Statement& statement) {
     const v1::Instruction& instruction = *statement.instruction;
     const std::uint32_t value = instruction.results(0);
-    definitions_[value] = &instruction;
-    ranges_[value] = range_of(statement, tree_.type_of(value));
+    ranges_.define(instruction, range_of(statement, tree_.type_of(value)));
 
     const v1::Opcode opcode = statement.opcode();
     statement.range = ranges_[value];
@@ -82,16 +80,16 @@ class RangeAnalysis {
                             only_computes(statement, tree_);
     if (opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_STRIDED_LOAD) {
       const std::int64_t longest = range_of_table_length(stage_).high;
-      learn(instruction.operands(0), {-longest, longest - 1});
+      ranges_.learn(instruction.operands(0), {-longest, longest - 1});
     } else if (opcode == v1::OPCODE_WRAP_INDEX && statement.operand_ranges[1].high > 0) {
       const std::int64_t longest = statement.operand_ranges[1].high;
-      learn(instruction.operands(0), {-longest, longest - 1});
+      ranges_.learn(instruction.operands(0), {-longest, longest - 1});
     } else if (opcode == v1::OPCODE_NEIGHBOUR) {
-      statement.in_band = true_bands_ > 0;
+      statement.in_band = ranges_.is_in_band();
     }
   }
 
-  [[nodiscard]] Interval range_of(const Statement& statement, v1::Type type) const {
+  Interval range_of(const Statement& statement, v1::Type type) {
     if (is_float(type)) return {};
     const std::int64_t immediate = statement.instruction->immediate();
     switch (statement.opcode()) {
@@ -124,43 +122,8 @@ class RangeAnalysis {
       case v1::OPCODE_SCRATCH_LOAD:
         return range_of_type(type);
       default:
-        if (takes_floats(*statement.instruction)) return range_of_type(type);
-        if (counts_no_wrap(*statement.instruction)) return {0, 0};
-        return range_of_result(statement.opcode(), type, statement.operand_ranges);
+        return ranges_.result_of(*statement.instruction);
     }
-  }
-
-  // A sum counts how often its total wraps, by adding (total + term < total) - (term < 0). Bounds
-  // on the two comparisons do not show that they agree where the addition cannot wrap.
-  [[nodiscard]] bool counts_no_wrap(const v1::Instruction& difference) const {
-    if (difference.opcode() != v1::OPCODE_WRAPPING_SUBTRACT) return false;
-    const v1::Instruction* fell = comparison_behind(difference.operands(0));
-    const v1::Instruction* sum =
-        fell == nullptr ? nullptr : made_by(v1::OPCODE_WRAPPING_ADD, fell->operands(0));
-    if (sum == nullptr || sum->operands(0) != fell->operands(1)) return false;
-    const std::uint32_t term = sum->operands(1);
-    if (may_overflow(v1::OPCODE_ADD, ranges_[sum->operands(0)], ranges_[term])) return false;
-    if (ranges_[term].low >= 0) return ranges_[difference.operands(1)] == Interval{0, 0};
-    const v1::Instruction* sign = comparison_behind(difference.operands(1));
-    return sign != nullptr && sign->operands(0) == term &&
-           ranges_[sign->operands(1)] == Interval{0, 0};
-  }
-
-  // The LESS that makes the value 1 and not 0, or null.
-  [[nodiscard]] const v1::Instruction* comparison_behind(std::uint32_t value) const {
-    const v1::Instruction* choice = made_by(v1::OPCODE_SELECT, value);
-    const bool is_bit = choice != nullptr && ranges_[choice->operands(1)] == Interval{1, 1} &&
-                        ranges_[choice->operands(2)] == Interval{0, 0};
-    return is_bit ? made_by(v1::OPCODE_LESS, choice->operands(0)) : nullptr;
-  }
-
-  [[nodiscard]] const v1::Instruction* made_by(v1::Opcode opcode, std::uint32_t value) const {
-    const v1::Instruction* definition = definitions_[value];
-    return definition != nullptr && definition->opcode() == opcode ? definition : nullptr;
-  }
-
-  [[nodiscard]] bool takes_floats(const v1::Instruction& instruction) const {
-    return !instruction.operands().empty() && is_float(tree_.type_of(instruction.operands(0)));
   }
 
   void visit_block(Statement& block) {
@@ -169,7 +132,7 @@ class RangeAnalysis {
     for (const std::uint32_t value : results) incoming_[value].reset();
     visit_scope(block.scopes[0]);
     for (const std::uint32_t value : results) {
-      ranges_[value] = incoming_[value].value_or(range_of_type(tree_.type_of(value)));
+      ranges_[value] = incoming_[value].value_or(ranges_.anything(value));
     }
     note_results(block);
   }
@@ -197,16 +160,16 @@ class RangeAnalysis {
     }
     Scope& body = loop.scopes[0];
     note_results(loop);
-    const std::size_t mark = learnt_.size();
+    const std::size_t mark = ranges_.mark();
     for (Statement& statement : body.statements) visit(statement);
     for (int i = 0; i < body.end->operands_size(); ++i) {
       repeat_loop(carried[i], ranges_[body.end->operands(i)]);
     }
-    forget(mark);
+    ranges_.forget(mark);
   }
 
   [[nodiscard]] Interval enter_loop(std::uint32_t value, Interval initial) const {
-    if (phase_ == Phase::kGivingUp) return range_of_type(tree_.type_of(value));
+    if (phase_ == Phase::kGivingUp) return ranges_.anything(value);
     const Interval before = carried_[value].value_or(initial);
     if (phase_ == Phase::kWidening) return before.joined(initial);
     return before.limited_to(initial.joined(incoming_[value].value_or(initial)));
@@ -216,7 +179,7 @@ class RangeAnalysis {
     incoming_[value] = next;
     Interval range = carried_[value].value_or(next);
     if (phase_ != Phase::kWidening || next.within(range)) return;
-    const Interval limits = range_of_type(tree_.type_of(value));
+    const Interval limits = ranges_.anything(value);
     if (next.low < range.low) range.low = next.low >= 0 ? 0 : limits.low;
     if (next.high > range.high) range.high = limits.high;
     carried_[value] = range;
@@ -225,93 +188,24 @@ class RangeAnalysis {
 
   // If the first arm leaves, what the second learns stays true after the IF.
   void visit_if(Statement& statement) {
-    const std::size_t mark = learnt_.size();
+    const std::size_t mark = ranges_.mark();
     const std::uint32_t condition = statement.instruction->operands(0);
-    assume(condition, !statement.else_first);
+    ranges_.assume(condition, !statement.else_first);
     visit_scope(statement.scopes[0]);
-    forget(mark);
+    ranges_.forget(mark);
 
-    assume(condition, statement.else_first);
+    ranges_.assume(condition, statement.else_first);
     for (Statement& inner : statement.scopes[1].statements) visit(inner);
-    if (statement.scopes[0].falls_through) forget(mark);
-  }
-
-  void assume(std::uint32_t condition, bool holds, int depth = 0) {
-    learn(condition, holds ? Interval{1, 1} : Interval{0, 0});
-    const v1::Instruction* definition = definitions_[condition];
-    if (definition == nullptr || definition->operands().empty() || takes_floats(*definition) ||
-        depth == kDeepestCondition) {
-      return;
-    }
-    const std::uint32_t a = definition->operands(0);
-    const std::uint32_t b = *definition->operands().rbegin();
-    switch (definition->opcode()) {
-      case v1::OPCODE_NOT:
-        return assume(a, !holds, depth + 1);
-      case v1::OPCODE_AND:
-      case v1::OPCODE_OR:
-        if (holds != (definition->opcode() == v1::OPCODE_AND)) return;
-        assume(a, holds, depth + 1);
-        return assume(b, holds, depth + 1);
-      case v1::OPCODE_EQUAL:
-        assume_equality(a, b, holds);
-        return assume_equality(b, a, holds);
-      case v1::OPCODE_LESS:
-        return holds ? assume_order(a, b, 1) : assume_order(b, a, 0);
-      case v1::OPCODE_LESS_EQUAL:
-        return holds ? assume_order(a, b, 0) : assume_order(b, a, 1);
-      case v1::OPCODE_LESS_UNSIGNED:
-        if (holds && ranges_[b].low >= 0) learn(a, {0, ranges_[b].high - 1});
-        return;
-      default:
-        return;
-    }
-  }
-
-  // a + gap <= b
-  void assume_order(std::uint32_t a, std::uint32_t b, int gap) {
-    if (ranges_[b].high > kLowest) learn(a, {kLowest, ranges_[b].high - gap});
-    if (ranges_[a].low < kHighest) learn(b, {ranges_[a].low + gap, kHighest});
-  }
-
-  void assume_equality(std::uint32_t a, std::uint32_t b, bool equal) {
-    const Interval range = ranges_[a];
-    const Interval other = ranges_[b];
-    if (equal) return learn(a, other);
-    if (!other.is_constant() || range.is_constant()) return;
-    if (other.low == range.low) learn(a, {range.low + 1, range.high});
-    if (other.low == range.high) learn(a, {range.low, range.high - 1});
-  }
-
-  void learn(std::uint32_t value, Interval range) {
-    learnt_.emplace_back(value, ranges_[value]);
-    change(value, ranges_[value].limited_to(range));
-  }
-
-  void forget(std::size_t mark) {
-    for (; learnt_.size() > mark; learnt_.pop_back()) {
-      change(learnt_.back().first, learnt_.back().second);
-    }
-  }
-
-  void change(std::uint32_t value, Interval range) {
-    const v1::Instruction* definition = definitions_[value];
-    if (definition != nullptr && definition->opcode() == v1::OPCODE_IN_BAND) {
-      true_bands_ += range.low - ranges_[value].low;
-    }
-    ranges_[value] = range;
+    if (statement.scopes[0].falls_through) ranges_.forget(mark);
   }
 
   Tree& tree_;
   const v1::Stage& stage_;
   std::span<const Interval> arguments_;
-  std::vector<Interval> ranges_;  // by value, at the place being visited
-  std::vector<const v1::Instruction*> definitions_;
+  KnownRanges ranges_;
   std::vector<std::optional<Interval>> incoming_;           // from a BLOCK's BREAKs or a LOOP's END
   std::vector<std::optional<Interval>> carried_;            // at the top of a LOOP
-  std::vector<std::pair<std::uint32_t, Interval>> learnt_;  // what to restore
   std::unordered_map<Label, const v1::Instruction*> blocks_;
-  std::int64_t true_bands_ = 0;  // IN_BANDs that are known to be true here
   Phase phase_ = Phase::kWidening;
   bool widened_ = false;
 };

@@ -1,6 +1,8 @@
+#include <array>
 #include <cmath>
 
 #include "ext/pararuby/frontend/values/builder.h"
+#include "ir/effects.h"
 #include "proto/dtypes.h"
 
 // Folding is for the compiler's own sake: it keeps paths that cannot be taken from adding types.
@@ -29,36 +31,15 @@ std::optional<Id> fold_logic(const Builder& builder, v1::Opcode opcode, Id a, Id
   }
 }
 
-template <class Number>
-std::optional<Id> fold_comparison(v1::Opcode opcode, Number a, Number b) {
-  if (opcode == v1::OPCODE_EQUAL) return truth_of(a == b);
-  if (opcode == v1::OPCODE_LESS) return truth_of(a < b);
-  if (opcode == v1::OPCODE_LESS_EQUAL) return truth_of(a <= b);
-  return std::nullopt;
-}
-
+// A checked operation is left to Integers, which knows what Ruby gives beyond 64 bits.
 std::optional<Id> fold_integers(Builder& builder, v1::Opcode opcode, v1::Type type, std::int64_t a,
                                 std::int64_t b) {
-  const auto left = static_cast<std::uint64_t>(a);
-  const auto right = static_cast<std::uint64_t>(b);
-  const auto bits = [&](std::uint64_t value) {
-    return builder.integer(static_cast<std::int64_t>(value));
-  };
-  switch (opcode) {
-    case v1::OPCODE_WRAPPING_ADD:
-      return bits(left + right);
-    case v1::OPCODE_WRAPPING_SUBTRACT:
-      return bits(left - right);
-    case v1::OPCODE_WRAPPING_MULTIPLY:
-      return bits(left * right);
-    case v1::OPCODE_LESS_UNSIGNED:
-      return truth_of(left < right);
-    case v1::OPCODE_CONVERT:
-      return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a),
-                          type);
-    default:
-      return fold_comparison(opcode, a, b);
+  if (opcode == v1::OPCODE_CONVERT) {
+    return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a), type);
   }
+  const bool folds = ir::is_in(opcode, ir::Family::kRing, ir::Family::kComparison) && ir::wrapping_form(opcode) == opcode;
+  const auto word = folds ? ir::fold(opcode, type, std::array{ir::Interval{a, a}, ir::Interval{b, b}}) : std::nullopt;
+  return word ? std::optional(builder.global(v1::OPCODE_CONSTANT, type, *word)) : std::nullopt;
 }
 
 std::optional<Id> fold_floats(Builder& builder, v1::Opcode opcode, v1::Type type, double a,
@@ -70,7 +51,10 @@ std::optional<Id> fold_floats(Builder& builder, v1::Opcode opcode, v1::Type type
   if (opcode == v1::OPCODE_CONVERT && std::fabs(a) < 0x1p63) {
     return builder.integer(static_cast<std::int64_t>(a));
   }
-  return fold_comparison(opcode, a, b);
+  if (opcode == v1::OPCODE_EQUAL) return truth_of(a == b);
+  if (opcode == v1::OPCODE_LESS) return truth_of(a < b);
+  if (opcode == v1::OPCODE_LESS_EQUAL) return truth_of(a <= b);
+  return std::nullopt;
 }
 
 // What addresses and signs often come down to.

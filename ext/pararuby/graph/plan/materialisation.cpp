@@ -5,6 +5,8 @@
 #include <unordered_set>
 
 #include "ext/pararuby/cluster/worker_set.h"
+#include "ir/opcodes.h"
+#include "ir/stage.h"
 
 namespace pararuby::graph {
 namespace {
@@ -18,7 +20,7 @@ constexpr double kOveruse = 1.5;
 // Not worth asking a worker about.
 constexpr double kTrivialBytes = 1 << 20;
 // About what it costs to write an element to memory and read it back.
-constexpr std::int64_t kMostRepeatedCost = 64;
+constexpr std::int64_t kMostRepeatedCost = 48;
 
 bool does_work(const Recipe& recipe) {
   return recipe.block() != nullptr || std::holds_alternative<Gather>(recipe.operation) ||
@@ -71,34 +73,14 @@ class Scales {
   std::vector<const Node*> steps_;
 };
 
-// Roughly in additions.
-std::int64_t cost_of(const v1::Instruction& instruction) {
-  switch (instruction.opcode()) {
-    case v1::OPCODE_CONSTANT:
-    case v1::OPCODE_ARGUMENT:
-    case v1::OPCODE_PARAMETER:
-    case v1::OPCODE_RETURN:
-      return 0;
-    case v1::OPCODE_DIVIDE:
-    case v1::OPCODE_MODULO:
-    case v1::OPCODE_SQUARE_ROOT:
-    case v1::OPCODE_LOAD:
-      return 8;
-    case v1::OPCODE_MULTIPLY_MODULO:
-    case v1::OPCODE_MATH:
-    case v1::OPCODE_LOOP:
-      return kMostRepeatedCost + 1;
-    default:
-      return 1;
-  }
-}
-
 // Takes the cost of one element off the budget, and says whether any is left.
 bool can_afford(const Node& node, std::int64_t& budget) {
   const std::shared_ptr<const Recipe> recipe = node.state().recipe;
   if (!recipe || std::holds_alternative<Barrier>(recipe->operation)) return true;
   if (const auto* call = std::get_if<Call>(&recipe->operation)) {
-    for (const v1::Instruction& one : call->kernel->function.body()) budget -= cost_of(one);
+    const v1::Function& function = call->kernel->function;
+    if (has_opcode(function, v1::OPCODE_LOOP)) return false;
+    for (const v1::Instruction& one : function.body()) budget -= ir::cost_of(one, function).cycles;
   } else if (does_work(*recipe)) {
     return false;
   }
