@@ -22,8 +22,9 @@ Pipeline::Pipeline(const v1::Stage& stage, Role role, Lanes lanes, std::vector<I
 }
 
 void Pipeline::clean_up() {
-  run(v1::PASS_CSE, eliminate_common_subexpressions);
+  // In this order, so that no unused value comes to stand for one in a branch that is seldom taken.
   run(v1::PASS_DCE, eliminate_dead_code);
+  run(v1::PASS_CSE, eliminate_common_subexpressions);
 }
 
 Pipeline Pipeline::fork(const char* version) const {
