@@ -41,7 +41,8 @@ bool can_run_early(v1::Opcode opcode) {
          opcode == v1::OPCODE_TABLE_LENGTH;
 }
 
-std::optional<std::int64_t> fold(v1::Opcode opcode, v1::Type type, std::span<const Interval> operands) {
+std::optional<std::int64_t> fold(v1::Opcode opcode, v1::Type type,
+                                 std::span<const Interval> operands) {
   if (!is_operation(opcode) || is_float(type) ||
       may_fault(opcode, operands.front(), operands.back())) {
     return std::nullopt;

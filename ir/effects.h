@@ -19,6 +19,7 @@ bool can_run_early(v1::Opcode opcode);
 
 // The result of an operation on integers or bools in these ranges, if that has one value and cannot
 // fault.
-std::optional<std::int64_t> fold(v1::Opcode opcode, v1::Type type, std::span<const Interval> operands);
+std::optional<std::int64_t> fold(v1::Opcode opcode, v1::Type type,
+                                 std::span<const Interval> operands);
 
 }  // namespace pararuby::ir

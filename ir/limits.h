@@ -11,7 +11,7 @@ inline constexpr int kDeepestNesting = 500;
 inline constexpr std::int64_t kMostScratchEntries = 1 << 17;  // in one function, 8 bytes each
 inline constexpr int kMostColumns = 1024;                     // of inputs, tables or results
 inline constexpr int kMostParameters = 16'384;
-inline constexpr int kMostLanesInRun = 64;                    // in one group of a run
+inline constexpr int kMostLanesInRun = 64;  // in one group of a run
 // No entry of a window that a task holds or reaches is further from 0, so the distance between any
 // two fits an integer even in bytes.
 inline constexpr std::int64_t kFarthestEntry = (std::int64_t{1} << 59) - 1;

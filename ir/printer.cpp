@@ -34,8 +34,8 @@ std::string immediate_of(const v1::Instruction& instruction, const v1::Function&
            std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
   }
   // A source that needs no more than its opcode has a signature of its own.
-  const bool is_numbered = is_in(opcode, Family::kSource, Family::kMemory) &&
-                           traits_of_opcode(opcode).fits == nullptr;
+  const bool is_numbered =
+      is_in(opcode, Family::kSource, Family::kMemory) && traits_of_opcode(opcode).fits == nullptr;
   const bool has_one = is_numbered || opcode == v1::OPCODE_BREAK ||
                        opcode == v1::OPCODE_CHECK_NEIGHBOURS || instruction.immediate() != 0;
   return has_one ? text(" #", instruction.immediate()) : "";
@@ -47,8 +47,9 @@ std::string print(const v1::Instruction& instruction, const v1::Function& functi
     line += text(line.empty() ? "v" : ", v", value, ": ",
                  word_for(v1::Type_Name(function.values(static_cast<int>(value)))));
   }
-  line += text(line.empty() ? "" : " = ", instruction.proven() ? "proven " : "", word_for(v1::Opcode_Name(instruction.opcode())),
-               immediate_of(instruction, function));
+  line +=
+      text(line.empty() ? "" : " = ", instruction.proven() ? "proven " : "",
+           word_for(v1::Opcode_Name(instruction.opcode())), immediate_of(instruction, function));
   if (!instruction.name().empty()) line += text(" \"", instruction.name(), "\"");
   for (const std::uint32_t value : instruction.operands()) line += text(" v", value);
   return line;

@@ -56,7 +56,8 @@ void verify_combine(const v1::Function& function, const Types& columns, const So
   Types both = columns;
   both.insert(both.end(), columns.begin(), columns.end());
   const Types results = verify_function(function, "combine", both, sources);
-  if (results != columns) refuse_stage("combine gives " + spell(results) + ", not " + spell(columns));
+  if (results != columns)
+    refuse_stage("combine gives " + spell(results) + ", not " + spell(columns));
 }
 
 void check_outputs(const v1::Stage& stage, const std::string& giver, const Types& given) {
@@ -127,11 +128,13 @@ void verify_stage(const v1::Stage& stage) {
   }
 }
 
-void verify_rewritten(const v1::Stage& stage, const v1::Function& function, const std::string& name) {
+void verify_rewritten(const v1::Stage& stage, const v1::Function& function,
+                      const std::string& name) {
   Sources sources = sources_of(stage);
   sources.is_rewritten = true;
   try {
-    verify_function(function, name, checked_types(function.arguments(), 2 * kMostColumns, "arguments"), sources);
+    verify_function(function, name,
+                    checked_types(function.arguments(), 2 * kMostColumns, "arguments"), sources);
   } catch (const Error& error) {
     throw Error(ErrorKind::kInternal, error.what());
   }

@@ -11,6 +11,7 @@ namespace pararuby::ir {
 void verify_stage(const v1::Stage& stage);
 
 // Checks what a pass has made of one of a verified stage's functions. Throws kInternal.
-void verify_rewritten(const v1::Stage& stage, const v1::Function& function, const std::string& name);
+void verify_rewritten(const v1::Stage& stage, const v1::Function& function,
+                      const std::string& name);
 
 }  // namespace pararuby::ir

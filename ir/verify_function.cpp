@@ -54,7 +54,9 @@ class FunctionVerifier {
     bool reaches_end = false;  // by a BREAK or from the first arm
   };
 
-  [[nodiscard]] int limit(int for_tasks) const { return sources_.is_rewritten ? INT_MAX : for_tasks; }
+  [[nodiscard]] int limit(int for_tasks) const {
+    return sources_.is_rewritten ? INT_MAX : for_tasks;
+  }
 
   void check_sizes() {
     check_limit(function_.body_size(), limit(kMostInstructions), "instructions");
@@ -90,8 +92,9 @@ class FunctionVerifier {
     const v1::Opcode opcode = instruction.opcode();
     require(v1::Opcode_IsValid(opcode) && opcode != v1::OPCODE_UNSPECIFIED, "is unknown");
     require(reachable_ || opcode == v1::OPCODE_ELSE || opcode == v1::OPCODE_END, "is unreachable");
-    require(sources_.is_rewritten || !(instruction.proven() || traits_of_opcode(opcode).is_internal),
-            "is only for the worker's own use");
+    require(
+        sources_.is_rewritten || !(instruction.proven() || traits_of_opcode(opcode).is_internal),
+        "is only for the worker's own use");
 
     Types operands;
     for (const std::uint32_t value : instruction.operands()) {
@@ -340,7 +343,8 @@ void check_limit(std::int64_t count, std::int64_t limit, const std::string& what
                std::to_string(limit));
 }
 
-Types checked_types(const google::protobuf::RepeatedField<int>& numbers, int limit, const std::string& what) {
+Types checked_types(const google::protobuf::RepeatedField<int>& numbers, int limit,
+                    const std::string& what) {
   check_limit(numbers.size(), limit, what);
   Types types;
   for (const int number : numbers) types.push_back(checked_type(number));

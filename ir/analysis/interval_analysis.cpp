@@ -203,8 +203,8 @@ class RangeAnalysis {
   const v1::Stage& stage_;
   std::span<const Interval> arguments_;
   KnownRanges ranges_;
-  std::vector<std::optional<Interval>> incoming_;           // from a BLOCK's BREAKs or a LOOP's END
-  std::vector<std::optional<Interval>> carried_;            // at the top of a LOOP
+  std::vector<std::optional<Interval>> incoming_;  // from a BLOCK's BREAKs or a LOOP's END
+  std::vector<std::optional<Interval>> carried_;   // at the top of a LOOP
   std::unordered_map<Label, const v1::Instruction*> blocks_;
   Phase phase_ = Phase::kWidening;
   bool widened_ = false;

@@ -79,7 +79,8 @@ const v1::Instruction* KnownRanges::made_by(v1::Opcode opcode, Value value) cons
 }
 
 bool KnownRanges::takes_floats(const v1::Instruction& instruction) const {
-  return !instruction.operands().empty() && is_float(function_.values(static_cast<int>(instruction.operands(0))));
+  return !instruction.operands().empty() &&
+         is_float(function_.values(static_cast<int>(instruction.operands(0))));
 }
 
 void KnownRanges::assume(Value condition, bool holds, int depth) {

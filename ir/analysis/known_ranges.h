@@ -9,8 +9,8 @@
 
 namespace pararuby::ir {
 
-// The range of each value at one place in a function, for whatever walks it in order. The conditions
-// that lead there narrow the ranges, until they are forgotten again.
+// The range of each value at one place in a function, for whatever walks it in order. The
+// conditions that lead there narrow the ranges, until they are forgotten again.
 class KnownRanges {
  public:
   explicit KnownRanges(const v1::Function& function);

@@ -29,8 +29,9 @@ class SmallAssumer final : public Rewriter {
   bool rewrite(const Statement& statement) override {
     const v1::Instruction& instruction = *statement.instruction;
     const v1::Opcode opcode = statement.opcode();
-    const bool has_narrow_form = is_in(opcode, Family::kLogic, Family::kComparison, Family::kRing) ||
-                                 opcode == v1::OPCODE_DIVIDE || opcode == v1::OPCODE_MODULO;
+    const bool has_narrow_form =
+        is_in(opcode, Family::kLogic, Family::kComparison, Family::kRing) ||
+        opcode == v1::OPCODE_DIVIDE || opcode == v1::OPCODE_MODULO;
     if (!has_narrow_form || !tree_.varying[instruction.results(0)]) return copy(statement);
     for (int i = 0; i < instruction.operands_size(); ++i) {
       const Value value = instruction.operands(i);

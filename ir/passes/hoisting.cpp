@@ -22,7 +22,8 @@ class Hoister final : public Rewriter {
  public:
   explicit Hoister(const Tree& tree) : Rewriter(tree), is_fixed_(tree.function->values_size()) {
     for (const Statement& statement : tree.body.statements) {
-      if (follows_operands(statement.opcode()) && note_if_fixed(statement)) hoisted_.insert(&statement);
+      if (follows_operands(statement.opcode()) && note_if_fixed(statement))
+        hoisted_.insert(&statement);
       for (const Scope& inner : statement.scopes) {
         for_each_statement(inner, [&](const Statement& nested) {
           if (nested.is_constant || can_run_early(nested.opcode())) note_if_fixed(nested);
@@ -38,7 +39,8 @@ class Hoister final : public Rewriter {
  private:
   bool note_if_fixed(const Statement& statement) {
     const auto is_fixed = [&](Value value) { return is_fixed_[value]; };
-    if (!statement.is_constant && !std::ranges::all_of(statement.instruction->operands(), is_fixed)) {
+    if (!statement.is_constant &&
+        !std::ranges::all_of(statement.instruction->operands(), is_fixed)) {
       return false;
     }
     for (const Value result : statement.instruction->results()) is_fixed_[result] = true;
@@ -78,7 +80,8 @@ class Hoister final : public Rewriter {
     for (const Statement* read : reads_) {
       const std::int64_t window = read->instruction->immediate();
       const Value offset = now(read->instruction->operands(0));
-      if (checked.emplace(window, offset).second) add(v1::OPCODE_CHECK_NEIGHBOURS, {offset}, window);
+      if (checked.emplace(window, offset).second)
+        add(v1::OPCODE_CHECK_NEIGHBOURS, {offset}, window);
     }
     add(v1::OPCODE_EACH_GROUP);
   }

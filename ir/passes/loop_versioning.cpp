@@ -23,7 +23,11 @@ constexpr std::int64_t kMultiplierLimit = 1L << 31;
 class Precheck : Builder {
  public:
   Precheck(const Rewriter& rewriter, const Tree& tree, const Statement& loop, Counting counting)
-      : Builder(rewriter), rewriter_(rewriter), tree_(tree), loop_(loop), counting_(std::move(counting)) {
+      : Builder(rewriter),
+        rewriter_(rewriter),
+        tree_(tree),
+        loop_(loop),
+        counting_(std::move(counting)) {
     for (const std::uint32_t value : loop.instruction->results()) inside_.insert(value);
     for_each_statement(loop.scopes[0], [&](const Statement& statement) {
       for (const std::uint32_t value : statement.instruction->results()) inside_.insert(value);
@@ -34,10 +38,9 @@ class Precheck : Builder {
     const Value start = rewriter_.now(counting_.start);
     const Value end = rewriter_.now(counting_.end);
     const Value one = constant(1);
-    holds_ = test(counting_.includes_end ? v1::OPCODE_LESS_EQUAL : v1::OPCODE_LESS,
-                  {start, end});
-    const Value last = counting_.includes_end
-                           ? end : integer(v1::OPCODE_WRAPPING_SUBTRACT, {end, one});
+    holds_ = test(counting_.includes_end ? v1::OPCODE_LESS_EQUAL : v1::OPCODE_LESS, {start, end});
+    const Value last =
+        counting_.includes_end ? end : integer(v1::OPCODE_WRAPPING_SUBTRACT, {end, one});
     const Value beyond = integer(v1::OPCODE_WRAPPING_ADD, {last, one});
     turns_ = integer(v1::OPCODE_WRAPPING_SUBTRACT, {beyond, start});
     require(test(v1::OPCODE_LESS, {last, beyond}));

@@ -15,9 +15,13 @@
 namespace pararuby::ir {
 
 Pipeline::Pipeline(const v1::Stage& stage, Role role, Lanes lanes, std::vector<Interval> arguments)
-    : stage_(&stage), title_(name_of(stage, role)), lanes_(lanes), arguments_(std::move(arguments)) {
+    : stage_(&stage),
+      title_(name_of(stage, role)),
+      lanes_(lanes),
+      arguments_(std::move(arguments)) {
   int first_origin = 0;
-  for (int i = 0; i < static_cast<int>(role); ++i) first_origin += functions_of(stage)[i]->body_size();
+  for (int i = 0; i < static_cast<int>(role); ++i)
+    first_origin += functions_of(stage)[i]->body_size();
   analyse(build_tree(function_of(stage, role), first_origin));
 }
 

@@ -115,12 +115,14 @@ void Rewriter::copy_plain(const Statement& statement) {
   if (statement.opcode() == v1::OPCODE_CONSTANT) {
     return rename(result, known(instruction.immediate(), type));
   }
-  const std::optional<Value> simpler = simplified(statement.opcode(), type, now(instruction.operands()));
+  const std::optional<Value> simpler =
+      simplified(statement.opcode(), type, now(instruction.operands()));
   if (simpler) return rename(result, *simpler);
   clone(instruction);
 }
 
-std::optional<Value> Rewriter::simplified(v1::Opcode opcode, v1::Type type, const Values& operands) {
+std::optional<Value> Rewriter::simplified(v1::Opcode opcode, v1::Type type,
+                                          const Values& operands) {
   if (operands.empty()) return std::nullopt;
   const auto a = constant_of(operands.front());
   const auto b = constant_of(operands.back());

@@ -16,8 +16,9 @@ using Rewritten = std::optional<v1::Function>;
 // overrides `rewrite` for those that it changes. On the way it folds constants, takes the branches
 // that they decide, and drops each BLOCK that is only left at its end.
 //
-// Every value gets a new number, so a statement can be copied more than once. `now` gives the latest
-// copy of an old value. A function that returns a bool says whether what follows it is reachable.
+// Every value gets a new number, so a statement can be copied more than once. `now` gives the
+// latest copy of an old value. A function that returns a bool says whether what follows it is
+// reachable.
 class Rewriter : public Builder {
  public:
   explicit Rewriter(const Tree& tree);
@@ -84,9 +85,9 @@ class Rewriter : public Builder {
   void link();
 
   v1::Function result_;
-  Values names_;               // by the old value
+  Values names_;                                       // by the old value
   std::unordered_map<Value, std::int64_t> constants_;  // by the new value
-  std::vector<int> breaks_;    // the positions of those whose BLOCK is still open
+  std::vector<int> breaks_;  // the positions of those whose BLOCK is still open
   std::unordered_map<Label, std::pair<int, const v1::Instruction*>> blocks_;  // new and old
 };
 

@@ -242,7 +242,8 @@ Rewritten scalarise_addresses(const Tree& tree) {
   if (strides.of.empty()) return std::nullopt;
   AddressScalariser scalariser(tree, std::move(strides));
   v1::Function function = scalariser.run();
-  const double least = has_opcode(function, v1::OPCODE_ROW) ? kLeastShareSavedInRows : kLeastShareSaved;
+  const double least =
+      has_opcode(function, v1::OPCODE_ROW) ? kLeastShareSavedInRows : kLeastShareSaved;
   return scalariser.saved() > least * likely_cost(tree.body) ? std::move(function) : Rewritten();
 }
 

@@ -37,7 +37,8 @@ class Unroller final : public Rewriter {
     for (Values carried = now(loop.instruction->operands());
          !has_ended && size() < limit && --tries_ > 0 && std::ranges::any_of(carried, is_constant);
          carried = now(body.end->operands())) {
-      for (int i = 0; i < std::ssize(carried); ++i) rename(loop.instruction->results(i), carried[i]);
+      for (int i = 0; i < std::ssize(carried); ++i)
+        rename(loop.instruction->results(i), carried[i]);
       has_ended = !Rewriter::rewrite(body);
     }
     --attempts_;

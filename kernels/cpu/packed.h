@@ -291,10 +291,10 @@ PARARUBY_INLINE void store(Float32* to, Float32s a) {
 
 // Each lane's distance from its group's first index. A short group repeats its `last`.
 PARARUBY_INLINE Integers lanes_from(Integer first, Integer last) {
-  static constexpr Lane kNumbers[64]{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                                     16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
-                                     32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
-                                     48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63};
+  static constexpr Lane kNumbers[64]{
+      0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+      22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43,
+      44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63};
   const Integers lanes = load(kNumbers) + spread(first);
   return select(less(lanes, spread(last)), lanes, spread(last));
 }

@@ -23,7 +23,7 @@ constexpr int kMostLeafColumns = 64;
 constexpr int kMostUnrolledCost = 1024;
 
 // Loops that constants end are written out, if a function grows by no more than this.
-constexpr int kMostUnrolledInstructions = 800;
+constexpr int kMostUnrolledInstructions = 512;
 
 // A reducing block gives each of its warps this many tiles, if they are unrolled.
 constexpr int kTilesPerWarp = 4;

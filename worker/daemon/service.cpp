@@ -204,7 +204,8 @@ class Service final : public v1::Worker::Service {
     return serve(*context, [&] {
       const Call call(sessions_, *context, request->client());
       const SealedStage stage = decode_stage(request->stage());
-      reply->set_source(call.session().worker().explain(stage, request->device(), request->as_ir(), call.caller()));
+      reply->set_source(call.session().worker().explain(stage, request->device(), request->as_ir(),
+                                                        call.caller()));
     });
   }
 

@@ -25,11 +25,12 @@ class Dialect {
   virtual ~Dialect() = default;
 
   // Expressions.
-  // Of any source but a constant, a parameter or a table's length. IN_BAND is one bool for the whole
-  // group.
+  // Of any source but a constant, a parameter or a table's length. IN_BAND is one bool for the
+  // whole group.
   [[nodiscard]] virtual std::string source(const v1::Instruction& instruction) const = 0;
   // A cheaper form of a NEIGHBOUR, for where an IN_BAND is true and all lanes have one offset: the
-  // entries as they are in memory, and unless it is proven, one condition for the group to fault on.
+  // entries as they are in memory, and unless it is proven, one condition for the group to fault
+  // on.
   [[nodiscard]] virtual Lowered interior_neighbour(int window, const std::string& offset,
                                                    bool is_proven) const = 0;
   [[nodiscard]] virtual std::string scratch_array(int number) const = 0;  // a pointer to words

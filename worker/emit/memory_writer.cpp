@@ -25,8 +25,8 @@ Operand MemoryWriter::checked_index(const ir::Statement& statement, const Operan
   const Lowered lowered = lower_index(index, length);
   const bool varying = index.varying || length.varying;
   // A negative index is rare, so on a CPU it shares a branch with the faults.
-  const bool wraps_aside = dialect_.predicts_branches() && index.range.low < 0 && length.range.low >= 0 &&
-                           !lowered.fault.empty() && !statement.is_steady;
+  const bool wraps_aside = dialect_.predicts_branches() && index.range.low < 0 &&
+                           length.range.low >= 0 && !lowered.fault.empty() && !statement.is_steady;
   if (!wraps_aside) {
     values_.fault_if(statement, lowered.fault, varying, values_.first_lane(index));
     return {lowered.value, v1::TYPE_INTEGER, varying, {}};
@@ -58,7 +58,8 @@ void MemoryWriter::declare_row(const ir::Statement& load) {
   const int size = code_.shape().size();
   const int capacity = load.row->column ? kRowWords / (tree_.rows * size) : 1;
   code_.line("Row<", capacity, "> row", load.row->number, ";");
-  code_.line("Integers row_words", load.row->number, "[", (capacity + 1) * code_.shape().parts, "];");
+  code_.line("Integers row_words", load.row->number, "[", (capacity + 1) * code_.shape().parts,
+             "];");
 }
 
 // It gathers for idle lanes too, since they may be active when the column is next wanted.
@@ -87,7 +88,8 @@ void MemoryWriter::write_row_load(const ir::Statement& statement, const Operand&
 Operand MemoryWriter::place_in_window(const ir::Statement& statement, const Operand& entry) {
   const Operand first{
       text("window_first", statement.instruction->immediate()), v1::TYPE_INTEGER, false, {}};
-  return intermediate(text("place", statement.position), v1::OPCODE_WRAPPING_SUBTRACT, entry, first);
+  return intermediate(text("place", statement.position), v1::OPCODE_WRAPPING_SUBTRACT, entry,
+                      first);
 }
 
 void MemoryWriter::write_window_load(const ir::Statement& statement, const Operand& entry) {
@@ -127,7 +129,9 @@ void MemoryWriter::write_strided_load(const ir::Statement& statement) {
     code_.line(column, "_forerunner.follow<", code_.shape().size(), ">(", column, " + ", first.text,
                ");");
   }
-  values_.define(statement, spell_from_entry(is_window ? stage_.windows(number) : stage_.tables(number), entries));
+  values_.define(
+      statement,
+      spell_from_entry(is_window ? stage_.windows(number) : stage_.tables(number), entries));
 }
 
 void MemoryWriter::write_neighbours_check(const ir::Statement& statement) {

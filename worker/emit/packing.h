@@ -10,8 +10,8 @@
 // same emitter writes it, in terms of kernels/cpu/packed.h.
 namespace pararuby::emit {
 
-// The narrowest lane, of at least so many bits, that an analysed function fits: 8, 16, 32 or 64 bits.
-// Those of 8 bits, unlike the others, have no sign.
+// The narrowest lane, of at least so many bits, that an analysed function fits: 8, 16, 32 or 64
+// bits. Those of 8 bits, unlike the others, have no sign.
 int narrowest_lane(const ir::Tree& tree, int least_bits);
 
 // Whether it has a varying float64 that is not just a widened float32. Those take two vectors.

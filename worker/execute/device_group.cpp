@@ -135,8 +135,7 @@ void DeviceGroup::share(const Team& team, IndexRange indices, const Work& work) 
 void DeviceGroup::in_parallel(const std::vector<std::size_t>& members,
                               const std::function<void(std::size_t)>& drive) {
   job_.attempt([&] {
-    device_threads_.run(members.size(),
-                        [&](std::size_t i) { job_.attempt([&] { drive(members[i]); }); });
+    rounds_.run(members.size(), [&](std::size_t i) { job_.attempt([&] { drive(members[i]); }); });
   });
 }
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "support/parallel.h"
 #include "support/split/splitter.h"
 #include "worker/execute/assignment.h"
-#include "worker/execute/device_threads.h"
 
 namespace pararuby::execute {
 
@@ -84,7 +84,7 @@ class DeviceGroup {
   v1::TaskResult& report_;
   mutable std::mutex mutex_;
   std::vector<Failure> failures_;
-  DeviceThreads device_threads_;
+  ParallelRounds rounds_;
 };
 
 }  // namespace pararuby::execute

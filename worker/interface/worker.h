@@ -88,8 +88,8 @@ class Worker {
   // Runs a user's own CUDA kernel. Its faults, and cancelling it, cost the worker nothing.
   virtual v1::RawResult run_raw(const v1::RawTask& task, const CallContext& caller) = 0;
 
-  // The source that the worker generates for a stage, or the IR after each pass. It is a GPU's if that
-  // is the device, and otherwise a CPU's.
+  // The source that the worker generates for a stage, or the IR after each pass. It is a GPU's if
+  // that is the device, and otherwise a CPU's.
   virtual std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
                               const CallContext& caller) = 0;
 

@@ -56,7 +56,8 @@ VALUE passes(VALUE /*self*/) {
 VALUE disable_passes(VALUE /*self*/, VALUE numbers) {
   return guard([&] {
     std::vector<v1::Pass> chosen;
-    for (const std::int64_t number : integers_from_ruby(numbers)) chosen.push_back(static_cast<v1::Pass>(number));
+    for (const std::int64_t number : integers_from_ruby(numbers))
+      chosen.push_back(static_cast<v1::Pass>(number));
     graph::disable_passes(std::move(chosen));
     return Qnil;
   });

@@ -4,12 +4,12 @@
 #include <atomic>
 #include <vector>
 
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/evacuation.h"
 #include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/transfer.h"
 #include "ext/pararuby/cluster/worker_set.h"
+#include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {

@@ -4,10 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/stages.h"
 #include "ext/pararuby/cluster/transfer.h"
+#include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {

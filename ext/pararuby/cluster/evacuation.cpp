@@ -6,9 +6,9 @@
 
 #include "ext/pararuby/cluster/checkpoint.h"
 #include "ext/pararuby/cluster/context/feedback.h"
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/local_worker.h"
 #include "ext/pararuby/cluster/recovery.h"
+#include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {

@@ -72,7 +72,8 @@ bool merge_nodes(Undertaking& undertaking, IndexRange last) {
         .run();
   }
   const Members members = job.context.worker_set->with_device(job.context.device, job.caller);
-  const Deals deals = deal_to_holders({{last, 0}}, placement_of(undertaking.pass, last, members));
+  const Deals deals =
+      split::deal_to_holders({{last, 0}}, placement_of(undertaking.pass, last, members));
   return Round(undertaking, {members, deals}, Aim::kMerging).run();
 }
 

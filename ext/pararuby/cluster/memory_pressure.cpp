@@ -34,7 +34,7 @@ Partitioner MemoryPressure::plan(const Pass& pass, IndexRange elements, const Jo
     rooms.push_back(trust * static_cast<double>(memory.memory_limit() - memory.memory_used()));
   }
   if (members.empty()) std::rethrow_exception(last_);
-  if (pass.cuts.empty()) return {members, deal_by_weight(elements, rooms)};
+  if (pass.cuts.empty()) return {members, split::deal_by_weight(elements, rooms)};
   // What lies between two cuts cannot be shared, so the roomiest takes it, one at a time.
   const auto cut = std::upper_bound(pass.cuts.begin(), pass.cuts.end(), elements.begin);
   if (cut != pass.cuts.end()) elements.end = std::min(elements.end, *cut);

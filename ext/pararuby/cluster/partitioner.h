@@ -10,9 +10,8 @@
 
 namespace pararuby::cluster {
 
-// Which worker does which elements of a range. A long pass that is worth moving goes by the
-// Splitter. A short one cannot afford the Splitter's many round trips, nor an iteration its many
-// chunks, so those are dealt out in advance to where the data is. It has no lock.
+// Which worker does which elements of a range, as support/split/partition.h decides. It has no
+// lock.
 class Partitioner {
  public:
   static Partitioner plan(const Pass& pass, IndexRange elements, const Job& job);
@@ -38,10 +37,6 @@ class Partitioner {
   void remember_speeds() const;
 
  private:
-  friend class Planner;
-
-  Partitioner(Members members, split::Splitter splitter);
-
   Members members_;
   std::vector<std::vector<IndexRange>> dealt_;  // for each member, the last first
   std::optional<split::Splitter> splitter_;

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <unordered_map>
-
-#include "support/split/splitter.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -59,27 +56,6 @@ Placement placement_of(const Guide& guide, IndexRange elements, const Members& m
   return placement;
 }
 
-// Who gets the front of a deal, and how much of it.
-Deal first_holder(Deal deal, const Placement& placement) {
-  const std::int64_t index = deal.elements.begin;
-  if (const IndexRange own = placement[deal.member].first(index); !own.empty()) {
-    deal.elements.end = std::min(deal.elements.end, own.begin <= index ? own.end : own.begin);
-    if (own.begin <= index) return deal;
-  }
-  Deal held{{index, index}};
-  std::int64_t unheld_end = deal.elements.end;
-  for (std::size_t member = 0; member < placement.size(); ++member) {
-    const IndexRange other = placement[member].first(index);
-    if (other.empty()) continue;
-    if (other.begin > index) {
-      unheld_end = std::min(unheld_end, other.begin);
-    } else if (other.end > held.elements.end) {
-      held = {{index, std::min(other.end, deal.elements.end)}, member};
-    }
-  }
-  return held.elements.empty() ? Deal{{index, unheld_end}, deal.member} : held;
-}
-
 }  // namespace
 
 Placement placement_of(const Pass& pass, IndexRange elements, const Members& members) {
@@ -101,76 +77,6 @@ double bytes_per_element(const Pass& pass) {
              std::abs(static_cast<double>(window.step) / static_cast<double>(window.period));
   }
   return bytes;
-}
-
-void append(Deals& deals, Deal deal) {
-  if (deal.elements.empty()) return;
-  if (!deals.empty() && deals.back().member == deal.member) {
-    deals.back().elements.end = deal.elements.end;
-  } else {
-    deals.push_back(deal);
-  }
-}
-
-Deals deal_by_weight(IndexRange elements, std::span<const double> weights) {
-  constexpr std::int64_t kGrain = split::Splitter::kFinestGrain;
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  Deals deals;
-  double so_far = 0;
-  std::int64_t begin = elements.begin;
-  for (std::size_t member = 0; member < weights.size(); ++member) {
-    so_far += weights[member];
-    std::int64_t end = elements.end;
-    if (so_far < total) {
-      const double count = static_cast<double>(elements.size()) * (so_far / total);
-      end = std::clamp((elements.begin + static_cast<std::int64_t>(count)) / kGrain * kGrain, begin,
-                       end);
-    }
-    append(deals, {{std::exchange(begin, end), end}, member});
-  }
-  return deals;
-}
-
-Deals deal_to_holders(const Deals& preferred, const Placement& placement) {
-  Deals deals;
-  for (Deal rest : preferred) {
-    while (!rest.elements.empty()) {
-      const Deal deal = first_holder(rest, placement);
-      append(deals, deal);
-      rest.elements.begin = deal.elements.end;
-    }
-  }
-  return deals;
-}
-
-Deals deal_at_cuts(const Deals& preferred, std::span<const std::int64_t> cuts) {
-  const std::int64_t last = preferred.back().elements.end;
-  Deals deals;
-  auto deal = preferred.begin();
-  for (std::int64_t begin = deal->elements.begin; begin < last;) {
-    const auto cut = std::upper_bound(cuts.begin(), cuts.end(), begin);
-    const std::int64_t end = cut == cuts.end() ? last : std::min(*cut, last);
-    while (deal->elements.end <= begin + (end - begin) / 2) ++deal;
-    append(deals, {{std::exchange(begin, end), end}, deal->member});
-  }
-  return deals;
-}
-
-Deals deal_unevenly(IndexRange elements, std::size_t pieces, std::size_t members,
-                    std::uint64_t first) {
-  Deals deals;
-  for (; !elements.empty(); --pieces) {
-    const std::uint64_t number = first + deals.size();
-    const std::uint64_t scattered = (number + 1) * 0x9e3779b97f4a7c15;  // steps by the golden ratio
-    // Each later piece is left an element, as far as they go.
-    const std::int64_t longest =
-        std::max<std::int64_t>(elements.size() - static_cast<std::int64_t>(pieces - 1), 1);
-    const std::int64_t end =
-        pieces == 1 ? elements.end
-                    : elements.begin + 1 + static_cast<std::int64_t>((scattered >> 8) % longest);
-    deals.push_back({{std::exchange(elements.begin, end), end}, number % members});
-  }
-  return deals;
 }
 
 }  // namespace pararuby::cluster

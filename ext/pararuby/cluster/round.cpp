@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "ext/pararuby/cluster/context/feedback.h"
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
+#include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {

@@ -14,8 +14,8 @@ class PassWriter {
   explicit PassWriter(const Columns& columns) {
     pass_.array_size = columns.front()->size();
     for (const auto& column : columns) {
-      inputs_.push_back(
-          code_.compute(v1::OPCODE_INPUT, traits_of(column->dtype()).type, {}, stage_.inputs_size()));
+      inputs_.push_back(code_.compute(v1::OPCODE_INPUT, traits_of(column->dtype()).type, {},
+                                      stage_.inputs_size()));
       stage_.add_inputs(column->dtype());
       pass_.inputs.push_back({column});
     }
@@ -34,7 +34,8 @@ class PassWriter {
   Pass returning(const ir::Values& results) {
     v1::Function& function = *stage_.mutable_element();
     code_.add(v1::OPCODE_RETURN, results);
-    for (const ir::Value result : results) function.add_results(function.values(static_cast<int>(result)));
+    for (const ir::Value result : results)
+      function.add_results(function.values(static_cast<int>(result)));
     pass_.stage = std::make_shared<const SealedStage>(std::move(stage_));
     return std::move(pass_);
   }

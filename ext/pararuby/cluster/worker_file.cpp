@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/evacuation.h"
 #include "ext/pararuby/cluster/recovery.h"
 #include "ext/pararuby/cluster/transfer.h"
 #include "ext/pararuby/cluster/worker_set.h"
 #include "proto/dtypes.h"
 #include "support/npy/descriptor.h"
+#include "support/parallel.h"
 #include "worker/interface/worker_files.h"
 
 namespace pararuby::cluster {

@@ -6,9 +6,9 @@
 #include <thread>
 #include <utility>
 
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
 #include "ext/pararuby/cluster/local_worker.h"
+#include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {

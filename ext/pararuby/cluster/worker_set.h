@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "ext/pararuby/cluster/chunk_list.h"
-#include "ext/pararuby/cluster/context/speed_model.h"
 #include "support/fork_safe_mutex.h"
 #include "support/split/speed_memory.h"
 #include "worker/interface/worker.h"
@@ -35,7 +34,6 @@ class Member {
 
   const std::shared_ptr<Worker> worker;
   split::SpeedMemory speeds;
-  SpeedModel speed_model;
   // Its share of a new array, for each thread. It seldom changes, so that arrays line up.
   std::atomic<double> weight = 1;
 

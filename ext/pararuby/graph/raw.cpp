@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "ext/pararuby/cluster/context/parallel.h"
 #include "ext/pararuby/cluster/context/recorder.h"
 #include "ext/pararuby/cluster/evacuation.h"
 #include "ext/pararuby/cluster/placement.h"
@@ -12,6 +11,7 @@
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "proto/dtypes.h"
+#include "support/parallel.h"
 
 namespace pararuby::graph {
 namespace {
@@ -112,9 +112,9 @@ RawOutcome tabulate(const v1::RawTask& task, const RawCall& call, const cluster:
   std::vector<double> weights;
   for (const auto& member : members) weights.push_back(count_gpus(*member, job));
   const cluster::Deals deals =
-      whole.empty() ? cluster::Deals{{whole, 0}} : cluster::deal_by_weight(whole, weights);
+      whole.empty() ? cluster::Deals{{whole, 0}} : split::deal_by_weight(whole, weights);
   std::vector<Part> parts(deals.size());
-  cluster::in_parallel(deals.size(), [&](std::size_t i) {
+  in_parallel(deals.size(), [&](std::size_t i) {
     v1::RawTask own = task;
     own.mutable_tabulate()->set_begin(deals[i].elements.begin);
     own.mutable_tabulate()->set_end(deals[i].elements.end);

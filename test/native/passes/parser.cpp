@@ -17,7 +17,8 @@ template <class Enum>
 Enum named(const std::string& word) {
   const auto& all = *google::protobuf::GetEnumDescriptor<Enum>();
   for (int i = 0; i < all.value_count(); ++i) {
-    if (ir::word_for(all.value(i)->name()) == word) return static_cast<Enum>(all.value(i)->number());
+    if (ir::word_for(all.value(i)->name()) == word)
+      return static_cast<Enum>(all.value(i)->number());
   }
   throw std::invalid_argument("there is no " + all.name() + " " + word);
 }

@@ -24,10 +24,12 @@ namespace {
 template <class Pass, class... Options>
 std::string after(const char* text, const Pass& pass, const Options&... options) {
   const v1::Stage stage = parse(text);
-  ir::Pipeline function(stage, stage.has_fold() ? Role::kCombine : Role::kElement, ir::Lanes::kMany);
+  ir::Pipeline function(stage, stage.has_fold() ? Role::kCombine : Role::kElement,
+                        ir::Lanes::kMany);
   if (!function.run(v1::PASS_UNSPECIFIED, pass, options...)) return "unchanged";
   function.run(v1::PASS_DCE, ir::eliminate_dead_code);
-  return "\n" + std::regex_replace(ir::print(*function.tree().function), std::regex(" *(takes|gives).*\n"), "");
+  return "\n" + std::regex_replace(ir::print(*function.tree().function),
+                                   std::regex(" *(takes|gives).*\n"), "");
 }
 
 // The sum of table[k] * x for k below a limit.
@@ -41,7 +43,8 @@ element
   v0: float64 = input #0
   v1: integer = constant #0
   v2: integer = constant #1
-  v3: integer = )" + limit + R"(
+  v3: integer = )" +
+         limit + R"(
   v4: float64 = block
     v5: integer, v6: float64 = loop v1 v0
       v7: bool = less v5 v3
@@ -74,7 +77,9 @@ TEST(Dce, KeepsWhatMayFaultAndDropsChecksThatCannot) {
     v4: integer = constant #0
     v5: bool = less v0 v4
     check #3 v5
-    return v0)", ir::eliminate_dead_code), R"(
+    return v0)",
+                  ir::eliminate_dead_code),
+            R"(
   v0: integer = input #0
   v1: integer = input #1
   v2: integer = multiply v1 v1
@@ -95,7 +100,9 @@ TEST(Cse, ReusesOnlyWhatIsInScope) {
     v3: integer = load #0 v0
     v4: integer = input #0
     v5: integer = load #0 v4
-    return v3 v5)", ir::eliminate_common_subexpressions), R"(
+    return v3 v5)",
+                  ir::eliminate_common_subexpressions),
+            R"(
   v0: integer = input #0
   v1: bool = input #1
   if v1
@@ -212,7 +219,9 @@ TEST(AssumeSmall, BoundsTheScalarsThatMeetVectors) {
     v0: integer = input #0
     v1: integer = parameter #0
     v2: integer = multiply v0 v1
-    return v2)", ir::assume_small, ir::Interval{-9, 9}), R"(
+    return v2)",
+                  ir::assume_small, ir::Interval{-9, 9}),
+            R"(
   v0: integer = input #0
   v1: integer = parameter #0
   v2: integer = constant #-9
@@ -258,7 +267,9 @@ TEST(ScalariseAddresses, LoadsARowAsAVectorAndAColumnAsAScalar) {
     v5: float64 = load #0 v2
     v6: float64 = load #0 v4
     v7: float64 = multiply v5 v6
-    return v7)", ir::scalarise_addresses), R"(
+    return v7)",
+                  ir::scalarise_addresses),
+            R"(
   v0: integer = last_lane
   v1: integer = constant #1
   v2: integer = first_index
@@ -285,7 +296,9 @@ TEST(Regrouping, LetsALoopLeaveTheFunction) {
         end
       end
     end
-    return v0)", ir::allow_regrouping), R"(
+    return v0)",
+                  ir::allow_regrouping),
+            R"(
   v0: bool = constant #1
   v1: bool = constant #1
   v2: bool, v3: bool = block
@@ -329,7 +342,9 @@ TEST(IfConversion, SelectsBetweenBothArms) {
         break #0 v1
       end
     end
-    return v3)", ir::convert_branches), R"(
+    return v3)",
+                  ir::convert_branches),
+            R"(
   v0: integer = argument #0
   v1: integer = argument #1
   v2: bool = less v0 v1

@@ -67,7 +67,8 @@ TEST(ControlFlow, RandomStagesAgreeWithTheInterpreter) {
     for (int pass = 1; seed % 5 == 4 && pass <= Pass_MAX; ++pass) {
       if ((seed / 5 * 0x9e37 >> pass) % 2 == 1) stage.add_disabled_passes(static_cast<Pass>(pass));
     }
-    const std::string source = client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {});
+    const std::string source =
+        client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {});
     if (mentions(source, "PARARUBY_USE_PACKED_LANES")) ++packed;
     std::mt19937_64 random(seed);
     for (int round = 0; round < 8; ++round) {

@@ -60,9 +60,10 @@ TEST(VerifyStage, RefusesWhatOnlyAPassMayWrite) {
     EXPECT_TRUE(mentions(refusal_of([&](Builder& b) { b.add(static_cast<Opcode>(number)); }),
                          "only for the worker's own use"));
   }
-  EXPECT_TRUE(mentions(
-      refusal_of([](Builder& b) { b.add(OPCODE_SCRATCH_STORE, {b.index(), 0}).set_proven(true); }),
-      "only for the worker's own use"));
+  EXPECT_TRUE(mentions(refusal_of([](Builder& b) {
+                         b.add(OPCODE_SCRATCH_STORE, {b.index(), 0}).set_proven(true);
+                       }),
+                       "only for the worker's own use"));
 }
 
 TEST(VerifyStage, RefusesValuesOutOfScope) {
@@ -164,8 +165,9 @@ TEST(VerifyStage, WhatItAcceptsOfDamagedStagesCanBeGenerated) {
     if (seed % 4 == 2) damaged.Swap(&body[position()]);
     if (seed % 4 == 3) body.DeleteSubrange(position(), 1);
     try {
-      EXPECT_TRUE(mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {}),
-                           "Status run("));
+      EXPECT_TRUE(
+          mentions(client.worker().explain(SealedStage(stage), v1::DEVICE_KIND_CPU, false, {}),
+                   "Status run("));
       ++accepted;
     } catch (const Error& error) {
       EXPECT_EQ(error.kind(), ErrorKind::kInvalidRequest) << error.what();

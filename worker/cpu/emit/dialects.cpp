@@ -57,7 +57,8 @@ emit::Lowered GroupDialect::interior_neighbour(int window, const std::string& of
   if (is_proven) return {text("load(", neighbours_of_first(window, offset), " + done + @)")};
   const std::string place = text("(first - window_first", window, " + ", offset, " + done)");
   return {text("load_part<@>(window", window, " + ", place, ")"),
-          text("!less_unsigned(", place, ", group_starts(window_length", window, ", ", group_size_, "))")};
+          text("!less_unsigned(", place, ", group_starts(window_length", window, ", ", group_size_,
+               "))")};
 }
 
 std::string GroupDialect::scratch_array(int number) const {

@@ -55,8 +55,8 @@ class BatchDialect final : public GroupDialect {
   }
 
   [[nodiscard]] std::string fault(int position, const std::string& detail) const override {
-    return text("{ if (batch.give_up()) goto new_batch; ",
-                GroupDialect::fault(position, detail), " }");
+    return text("{ if (batch.give_up()) goto new_batch; ", GroupDialect::fault(position, detail),
+                " }");
   }
 
  private:
@@ -107,7 +107,8 @@ void ProgramWriter::write_packed() {
   const emit::GroupShape shape = lowered_.general.schedule.shape;
   for (int i = 0; i < columns(); ++i) {
     is_stored_[i] = fits_output(i, shape.lane_bits);
-    if (!is_stored_[i]) code_.line(lane_type(i, shape.lane_bits), " narrow", i, "[", shape.size(), "];");
+    if (!is_stored_[i])
+      code_.line(lane_type(i, shape.lane_bits), " narrow", i, "[", shape.size(), "];");
   }
   write_in_shape(shape, [&] {
     GroupDialect dialect(stage_, Role::kElement, group_size());
@@ -116,7 +117,8 @@ void ProgramWriter::write_packed() {
     declare_results(Role::kElement, false);
     emit::emit_function(tree, stage_, "element", dialect, code_);
     for (int i = 0; i < columns(); ++i) {
-      write_store(is_stored_[i] ? text("output", i, " + done") : text("narrow", i), entries_of(Role::kElement, i),
+      write_store(is_stored_[i] ? text("output", i, " + done") : text("narrow", i),
+                  entries_of(Role::kElement, i),
                   is_stored_[i] && output_bytes(i) * 8 == shape.lane_bits);
     }
     code_.close();
@@ -154,7 +156,8 @@ void ProgramWriter::write_batch() {
   code_.open("while (batch.next_group())");
   code_.line("const Integers lane_offsets# = batch.offsets(@, load(call.lane_offsets + @));");
   code_.line("Mask aside#;");
-  emit::emit_function(lowered_.general.passes.tree(), stage_, "element", BatchDialect(stage_, code_), code_);
+  emit::emit_function(lowered_.general.passes.tree(), stage_, "element",
+                      BatchDialect(stage_, code_), code_);
   code_.line("if (!", code_.any("aside#"), ") continue;");
   code_.line("if (batch.has_given_up()) goto new_batch;");
   code_.line("batch.set_aside(lane_offsets#, aside#);");
@@ -167,19 +170,21 @@ void ProgramWriter::write_batch() {
 
 void ProgramWriter::write_result_from(int column, const std::string& value) {
   const v1::Type type = stage_.element().results(column);
-  code_.line("result", column, "# = ",
-             gives_words(stage_, Role::kElement) ? spell_to_word(type, value) : value, ";");
+  code_.line("result", column,
+             "# = ", gives_words(stage_, Role::kElement) ? spell_to_word(type, value) : value, ";");
 }
 
 void ProgramWriter::write_result_from_words(int column, const std::string& words) {
   const std::string word = text("load(", words, " + @)");
   const bool as_word = gives_words(stage_, Role::kElement);
-  code_.line("result", column, "# = ",
-             as_word ? word : emit::spell_from_word(stage_.element().results(column), word), ";");
+  code_.line("result", column,
+             "# = ", as_word ? word : emit::spell_from_word(stage_.element().results(column), word),
+             ";");
 }
 
 // From entries of its lane_type, in the sink's own lanes.
-std::string ProgramWriter::load_result(int column, const std::string& entries, int lane_bits) const {
+std::string ProgramWriter::load_result(int column, const std::string& entries,
+                                       int lane_bits) const {
   const v1::Type type = stage_.element().results(column);
   const std::string value = text("load(", entries, " + @)");
   if (type == v1::TYPE_BOOL) return text("nonzero(", value, ")");

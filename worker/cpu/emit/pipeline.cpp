@@ -46,7 +46,9 @@ void version_loops(Pipeline& function, const LaneBits& lane_bits) {
 
 std::optional<Pipeline> speculate(const v1::Stage& stage, const Pipeline& element, int lanes) {
   if (stage.element().results_size() > kMostColumnsAhead) return std::nullopt;
-  const auto lane_bits = [&](const Pipeline& of) { return lane_bits_in_run(stage, of.tree(), lanes); };
+  const auto lane_bits = [&](const Pipeline& of) {
+    return lane_bits_in_run(stage, of.tree(), lanes);
+  };
   Pipeline fast = element.fork("fast");
 
   const bool is_interior = fast.run(v1::PASS_ASSUME_INTERIOR, ir::assume_interior);
@@ -54,21 +56,22 @@ std::optional<Pipeline> speculate(const v1::Stage& stage, const Pipeline& elemen
     fast.run(v1::PASS_UNROLLING, ir::unroll_loops, kMostUnrolledInInterior);
     fast.clean_up();
   }
-  // Captured weights and thresholds could be anything, but seldom are. This takes the loosest bounds
-  // on them that give narrow lanes.
+  // Captured weights and thresholds could be anything, but seldom are. This takes the loosest
+  // bounds on them that give narrow lanes.
   const auto assume_small = [&](std::int64_t bound) {
     return attempt(fast, [&](Pipeline& trial) {
       return trial.run(v1::PASS_ASSUME_SMALL, ir::assume_small, ir::Interval{-bound, bound}) &&
              lane_bits(trial) < 64;
     });
   };
-  // A function that fits narrow lanes has no gather to save. Strides may also show that a loop is not
-  // uneven after all.
-  const bool is_strided = lane_bits(fast) == 64 && attempt(fast, [](Pipeline& trial) {
-    if (!trial.run(v1::PASS_SCALARISE_ADDRESSES, ir::scalarise_addresses)) return false;
-    trial.clean_up();
-    return !ir::walks_own_runs(trial.tree()) && !ir::should_set_aside(trial.tree());
-  });
+  // A function that fits narrow lanes has no gather to save. Strides may also show that a loop is
+  // not uneven after all.
+  const bool is_strided =
+      lane_bits(fast) == 64 && attempt(fast, [](Pipeline& trial) {
+        if (!trial.run(v1::PASS_SCALARISE_ADDRESSES, ir::scalarise_addresses)) return false;
+        trial.clean_up();
+        return !ir::walks_own_runs(trial.tree()) && !ir::should_set_aside(trial.tree());
+      });
   if (!is_interior && !is_strided) return std::nullopt;
   if (is_interior && lane_bits(fast) == 64) {
     std::ranges::any_of(std::array{1L << 30, 1L << 22, 1L << 18, 1L << 15}, assume_small);
@@ -87,7 +90,8 @@ Version generalise(const v1::Stage& stage, Pipeline element, emit::GroupShape sh
     return {std::move(single), {{}, Divergence::kLaneByLane}};
   }
   if (may_part && stage.element().results_size() <= kMostColumnsInBatch &&
-      ir::should_set_aside(element.tree()) && element.run(v1::PASS_REGROUPING, ir::allow_regrouping)) {
+      ir::should_set_aside(element.tree()) &&
+      element.run(v1::PASS_REGROUPING, ir::allow_regrouping)) {
     return {std::move(element), {shape, Divergence::kRegrouping}};
   }
   version_loops(element, [&](const Pipeline& of) {
@@ -123,16 +127,17 @@ LoweredStage lower(const v1::Stage& stage, int lanes) {
   const std::optional<Pipeline> fast = speculate(stage, element, lanes);
 
   const int bits = fast || is_stencil(stage) ? 64 : lane_bits_in_general(stage, element.tree());
-  const GroupLayout layout = choose_layout(stage, {&element.tree(), &combine.tree(), &finish.tree()},
-                                           lanes, bits, fast.has_value());
+  const GroupLayout layout = choose_layout(
+      stage, {&element.tree(), &combine.tree(), &finish.tree()}, lanes, bits, fast.has_value());
   const emit::GroupShape shape{lanes * 64 / bits, layout.group.parts * bits / 64, bits};
-  LoweredStage lowered{.general = fast ? Version{element, {shape}} : generalise(stage, element, shape),
-                       .fast = std::nullopt,
-                       .leaves = ir::ranges_of_results(element.tree()),
-                       .combine = combine,
-                       .finish = finish,
-                       .fast_step = std::nullopt,
-                       .layout = layout};
+  LoweredStage lowered{
+      .general = fast ? Version{element, {shape}} : generalise(stage, element, shape),
+      .fast = std::nullopt,
+      .leaves = ir::ranges_of_results(element.tree()),
+      .combine = combine,
+      .finish = finish,
+      .fast_step = std::nullopt,
+      .layout = layout};
   lowered.layout.has_batches = lowered.general.schedule.divergence == Divergence::kRegrouping;
   if (fast) lowered.fast = {*fast, schedule_run(stage, fast->tree(), layout.group)};
   if (Pipeline step = combine.fork("fast");

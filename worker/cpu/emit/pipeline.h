@@ -20,8 +20,8 @@ struct LoweredStage {
   [[nodiscard]] std::string listing() const;
 
   Version general;  // of `element`, for any group
-  // A speculative version of `element`, for runs of groups in one row or in a stencil's interior. It
-  // goes ahead of the sink. Where it faults it gives up, and the general version takes over.
+  // A speculative version of `element`, for runs of groups in one row or in a stencil's interior.
+  // It goes ahead of the sink. Where it faults it gives up, and the general version takes over.
   std::optional<Version> fast;
   std::vector<ir::Interval> leaves;  // the ranges of the results of `element`
   ir::Pipeline combine;              // or a fold's step, which has one lane

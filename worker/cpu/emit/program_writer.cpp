@@ -115,7 +115,8 @@ void ProgramWriter::write_in_shape(emit::GroupShape shape, const std::function<v
 void ProgramWriter::declare_results(Role role, bool may_be_words) {
   const v1::Function& function = function_of(stage_, role);
   for (int i = 0; i < function.results_size(); ++i) {
-    const v1::Type type = may_be_words && gives_words(stage_, role) ? v1::TYPE_INTEGER : function.results(i);
+    const v1::Type type =
+        may_be_words && gives_words(stage_, role) ? v1::TYPE_INTEGER : function.results(i);
     code_.line(emit::spell_type(type, true), " result", i, "#;");
   }
 }

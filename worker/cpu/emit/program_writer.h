@@ -39,8 +39,7 @@ class ProgramWriter {
   // `combine` or `finish`. Each copy in a function needs a name of its own.
   void write_body(Role role, const std::string& name);
   // A function for a single value, not in lanes.
-  void write_scalar(const ir::Tree& tree, const std::string& name,
-                    const GroupDialect& dialect);
+  void write_scalar(const ir::Tree& tree, const std::string& name, const GroupDialect& dialect);
   // `combine` for a group's first parts, and only for nodes up to this level. Those often need no
   // checks, since the leaves' ranges are known.
   void write_bounded_combine(int level, int parts, const std::string& name);
@@ -64,8 +63,7 @@ class ProgramWriter {
   void write_output_pointers(emit::CodeWriter& code) const;
   void write_windows();
   void write_fetches();
-  void write_store(const std::string& to, const std::string& entries,
-                   bool is_whole_vector);
+  void write_store(const std::string& to, const std::string& entries, bool is_whole_vector);
   [[nodiscard]] int output_bytes(int output) const;
   // While `write` runs, the code has a group of this shape.
   void write_in_shape(emit::GroupShape shape, const std::function<void()>& write);
@@ -78,7 +76,8 @@ class ProgramWriter {
   void write_batch();
   void write_result_from(int column, const std::string& value);
   void write_result_from_words(int column, const std::string& words);
-  [[nodiscard]] std::string load_result(int column, const std::string& entries, int lane_bits) const;
+  [[nodiscard]] std::string load_result(int column, const std::string& entries,
+                                        int lane_bits) const;
   [[nodiscard]] std::string_view lane_type(int column, int lane_bits) const;
   // Whether lanes of so many bits can be stored straight to that output.
   [[nodiscard]] bool fits_output(int column, int lane_bits) const;

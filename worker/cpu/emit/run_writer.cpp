@@ -7,7 +7,9 @@ namespace pararuby::cpu {
 namespace {
 
 // Otherwise its groups start at whole vectors.
-bool has_rows(const Version& fast) { return has_opcode(*fast.passes.tree().function, v1::OPCODE_ROW); }
+bool has_rows(const Version& fast) {
+  return has_opcode(*fast.passes.tree().function, v1::OPCODE_ROW);
+}
 
 // It leaves any fault for the general version to find.
 class RunDialect final : public GroupDialect {
@@ -80,7 +82,8 @@ void ProgramWriter::write_lookahead(const Version& fast) {
   const auto bands = immediates_of(*fast.passes.tree().function, v1::OPCODE_IN_BAND);
   code_.open("if (lookahead.should_try(done))");
   code_.line("Integer until = count;");
-  for (const std::int64_t band : bands) code_.line("until = band", band, ".inside_until(done, until);");
+  for (const std::int64_t band : bands)
+    code_.line("until = band", band, ".inside_until(done, until);");
   code_.open(bands.empty() ? "" : text("if (until - done >= ", shape.size(), ")"));
   code_.line("Integer next = done, limit = until;");
   for (int i = 0; i < columns(); ++i) {
@@ -102,8 +105,8 @@ void ProgramWriter::write_lookahead(const Version& fast) {
   code_.close();
 }
 
-// Takes `next` to the limit or a little beyond, unless the function gives up. The last group of a run
-// overlaps the one before it.
+// Takes `next` to the limit or a little beyond, unless the function gives up. The last group of a
+// run overlaps the one before it.
 void ProgramWriter::write_runs(const Version& fast, const char* begin) {
   const ir::Tree& tree = fast.passes.tree();
   const int width = code_.shape().size();
@@ -117,20 +120,23 @@ void ProgramWriter::write_runs(const Version& fast, const char* begin) {
   code_.open("while (next < limit)");
   code_.line("Run run{", begin, ", until};");
   for (const std::int64_t length : immediates_of(*tree.function, v1::OPCODE_ROW)) {
-    code_.line("const Integer row_of", length, " = run.cut_to_row(first, next, parameter", length, ");");
+    code_.line("const Integer row_of", length, " = run.cut_to_row(first, next, parameter", length,
+               ");");
   }
   code_.line("const Integer last_start = run.end - ", width, ";");
   code_.line("if (last_start < run.begin) break;");
   code_.line("const Integer stop = run.end < limit ? run.end : limit;");
   for (const std::int64_t i : windows) {
-    code_.line("RunReads window", i, "_reads(run, first - window_first", i, ", window_length", i, ");");
+    code_.line("RunReads window", i, "_reads(run, first - window_first", i, ", window_length", i,
+               ");");
   }
   const auto open_loop = [&] {
     code_.open("for (Integer done; next < stop; next = done + ", width, ")");
     code_.line("done = next < last_start ? next : last_start;");
     write_fetches();
     for (const std::int64_t i : windows) {
-      code_.line("fetch_ahead<", width, ">(", neighbours_of_first(i, text("window", i, "_reads.furthest()")), " + done);");
+      code_.line("fetch_ahead<", width, ">(",
+                 neighbours_of_first(i, text("window", i, "_reads.furthest()")), " + done);");
     }
     declare_results(Role::kElement, false);
   };
@@ -154,7 +160,8 @@ void ProgramWriter::write_stores_from_buffers(const Version& fast) {
     if (!has_buffer(i, fast)) continue;
     code_.open("for (Integer at = done; ", fits_output(i, lane_bits) ? "bypass_cache && " : "",
                "at <= lookahead.last_group(); at += ", group_size(), ")");
-    write_store(text("output", i, " + at"), load_result(i, text("ahead", i, " + at"), lane_bits), output_bytes(i) == 8);
+    write_store(text("output", i, " + at"), load_result(i, text("ahead", i, " + at"), lane_bits),
+                output_bytes(i) == 8);
     code_.close();
   }
   code_.line("done = lookahead.last_group();");

@@ -49,7 +49,8 @@ bool can_run_for_no_lane(const ir::Statement& statement, const Tree& tree) {
           tree.varying[results[0]] || ir::can_run_early(opcode));
 }
 
-// Among many lanes nearly every arm is taken, and asking costs a mispredicted branch when it is not.
+// Among many lanes nearly every arm is taken, and asking costs a mispredicted branch when it is
+// not.
 bool should_run_every_arm(const Tree& tree) {
   constexpr std::int64_t kMostCost = 120;
   bool is_safe = !tree.has_loops;
@@ -78,8 +79,8 @@ int lane_bits_in_run(const v1::Stage& stage, const Tree& element, int lanes) {
   return lane_bits(stage, element, has_rows ? lanes * 64 / kWidestInRows : 8);
 }
 
-GroupLayout choose_layout(const v1::Stage& stage, const std::array<const Tree*, 3>& trees, int lanes,
-                          int lane_bits, bool has_runs) {
+GroupLayout choose_layout(const v1::Stage& stage, const std::array<const Tree*, 3>& trees,
+                          int lanes, int lane_bits, bool has_runs) {
   // Beyond this, moving nodes between lanes is a small part of the work.
   constexpr int kMostOperationsInFours = 60;
   const int columns = stage.element().results_size();
@@ -100,9 +101,10 @@ GroupLayout choose_layout(const v1::Stage& stage, const std::array<const Tree*, 
 
   layout.combines_fours = !is_stencil(stage) && has_tree(stage) && !stage.reduce().any_order() &&
                           !layout.has_loops && entries == 0 && operations <= kMostOperationsInFours;
-  int parts = layout.combines_fours ? 4 : parts_for(operations, layout.has_loops, has_tree(stage), entries);
-  // The narrower the group, the fewer elements are left to the border's code. Scratch memory is laid
-  // out for the sink's groups, though, so runs can have no wider ones.
+  int parts =
+      layout.combines_fours ? 4 : parts_for(operations, layout.has_loops, has_tree(stage), entries);
+  // The narrower the group, the fewer elements are left to the border's code. Scratch memory is
+  // laid out for the sink's groups, though, so runs can have no wider ones.
   if (is_stencil(stage) && has_runs && stage.has_store() && entries == 0) parts = 1;
   if (const int ratio = 64 / lane_bits; ratio > 1) {
     // Only a store is cheap to write in eight parts.

@@ -92,11 +92,13 @@ void write_step(ProgramWriter& writer) {
   const std::optional<ir::Pipeline>& converted = writer.lowered().fast_step;
   if (converted) {
     writer.include("branchless");
-    writer.write_scalar(converted->tree(), "converted", ConvertedStepDialect(stage, writer.group_size()));
+    writer.write_scalar(converted->tree(), "converted",
+                        ConvertedStepDialect(stage, writer.group_size()));
     writer.code().open("if (false)");
     writer.code().line("as_written:;");
   }
-  writer.write_scalar(writer.lowered().combine.tree(), "step", StepDialect(stage, writer.group_size()));
+  writer.write_scalar(writer.lowered().combine.tree(), "step",
+                      StepDialect(stage, writer.group_size()));
   if (converted) writer.code().close();
 }
 

@@ -31,7 +31,8 @@ class StageWriter {
  public:
   explicit StageWriter(const v1::Stage& stage)
       : stage_(stage),
-        trees_{optimise(stage, Role::kElement).tree(), optimise(stage, Role::kCombine).tree(), optimise(stage, Role::kFinish).tree()},
+        trees_{optimise(stage, Role::kElement).tree(), optimise(stage, Role::kCombine).tree(),
+               optimise(stage, Role::kFinish).tree()},
         layout_(choose_layout(stage, trees_)),
         columns_(stage.element().results_size()) {
     // Short loops do not poll, but between elements that take long, a cancellation is looked for.

@@ -45,7 +45,8 @@ class ThreadDialect final : public emit::Dialect {
                                   text("inputs.column", number, ".entries[slot]"));
   }
 
-  [[nodiscard]] emit::Lowered interior_neighbour(int window, const std::string& offset, bool /*is_proven*/) const override {
+  [[nodiscard]] emit::Lowered interior_neighbour(int window, const std::string& offset,
+                                                 bool /*is_proven*/) const override {
     const std::string shift = text("wrapping_subtract(", offset, ", window_first", window, ")");
     return emit::Lowered{
         .value = text("window", window, "[wrapping_add(index, ", shift, ")]"),
@@ -72,8 +73,7 @@ class ThreadDialect final : public emit::Dialect {
   }
 
   [[nodiscard]] std::string fault(int position, const std::string& detail) const override {
-    const std::string report =
-        text("watch.fault(index, ", position, ", ", detail, ")");
+    const std::string report = text("watch.fault(index, ", position, ", ", detail, ")");
     return goes_on_ ? text("{ sound = ", report, "; if (!Watcher::kGoesOn) return false; }")
                     : text("return ", report, ";");
   }

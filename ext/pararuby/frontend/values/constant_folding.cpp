@@ -35,10 +35,14 @@ std::optional<Id> fold_logic(const Builder& builder, v1::Opcode opcode, Id a, Id
 std::optional<Id> fold_integers(Builder& builder, v1::Opcode opcode, v1::Type type, std::int64_t a,
                                 std::int64_t b) {
   if (opcode == v1::OPCODE_CONVERT) {
-    return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a), type);
+    return builder.real(type == v1::TYPE_FLOAT32 ? static_cast<float>(a) : static_cast<double>(a),
+                        type);
   }
-  const bool folds = ir::is_in(opcode, ir::Family::kRing, ir::Family::kComparison) && ir::wrapping_form(opcode) == opcode;
-  const auto word = folds ? ir::fold(opcode, type, std::array{ir::Interval{a, a}, ir::Interval{b, b}}) : std::nullopt;
+  const bool folds = ir::is_in(opcode, ir::Family::kRing, ir::Family::kComparison) &&
+                     ir::wrapping_form(opcode) == opcode;
+  const auto word = folds
+                        ? ir::fold(opcode, type, std::array{ir::Interval{a, a}, ir::Interval{b, b}})
+                        : std::nullopt;
   return word ? std::optional(builder.global(v1::OPCODE_CONSTANT, type, *word)) : std::nullopt;
 }
 

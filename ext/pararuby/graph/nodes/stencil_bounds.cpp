@@ -44,8 +44,9 @@ class Interpreter {
  private:
   // What outlasts a scope.
   struct Findings {
-    std::vector<Interval> offsets;                       // by axis
-    std::map<ir::Label, std::vector<Interval>> arrivals{};  // the results of each BLOCK that was left
+    std::vector<Interval> offsets;  // by axis
+    std::map<ir::Label, std::vector<Interval>>
+        arrivals{};  // the results of each BLOCK that was left
     std::uint64_t farthest_site = 0;
     std::int64_t reads = 0;
   };
@@ -74,7 +75,8 @@ class Interpreter {
       case v1::OPCODE_IF:
         // The front end lets neither arm reach its end.
         for (const bool holds : {true, false}) {
-          ranges_.supposing(instruction.operands(0), holds, [&] { run_scope(statement.arm(holds)); });
+          ranges_.supposing(instruction.operands(0), holds,
+                            [&] { run_scope(statement.arm(holds)); });
         }
         return false;
       case v1::OPCODE_BREAK:
@@ -104,7 +106,8 @@ class Interpreter {
 
   void leave(const Statement& statement) {
     const std::vector<Interval> given = operands_of(*statement.instruction);
-    std::vector<Interval>& all = findings_.arrivals.try_emplace(statement.target, given).first->second;
+    std::vector<Interval>& all =
+        findings_.arrivals.try_emplace(statement.target, given).first->second;
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = all[i].joined(given[i]);
   }
 
@@ -134,7 +137,8 @@ class Interpreter {
     const Findings before = findings_;
     for (std::vector next = carried; run_turn(loop, next); next = carried) {
       for (int i = 0; i < std::ssize(next); ++i) {
-        if (!next[i].within(carried[i])) carried[i] = ranges_.anything(loop.instruction->results(i));
+        if (!next[i].within(carried[i]))
+          carried[i] = ranges_.anything(loop.instruction->results(i));
       }
     }
     if (findings_.offsets == before.offsets) return true;
@@ -148,7 +152,8 @@ class Interpreter {
     return ranges;
   }
 
-  void set(const google::protobuf::RepeatedField<ir::Value>& values, const std::vector<Interval>& ranges) {
+  void set(const google::protobuf::RepeatedField<ir::Value>& values,
+           const std::vector<Interval>& ranges) {
     for (int i = 0; i < values.size(); ++i) ranges_[values[i]] = ranges[i];
   }
 

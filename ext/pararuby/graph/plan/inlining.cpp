@@ -129,7 +129,7 @@ class FunctionWriter : ir::Builder {
     const Value entry = integer(v1::OPCODE_LOAD, {position}, static_cast<std::int64_t>(faults));
     const Value failed = test(v1::OPCODE_LESS, {constant(0), entry});
     add(v1::OPCODE_CHECK, {failed, stage_key_.defers_faults ? entry : position},
-           v1::FAULT_KIND_DEFERRED)
+        v1::FAULT_KIND_DEFERRED)
         .set_site(site_of_step(step));
   }
 
