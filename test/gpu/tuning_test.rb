@@ -11,6 +11,19 @@ class GpuTuningTest < GpuTest
     RUBY
   end
 
+  def test_a_short_loop_is_unrolled_unless_the_variable_forbids_it_and_is_then_versioned
+    script = <<~RUBY
+      weights = [0.5, 0.25, 4.0]
+      sums = ParaRuby.range(3).map { |n| 3.times.inject(0.0) { |sum, k| sum + weights[k] * n } }
+      puts on_gpu { sums.explain(ir: true) }.scan(/^element after (unrolling|loop_versioning)/).join(" ")
+      p on_gpu { sums.to_a }
+    RUBY
+
+    assert_equal ["unrolling", "[0.0, 4.75, 9.5]"], lines_on_test_driver(script)
+    assert_equal ["loop_versioning", "[0.0, 4.75, 9.5]"],
+                 lines_on_test_driver(script, env: { "PARARUBY_CUDA_TUNING" => "kMostUnrolledInstructions=1" })
+  end
+
   def test_a_mistake_in_it_is_named
     { "kRows=2" => /kRows=2, but .*no such name/, "kTilesPerWarp=3" => /power of two/,
       "kTilesPerWarp=1;x" => /NAME=NUMBER/, "kTilesPerWarp" => /NAME=NUMBER/ }.each do |tuning, message|
