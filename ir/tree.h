@@ -67,7 +67,6 @@ struct Statement {
   // A LOAD at which each lane goes over the same row again and again: from a start of its own, by a
   // uniform column. With no column it reads one entry.
   struct Row {
-    int number = 0;  // which the versions of a loop share
     std::optional<Value> column;
   };
   std::optional<Row> row;

@@ -16,7 +16,8 @@ namespace pararuby {
 class ParallelRounds {
  public:
   // Calls `work` with each of 0...count, all at once, and waits for them. The first runs on this
-  // thread. If any throw, so does this, with the exception of the lowest.
+  // thread. If any throw, so does this, with the exception of the lowest. If the system refuses a
+  // thread, this one makes that call too, after its own.
   void run(std::size_t count, const std::function<void(std::size_t)>& work);
 
  private:

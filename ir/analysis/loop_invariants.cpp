@@ -1,14 +1,9 @@
 #include "ir/analysis/loop_invariants.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
-#include <set>
-#include <tuple>
-#include <utility>
 #include <vector>
 
-#include "ir/analysis/value_numbering.h"
 #include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
@@ -31,16 +26,22 @@ bool is_checked(v1::Opcode opcode) {
          opcode == v1::OPCODE_WRAP_INDEX;
 }
 
+// Whether the arm has the version of a loop that is seldom run. The rows are left to the other.
+bool is_fallback(const Scope& arm, const Statement& owner) {
+  if (owner.opcode() != v1::OPCODE_IF || &arm != &owner.arm(false)) return false;
+  const std::vector<Statement>& other = owner.arm(true).statements;
+  return !other.empty() && other[0].opcode() == v1::OPCODE_LOOP && other[0].instruction->proven();
+}
+
 class InvariantFinder {
  public:
   explicit InvariantFinder(Tree& tree)
       : tree_(tree),
-        numbers_(tree.has_loops ? number_values(tree) : Values()),
         depths_(tree.varying.size()),
         makers_(tree.varying.size()),
         is_data_(tree.varying.size()) {}
 
-  void visit(Scope& scope) {
+  void visit(Scope& scope, bool keeps_rows) {
     for (Statement& statement : scope.statements) {
       const bool is_loop = statement.opcode() == v1::OPCODE_LOOP;
       if (is_loop) loops_.push_back(&statement);
@@ -52,8 +53,9 @@ class InvariantFinder {
       }
       statement.is_scattered =
           statement.opcode() == v1::OPCODE_LOAD && is_data_[statement.instruction->operands(0)];
-      if (statement.in_loop && statement.scopes.empty()) look_for_reuse(statement);
-      for (Scope& inner : statement.scopes) visit(inner);
+      if (statement.in_loop && statement.scopes.empty()) look_for_reuse(statement, keeps_rows);
+      for (Scope& inner : statement.scopes)
+        visit(inner, keeps_rows && !is_fallback(inner, statement));
       if (is_loop) loops_.pop_back();
     }
   }
@@ -82,10 +84,11 @@ class InvariantFinder {
                                [&](std::uint32_t value) { return is_data_[value]; });
   }
 
-  void look_for_reuse(Statement& statement) {
+  void look_for_reuse(Statement& statement, bool keeps_rows) {
     const v1::Instruction& instruction = *statement.instruction;
     if (instruction.results().empty() || !tree_.varying[instruction.results(0)]) return;
-    if (statement.opcode() == v1::OPCODE_LOAD) return look_for_row(statement);
+    if (statement.opcode() == v1::OPCODE_LOAD && keeps_rows && tree_.rows < kMostRows)
+      look_for_row(statement);
     const std::uint32_t result = instruction.results(0);
     if (is_checked(statement.opcode()) && tree_.type_of(result) == v1::TYPE_INTEGER &&
         depths_[result] < loops_.size()) {
@@ -109,29 +112,21 @@ class InvariantFinder {
     }
   }
 
-  // The versions of a loop share what they find.
   void keep_row(Statement& load, Value start, std::optional<Value> column) {
-    const std::tuple key(load.origin, numbers_[start], column.has_value());
-    if (tree_.rows == kMostRows && !rows_.contains(key)) return;
-    const int number = rows_.try_emplace(key, tree_.rows).first->second;
-    tree_.rows = static_cast<int>(rows_.size());
-    load.row = Statement::Row{number, column};
-    Statement& loop = *loops_[depths_[start]];
-    if (remembered_.emplace(&loop, number).second) loop.remembering.push_back(&load);
+    load.row = Statement::Row{column};
+    loops_[depths_[start]]->remembering.push_back(&load);
+    ++tree_.rows;
   }
 
   Tree& tree_;
-  Values numbers_;
   std::vector<Statement*> loops_;    // from the outermost
   std::vector<std::size_t> depths_;  // by value: in how many of the loops around it it may change
   std::vector<const v1::Instruction*> makers_;
   std::vector<bool> is_data_;
-  std::map<std::tuple<int, Value, bool>, int> rows_;       // their numbers
-  std::set<std::pair<const Statement*, int>> remembered_;  // each loop with a row's number
 };
 
 }  // namespace
 
-void find_loop_invariants(Tree& tree) { InvariantFinder(tree).visit(tree.body); }
+void find_loop_invariants(Tree& tree) { InvariantFinder(tree).visit(tree.body, true); }
 
 }  // namespace pararuby::ir

@@ -4,8 +4,8 @@
 
 namespace pararuby::ir {
 
-// Finds the vector work that a loop need not repeat. It runs last, and the tree must not be copied
-// afterwards.
+// Finds the vector work that a loop need not repeat. It runs last. Statements then point to each
+// other, so the tree must not be copied unless it has one lane.
 void find_loop_invariants(Tree& tree);
 
 }  // namespace pararuby::ir

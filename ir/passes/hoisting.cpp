@@ -74,6 +74,7 @@ class Hoister final : public Rewriter {
 
   void write_start_of_run() {
     for (const Statement* statement : fixed_) {
+      site = statement->origin;
       if (hoisted_.contains(statement)) copy(*statement);
     }
     std::set<std::pair<std::int64_t, Value>> checked;

@@ -52,6 +52,9 @@ class IfConverter final : public Rewriter {
       case v1::OPCODE_CHECK:
         give_up_if(both(reach_, now(instruction.operands(0))));
         return true;
+      case v1::OPCODE_RETURN:
+        selects_float_by_state_ = any_reads_state(float_choices_);
+        [[fallthrough]];
       default:
         return copy(statement);
     }
@@ -82,7 +85,7 @@ class IfConverter final : public Rewriter {
       for (auto exit = exits.rbegin() + 1; exit != exits.rend(); ++exit) {
         if (exit->results[i] == result) continue;
         result = compute(v1::OPCODE_SELECT, type, {exit->when, exit->results[i], result});
-        if (is_float(type) && reads_state(exit->when)) selects_float_by_state_ = true;
+        if (is_float(type)) float_choices_.insert(exit->when);
       }
       rename(block.instruction->results(i), result);
     }
@@ -91,7 +94,7 @@ class IfConverter final : public Rewriter {
     return end.has_value();
   }
 
-  [[nodiscard]] bool reads_state(Value value) const {
+  [[nodiscard]] bool any_reads_state(const std::set<Value>& values) const {
     std::set<Value> readers;
     for (const v1::Instruction& instruction : function_.body()) {
       const bool is_state = instruction.opcode() == v1::OPCODE_ARGUMENT &&
@@ -101,7 +104,7 @@ class IfConverter final : public Rewriter {
         readers.insert(instruction.results().begin(), instruction.results().end());
       }
     }
-    return readers.contains(value);
+    return std::ranges::any_of(values, [&](Value each) { return readers.contains(each); });
   }
 
   Value both(Value a, Value b) { return a == always_ ? b : test(v1::OPCODE_AND, {a, b}); }
@@ -110,6 +113,7 @@ class IfConverter final : public Rewriter {
   Value always_ = constant(1, v1::TYPE_BOOL);
   Value reach_ = always_;                     // whether the step as it was written gets this far
   std::map<Label, std::vector<Exit>> exits_;  // of the BLOCKs that are open
+  std::set<Value> float_choices_;             // the conditions that it has made select floats
   bool selects_float_by_state_ = false;
 };
 

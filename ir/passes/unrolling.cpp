@@ -7,6 +7,8 @@ namespace {
 
 // Each nested loop that proves too long doubles the work, so there is a limit on trying.
 constexpr int kTriesForEachLine = 16;
+// In operands or results. With more, a count of instructions would not bound the growth.
+constexpr int kWidestInstruction = 64;
 
 class Unroller final : public Rewriter {
  public:
@@ -28,8 +30,13 @@ class Unroller final : public Rewriter {
     const int start = size();
     const Scope& body = loop.scopes[0];
     int length = 0;
-    for_each_statement(body, [&](const Statement& /*each*/) { ++length; });
-    if (length > most_growth_) return false;
+    int widest = loop.instruction->results_size();
+    for_each_statement(body, [&](const Statement& each) {
+      ++length;
+      widest =
+          std::max({widest, each.instruction->operands_size(), each.instruction->results_size()});
+    });
+    if (length > most_growth_ || widest > kWidestInstruction) return false;
     const int limit = loop.position + most_growth_;
     const auto is_constant = [&](Value value) { return constant_of(value).has_value(); };
     bool has_ended = false;

@@ -116,6 +116,16 @@ class LanesTest < ParaRubyTest
     assert_sinks_give((2..3000).map(&least_factor)) { ParaRuby.range(2..3000).map(&least_factor) }
   end
 
+  def test_the_turns_of_an_unrolled_loop_each_read_their_own_entries
+    table, turns = Array.new(200) { _1 * 10 }, 4
+    numbers = Array.new(64) { _1.even? ? -5 : (1 << 62) + _1 }
+    by_turn = proc { |x| turns.times.sum { |k| 2.times.sum { |j| (k ^ 1) == j ? table[x + (k ^ 1) * 2] : 0 } } }
+    by_sign = proc { |x| turns.times.sum { 2.times.sum { |j| x >= -10 * j ? table[(x >> 62) & 15] : 0 } } }
+
+    assert_equal (0...64).map(&by_turn), ParaRuby.range(64).map(&by_turn).to_a
+    assert_equal numbers.map(&by_sign), ParaRuby.array(numbers).map(&by_sign).to_a
+  end
+
   def test_a_range_that_wraps_its_step_still_gives_negative_numbers
     numbers = ((2**63) - 1).step(-(2**63), -(2**63) - 5)
     assert_equal numbers.to_a, ParaRuby.range(numbers).map { _1 }.to_a

@@ -57,21 +57,20 @@ void MemoryWriter::write_load(const ir::Statement& statement) {
 void MemoryWriter::declare_row(const ir::Statement& load) {
   const int size = code_.shape().size();
   const int capacity = load.row->column ? kRowWords / (tree_.rows * size) : 1;
-  code_.line("Row<", capacity, "> row", load.row->number, ";");
-  code_.line("Integers row_words", load.row->number, "[", (capacity + 1) * code_.shape().parts,
-             "];");
+  code_.line("Row<", capacity, "> row", load.position, ";");
+  code_.line("Integers row_words", load.position, "[", (capacity + 1) * code_.shape().parts, "];");
 }
 
 // It gathers for idle lanes too, since they may be active when the column is next wanted.
 void MemoryWriter::write_row_load(const ir::Statement& statement, const Operand& length) {
   const auto table = static_cast<int>(statement.instruction->immediate());
   const v1::Type type = tree_.type_of(statement.instruction->results(0));
-  const std::string row = text("row", statement.row->number);
+  const std::string row = text("row", statement.position);
   const std::string slot = text("slot", statement.position);
   const std::string column =
       statement.row->column ? values_.value(*statement.row->column).text : "0";
   const std::string start =
-      text("row_words", statement.row->number, " + ", slot, " * ", code_.shape().parts);
+      text("row_words", statement.position, " + ", slot, " * ", code_.shape().parts);
   const std::string words = text("(", start, ")[@ / kLanes]");
 
   code_.line("Integer ", slot, " = ", row, ".slot_of(", column, ");");

@@ -87,10 +87,11 @@ Partitioner Partitioner::plan(const Pass& pass, IndexRange elements, const Job& 
   std::vector<split::Participant> participants;
   for (const auto& member : members)
     participants.push_back({&member->speeds, member->weight * member->threads()});
-  double regret = worker_set.regret;
+  const double regret_before = worker_set.regret;
+  double regret = regret_before;
   split::Partition partition =
       split::partition(workload, participants, placement_of(pass, elements, members), regret);
-  worker_set.regret = regret;
+  if (regret != regret_before) worker_set.regret = regret;
   for (std::size_t i = 0; i < partition.new_weights.size(); ++i) {
     members[i]->weight = partition.new_weights[i] / members[i]->threads();
   }

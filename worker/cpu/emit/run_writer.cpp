@@ -6,7 +6,7 @@
 namespace pararuby::cpu {
 namespace {
 
-// Otherwise its groups start at whole vectors.
+// A group can start anywhere in a row. Without rows, each starts at a whole vector.
 bool has_rows(const Version& fast) {
   return has_opcode(*fast.passes.tree().function, v1::OPCODE_ROW);
 }
