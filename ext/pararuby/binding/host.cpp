@@ -1,7 +1,8 @@
 #include "ext/pararuby/binding/host.h"
 
-#include <ranges>
+#include <numeric>
 #include <utility>
+#include <vector>
 
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/binding/values.h"
@@ -47,9 +48,10 @@ VALUE host_limits(VALUE /*self*/) {
 // The name of each pass, in the order of their numbers from 1.
 VALUE passes(VALUE /*self*/) {
   return guard([] {
-    return list_to_ruby(std::views::iota(1, v1::Pass_ARRAYSIZE), [](int number) {
-      return string_to_ruby(ir::word_for(v1::Pass_Name(number)));
-    });
+    std::vector<int> numbers(v1::Pass_MAX);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    return list_to_ruby(
+        numbers, [](int number) { return string_to_ruby(ir::word_for(v1::Pass_Name(number))); });
   });
 }
 

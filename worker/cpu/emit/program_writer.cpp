@@ -154,7 +154,7 @@ void ProgramWriter::write_output_pointers(CodeWriter& code) const {
 }
 
 std::string ProgramWriter::entries_of(Role role, int result) const {
-  const std::string name = text("result", result, "#");
+  std::string name = text("result", result, "#");
   if (function_of(stage_, role).results(result) != v1::TYPE_BOOL) return name;
   return code_.shape().is_packed() ? "-" + name : emit::spell_to_word(v1::TYPE_BOOL, name);
 }
