@@ -56,14 +56,6 @@ std::optional<Pipeline> speculate(const v1::Stage& stage, const Pipeline& elemen
     fast.run(v1::PASS_UNROLLING, ir::unroll_loops, kMostUnrolledInInterior);
     fast.clean_up();
   }
-  // Captured weights and thresholds could be anything, but seldom are. This takes the loosest
-  // bounds on them that give narrow lanes.
-  const auto assume_small = [&](std::int64_t bound) {
-    return attempt(fast, [&](Pipeline& trial) {
-      return trial.run(v1::PASS_ASSUME_SMALL, ir::assume_small, ir::Interval{-bound, bound}) &&
-             lane_bits(trial) < 64;
-    });
-  };
   // A function that fits narrow lanes has no gather to save. Strides may also show that a loop is
   // not uneven after all.
   const bool is_strided =
@@ -73,8 +65,14 @@ std::optional<Pipeline> speculate(const v1::Stage& stage, const Pipeline& elemen
         return !ir::walks_own_runs(trial.tree()) && !ir::should_set_aside(trial.tree());
       });
   if (!is_interior && !is_strided) return std::nullopt;
-  if (is_interior && lane_bits(fast) == 64) {
-    std::ranges::any_of(std::array{1L << 30, 1L << 22, 1L << 18, 1L << 15}, assume_small);
+  // Captured weights and thresholds could be anything, but seldom are. This takes the loosest
+  // bounds on them that give narrow lanes.
+  for (const std::int64_t bound : {1L << 30, 1L << 22, 1L << 18, 1L << 15}) {
+    if (!is_interior || lane_bits(fast) < 64) break;
+    attempt(fast, [&](Pipeline& trial) {
+      return trial.run(v1::PASS_ASSUME_SMALL, ir::assume_small, ir::Interval{-bound, bound}) &&
+             lane_bits(trial) < 64;
+    });
   }
   fast.run(v1::PASS_HOISTING, ir::hoist_out_of_run);
   version_loops(fast, lane_bits);
