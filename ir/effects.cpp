@@ -1,5 +1,6 @@
 #include "ir/effects.h"
 
+#include "kernels/scalar.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
@@ -46,6 +47,13 @@ std::optional<std::int64_t> fold(v1::Opcode opcode, v1::Type type,
   if (!is_operation(opcode) || is_float(type) ||
       may_fault(opcode, operands.front(), operands.back())) {
     return std::nullopt;
+  }
+  const Interval a = operands.front();
+  const Interval b = operands.back();
+  if (a.is_constant() && b.is_constant()) {
+    if (opcode == v1::OPCODE_WRAPPING_ADD) return kernels::wrapping_add(a.low, b.low);
+    if (opcode == v1::OPCODE_WRAPPING_SUBTRACT) return kernels::wrapping_subtract(a.low, b.low);
+    if (opcode == v1::OPCODE_WRAPPING_MULTIPLY) return kernels::wrapping_multiply(a.low, b.low);
   }
   const Interval range = range_of_result(opcode, type, operands);
   return range.is_constant() ? std::optional(range.low) : std::nullopt;

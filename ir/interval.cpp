@@ -25,10 +25,8 @@ struct WideRange {
     return {clamp(low), clamp(high)};
   }
 
-  [[nodiscard]] Interval wrapped() const {
-    if (low == high) return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(low)};
-    return fits() ? clamped() : Interval{};
-  }
+  // Everything, even for constants. So a narrower range also shows that nothing has wrapped.
+  [[nodiscard]] Interval wrapped() const { return fits() ? clamped() : Interval{}; }
 };
 
 // For a function that is monotonic in each operand.

@@ -39,6 +39,7 @@ class OverflowTest < LanguageTest
 
   def test_a_product_of_literals_modulo_is_exact_too
     assert_like_ruby(LARGE) { |x| [((6 * 35_747) + x) % -2, (x + (4_611_686_018_427_387_904 * 77)) % 1009] }
+    assert_like_ruby([2**62, 1000, -7]) { |m| [((4 * -9_223_372_036_854_775_808) + m) % (m | 1), (2**32).pow(2, m)] }
   end
 
   def test_a_power_that_a_large_negative_modulus_divides_is_zero
