@@ -7,7 +7,7 @@ module GraphFuzz
   class Expressions
     # In a template, T is an expression of the type asked for, I an Integer, N a number, B a bool, and V a variable or
     # a constant of the type asked for.
-    NUMBERS = ["(T + T)", "(T + T)", "(T - T)", "(V * V)", "[T, T].max", "[T, T].min", "(B ? T : T)", "V.abs"].freeze
+    NUMBERS = ["(T + T)", "(T + T)", "(T - T)", "(V * V)", "[T, T].max", "[T, T].min", "(B ? T : T)", "(V.abs)"].freeze
     TEMPLATES = {
       int64: [*NUMBERS, "(T % m)", "(T % 7)", "(((V * V) + V) % m)", "(T ^ T)", "(T & T)", "(T | T)", "(T / 2)"],
       float64: [*NUMBERS, "(T + I)"],

@@ -46,7 +46,7 @@ module GraphFuzz
     INTEGER_ONLY = %r{[%^/]| [&|] |gcd|lcm|remainder}
     # Products of signs do not overflow.
     SIGN = "(x > k ? 1 : -1)"
-    MEMBERS = ["x", "x", "x.abs", "(0 - x)", "1", SIGN, "(x > 0 ? 1 : 0)"].freeze
+    MEMBERS = ["x", "x", "(x.abs)", "(0 - x)", "1", SIGN, "(x > 0 ? 1 : 0)"].freeze
     MISSES = { "+" => %w[- *], "-" => %w[+], "*" => %w[+], "<" => %w[<= > !=], "<=" => %w[< >=], ">" => %w[>= <],
                "==" => %w[!= <], "max" => %w[min], "min" => %w[max], "m" => %w[7], "k" => %w[1], "0" => %w[1 k],
                "1" => %w[0 2], "7" => %w[m], "255" => %w[254 256], "^" => %w[| +], "&" => %w[+] }.freeze
