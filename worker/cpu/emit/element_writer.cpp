@@ -106,8 +106,7 @@ void ProgramWriter::write_packed() {
   const ir::Tree& tree = lowered_.general.passes.tree();
   const emit::GroupShape shape = lowered_.general.schedule.shape;
   for (int i = 0; i < columns(); ++i) {
-    is_stored_[i] = fits_output(i, shape.lane_bits);
-    if (!is_stored_[i])
+    if (!stores_itself(i))
       code_.line(lane_type(i, shape.lane_bits), " narrow", i, "[", shape.size(), "];");
   }
   write_in_shape(shape, [&] {
@@ -117,14 +116,14 @@ void ProgramWriter::write_packed() {
     declare_results(Role::kElement, false);
     emit::emit_function(tree, stage_, "element", dialect, code_);
     for (int i = 0; i < columns(); ++i) {
-      write_store(is_stored_[i] ? text("output", i, " + done") : text("narrow", i),
+      write_store(stores_itself(i) ? text("output", i, " + done") : text("narrow", i),
                   entries_of(Role::kElement, i),
-                  is_stored_[i] && output_bytes(i) * 8 == shape.lane_bits);
+                  stores_itself(i) && output_bytes(i) * 8 == shape.lane_bits);
     }
     code_.close();
   });
   for (int i = 0; i < columns(); ++i) {
-    if (!is_stored_[i]) write_result_from(i, load_result(i, text("narrow", i), shape.lane_bits));
+    if (!stores_itself(i)) write_result_from(i, load_result(i, text("narrow", i), shape.lane_bits));
   }
 }
 
@@ -195,6 +194,11 @@ std::string_view ProgramWriter::lane_type(int column, int lane_bits) const {
   const v1::Type type = stage_.element().results(column);
   if (lane_bits < 64) return is_float(type) ? "Float32" : "packed::Lane";
   return is_float(type) ? emit::spell_type(type, false) : "Integer";
+}
+
+bool ProgramWriter::stores_itself(int column) const {
+  const emit::GroupShape shape = lowered_.general.schedule.shape;
+  return shape.is_packed() && fits_output(column, shape.lane_bits);
 }
 
 bool ProgramWriter::fits_output(int column, int lane_bits) const {

@@ -35,8 +35,7 @@ ProgramWriter::ProgramWriter(const v1::Stage& stage, const InstructionSet& instr
     : stage_(stage),
       instruction_set_(instruction_set),
       lowered_(lower(stage, instruction_set.lanes)),
-      code_(layout().group),
-      is_stored_(columns()) {
+      code_(layout().group) {
   include(instruction_set.name);
   include("call");
   include("memory");
@@ -161,7 +160,7 @@ std::string ProgramWriter::entries_of(Role role, int result) const {
 
 void ProgramWriter::write_stores(Role role, const std::string& place) {
   for (int i = 0; i < outputs_of(stage_).size(); ++i) {
-    if (role == Role::kElement && is_stored_[i]) continue;
+    if (role == Role::kElement && stores_itself(i)) continue;
     write_store(text("output", i, " + ", place), entries_of(role, i), output_bytes(i) == 8);
   }
 }

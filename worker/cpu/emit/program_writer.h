@@ -3,7 +3,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "worker/cpu/emit/dialects.h"
 #include "worker/cpu/emit/pipeline.h"
@@ -81,6 +80,8 @@ class ProgramWriter {
   [[nodiscard]] std::string_view lane_type(int column, int lane_bits) const;
   // Whether lanes of so many bits can be stored straight to that output.
   [[nodiscard]] bool fits_output(int column, int lane_bits) const;
+  // Whether the general version writes that output itself, so that the sink need not.
+  [[nodiscard]] bool stores_itself(int column) const;
 
   // In run_writer.cpp.
   void declare_lookahead(const Version& fast);
@@ -93,7 +94,6 @@ class ProgramWriter {
   const InstructionSet& instruction_set_;
   LoweredStage lowered_;
   emit::CodeWriter code_;
-  std::vector<bool> is_stored_;  // by column: `element` has written its output itself
   std::string includes_;
   std::string singles_;
 };

@@ -200,12 +200,12 @@ class LeadingIntegers {
   }
 
   void release_unless(Id keeps) {
-    const Id high =
-        builder_.apply(v1::OPCODE_MULTIPLY, {real(held_high_.get()), builder_.real(0x1p32)});
-    const Id term = builder_.apply(v1::OPCODE_ADD, {high, real(held_.get())});
     const bool is_empty = builder_.integer_constant(held_.get().integer.bits) == 0 &&
                           builder_.integer_constant(held_high_.get().integer.bits) == 0;
     if (is_empty) return;
+    const Id high =
+        builder_.apply(v1::OPCODE_MULTIPLY, {real(held_high_.get()), builder_.real(0x1p32)});
+    const Id term = builder_.apply(v1::OPCODE_ADD, {high, real(held_.get())});
     add(builder_.invert(builder_.any(keeps, builder_.equal(term, builder_.real(0)))), term);
     for (Flow::Local* sum : {&held_, &held_high_}) {
       sum->set(
