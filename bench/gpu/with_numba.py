@@ -3,6 +3,10 @@
 import math
 
 import cupy
+import numpy
+
+numpy.row_stack = numpy.vstack  # numba-cuda needs this name, which NumPy 2.5 has dropped.
+
 import numba_cuda
 from numba import cuda
 

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "ext/pararuby/binding/guard.h"
+#include "ext/pararuby/cluster/chunk.h"
 
 namespace pararuby::binding {
 namespace {
@@ -214,9 +215,27 @@ bool run_here(const Work& work) {
   }
 }
 
+// Ruby sees an array as a few dozen bytes, and would otherwise never find it worth collecting. It
+// is told before new work and not after it. So the work can reuse what is collected, and an array
+// that has been freed meanwhile costs no collection.
+void report_memory() {
+  constexpr std::int64_t kWorthALook = std::int64_t{1} << 20;
+  static std::int64_t reported = 0;
+  const std::int64_t change = cluster::bytes_held() - reported;
+  if (change == 0) return;
+  reported += change;
+  protect([&] {
+    rb_gc_adjust_memory_usage(change);
+    // That call only counts. Ruby decides whether to collect when it next allocates.
+    if (change >= kWorthALook) ruby_xfree(ruby_xmalloc(1));
+    return Qnil;
+  });
+}
+
 }  // namespace
 
 void run_blocking(const Work& work, const std::function<void()>& on_waiting) {
+  report_memory();
   for (bool collected = false;; collected = true) {
     try {
       if (!run_here(work)) run_on_our_thread(work, on_waiting);

@@ -5,7 +5,6 @@
 #include <new>
 
 #include "ext/pararuby/binding/values.h"
-#include "ext/pararuby/cluster/chunk.h"
 #include "ext/pararuby/frontend/block.h"
 #include "support/error.h"
 
@@ -90,18 +89,6 @@ Ending attempt(VALUE (*function)(VALUE), const void* closure) noexcept {
   }
 }
 
-// Ruby sees an array as a few dozen bytes, and would otherwise never find it worth collecting.
-void report_memory() {
-  constexpr std::int64_t kWorthALook = std::int64_t{1} << 20;
-  static std::int64_t reported = 0;
-  const std::int64_t change = cluster::bytes_held() - reported;
-  if (change == 0) return;
-  reported += change;
-  rb_gc_adjust_memory_usage(change);
-  // That call only counts. Ruby decides whether to collect when it next allocates.
-  if (change >= kWorthALook) ruby_xfree(ruby_xmalloc(1));
-}
-
 }  // namespace
 
 VALUE call_protected(VALUE (*function)(VALUE), const void* closure) {
@@ -114,7 +101,6 @@ VALUE call_protected(VALUE (*function)(VALUE), const void* closure) {
 VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
   const Ending ending = attempt(function, closure);
   if (ending.jump != 0) rb_jump_tag(ending.jump);
-  report_memory();
   if (ending.raises) rb_exc_raise(ending.value);
   return ending.value;
 }
