@@ -32,10 +32,8 @@ class ParaRubyTest < Minitest::Test
   # How long `inspect` works before it says "pending". On a busy machine the library's own limit would cut real work
   # short, so each test starts with a long one.
   def inspect_within(seconds)
-    [internal(:Inspection), internal(:Deferred)].each do |owner|
-      owner.send(:remove_const, :PATIENCE)
-      owner.const_set(:PATIENCE, seconds.to_f)
-    end
+    internal(:Inspection).send(:remove_const, :PATIENCE)
+    internal(:Inspection).const_set(:PATIENCE, seconds.to_f)
   end
 
   def before_setup

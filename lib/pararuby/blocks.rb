@@ -3,17 +3,6 @@
 module ParaRuby
   # Turns a block and its operands into a pending array.
   module Blocks
-    # A block with its captures as they were when it was read, to be applied later.
-    class Snapshot
-      def initialize(block)
-        closure = Reader.read(block)
-        @block = closure.block
-        @captures = closure.captures.map { |capture| capture.is_a?(NDArray) ? capture.dup : capture }
-      end
-
-      def map(array, dtype) = Native.map(@block, @captures, [array], array.shape, false, dtype, nil)
-    end
-
     class << self
       # `name` marks a block of the library's own, whose errors then point at the user's call of that name.
       # `raises` is the class and the message for its `raise`, or for a result that does not fit the dtype.

@@ -30,17 +30,17 @@ module ParaRuby
     def shape = Native.shape(self)
 
     # The number of elements.
-    def size = Native.size(self)
+    def size = (derived[:size] ||= Symbolic.size(self) if symbolic?) || Native.size(self)
     alias length size
 
     # The number of axes.
-    def ndim = shape.size
+    def ndim = open_shape.size
 
     # The elements' type: a Symbol such as `:float64`, or for tuples an Array of those.
     def dtype = Native.dtype(self)
 
     # Whether there are no elements.
-    def empty? = size.zero?
+    def empty? = (Symbolic.first(self, 1) || self).size.zero?
 
     # Nested Arrays, in which a tuple is an Array too.
     def to_a = Native.to_a(self, Settings.context)
@@ -53,8 +53,8 @@ module ParaRuby
       return enum_for { size } unless block
 
       Reader.refuse_rows(block, self)
-      position = 0
-      while position < size
+      position = Symbolic.each(self, &block)
+      while position && position < Native.size(self)
         batch = Native.read(self, position, [position + position.clamp(BATCHES), size].min, Settings.context)
         position += batch.size
         batch.each(&block)
@@ -85,7 +85,7 @@ module ParaRuby
 
     # The same elements, which `free` on the original does not affect.
     def dup
-      copy = Native.reshape(self, shape)
+      copy = Native.duplicate(self)
       @derived&.key?(:sorted) ? Sorted.vouch(copy) : copy
     end
 
@@ -102,6 +102,11 @@ module ParaRuby
     def freeze = derived.then { super() }
 
     private
+
+    def symbolic? = !Native.symbolic_shape([self]).nil?
+
+    # The shape, but a selection's length stays symbolic. It serves for what is made element by element.
+    def open_shape = Native.symbolic_shape([self]) || shape
 
     # What has been worked out from the elements and is worth keeping as long as they are.
     def derived

@@ -58,22 +58,10 @@ module ParaRuby
         id(call&.path || __FILE__, call&.lineno || 0, name, raises)
       end
 
-      # Most calls are shallow, and a long backtrace is slow to make.
-      def users_call
-        Thread.current[:pararuby_call] ||
-          outside_library(caller_locations(2, 9)) || outside_library(caller_locations(2))
-      end
-
-      # Work that was put off belongs to the call that asked for it.
-      def on_behalf_of(call)
-        outer = Thread.current[:pararuby_call]
-        Thread.current[:pararuby_call] = call
-        yield
-      ensure
-        Thread.current[:pararuby_call] = outer
-      end
-
       private
+
+      # Most calls are shallow, and a long backtrace is slow to make.
+      def users_call = outside_library(caller_locations(2, 9)) || outside_library(caller_locations(2))
 
       def outside_library(calls) = calls&.find { |call| !UserBacktrace.library?(call.path.to_s) }
     end

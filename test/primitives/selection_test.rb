@@ -115,15 +115,31 @@ class SelectionTest < PrimitiveTest
     assert_equal [0, 2, 4, 6], selected.to_a
   end
 
-  def test_later_operations_wait_too
+  def test_operators_on_one_selection_wait_and_fuse_into_it
     source = array([4, 1, 3, 2])
     later = nil
-    report = ParaRuby.profile { (later = (source.select { _1 > 1 } * 2).reverse.cumsum).dtype }
+    report = ParaRuby.profile { (later = source.select { _1 > 1 }.then { -(_1 * 2 + _1).cast(:int8) }).ndim }
     assert_equal 0, report.kernels
     source.free
-    assert_equal [4, 10, 18], later.freeze.to_a
-    mismatch = array([1, 2, 3]).select(&:odd?).zip(array([1, 2, 3]))
-    assert_error(ParaRuby::ShapeError, /\[2\]/, /\[3\]/) { mismatch.to_a }
+    assert_equal 1, ParaRuby.profile { assert_equal [-12, -9, -6], later.freeze.to_a }.kernels
+  end
+
+  def test_the_members_of_a_selection_share_its_length
+    numbers, halves = array([[1, 0.5], [2, 1.0], [3, 1.5]], %i[int64 float64]).select { |n, _| n.odd? }.unzip
+    assert_equal 1, ParaRuby.profile { assert_equal [[0.5, 1], [1.5, 3]], halves.zip(numbers).to_a }.kernels
+    assert_equal [[1, 3], [2.0, 6.0]], [numbers.to_a, (halves * 4).to_a]
+  end
+
+  def test_an_empty_selection_whose_length_another_array_found
+    nothing = array([2, 4]).select(&:odd?)
+    doubled, later = nothing * 2, nothing.select(&:positive?).map { _1 + 1 }
+    assert_equal [[], [], [], []], [doubled.to_a, nothing.to_a, later.to_a, nothing.cumsum.to_a]
+  end
+
+  def test_selections_of_different_lengths_broadcast_or_raise
+    odd, even = array([1, 2, 3]).partition(&:odd?)
+    assert_equal [3, 5], (odd + even).to_a
+    assert_error(ParaRuby::ShapeError, /\[2\]/, /\[3\]/) { odd.zip(array([1, 2, 3])) }
   end
 
   def test_free_and_dup

@@ -32,9 +32,7 @@ class TrapTest < ParaRubyTest
   def test_inspect_of_an_array_that_was_only_unmarshalled
     before = <<~RUBY
       array = Marshal.load(#{Marshal.dump(ParaRuby.array([1, 1, 2])).dump}.b)
-      %i[Inspection Deferred].each do |name|
-        ParaRuby.const_get(name).then { _1.send(:remove_const, :PATIENCE) && _1.const_set(:PATIENCE, 60.0) }
-      end
+      ParaRuby.const_get(:Inspection).then { _1.send(:remove_const, :PATIENCE) && _1.const_set(:PATIENCE, 60.0) }
     RUBY
 
     assert_equal ["#<ParaRuby::NDArray shape=[3] dtype=:int64 [1, 1, 2]>",

@@ -11,6 +11,7 @@
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
+#include "ext/pararuby/graph/selection.h"
 
 namespace pararuby::binding {
 namespace {
@@ -25,15 +26,27 @@ const Array& unfreed(VALUE array) {
   return own;
 }
 
+void run_with_settings(const std::function<void(const cluster::Job&)>& work) {
+  const VALUE settings = library_constant("Settings");
+  run_job(protect([&] { return rb_funcall(settings, rb_intern("context"), 0); }), work);
+}
+
 const Array& live(VALUE array) {
-  if (unfreed(array).unsettled) protect([&] { return rb_funcall(array, rb_intern("settle"), 0); });
+  if (graph::is_symbolic(unfreed(array).shape)) {
+    const graph::NodePtr node = unfreed(array).node;
+    run_with_settings([&](const cluster::Job& job) { graph::resolve(node, job); });
+    ArrayHandle::get(array).shape = node->shape();
+  }
   return unfreed(array);
 }
 
-std::vector<graph::NodePtr> nodes_from_ruby(VALUE arrays) {
+// The operands of a result of that shape.
+std::vector<graph::NodePtr> nodes_from_ruby(VALUE arrays, const graph::Shape& shape) {
   std::vector<graph::NodePtr> nodes(length_of(arrays));
   long position = 0;
-  for (graph::NodePtr& node : nodes) node = live(rb_ary_entry(arrays, position++)).node;
+  for (graph::NodePtr& node : nodes) {
+    node = (graph::is_symbolic(shape) ? unfreed : live)(rb_ary_entry(arrays, position++)).node;
+  }
   return nodes;
 }
 
@@ -85,20 +98,22 @@ VALUE is_freed(VALUE /*self*/, VALUE array) {
   return guard([&] { return ArrayHandle::get(array).node ? Qfalse : Qtrue; });
 }
 
-VALUE new_unsettled(VALUE /*self*/, VALUE dtype) {
+// The symbolic shape if all the arrays have one length that is not known yet, and otherwise nil.
+VALUE symbolic_shape(VALUE /*self*/, VALUE arrays) {
   return guard([&] {
-    const graph::NodePtr empty = graph::pending(dtype_from_ruby(dtype), {0}, {});
-    return array_to_ruby({empty, {0}, true});
+    const graph::NodePtr first = unfreed(rb_ary_entry(arrays, 0)).node;
+    if (!graph::is_symbolic(first->shape())) return VALUE{Qnil};
+    for (long position = 1; position < length_of(arrays); ++position) {
+      if (unfreed(rb_ary_entry(arrays, position)).node->extent() != first->extent()) {
+        return VALUE{Qnil};
+      }
+    }
+    return integers_to_ruby(graph::Shape{graph::kSymbolicLength});
   });
 }
 
-VALUE settle(VALUE /*self*/, VALUE array, VALUE result) {
-  return guard([&] {
-    if (!ArrayHandle::get(array).unsettled) return array;  // another thread was first
-    Array settled = live(result);
-    if (Array& own = ArrayHandle::get(array); own.node) own = std::move(settled);
-    return array;
-  });
+VALUE duplicate(VALUE /*self*/, VALUE array) {
+  return guard([&] { return array_to_ruby(unfreed(array)); });
 }
 
 VALUE check_dtype(VALUE /*self*/, VALUE dtype) {
@@ -130,7 +145,7 @@ VALUE map(VALUE /*self*/, VALUE block, VALUE captures, VALUE operands, VALUE rub
           VALUE with_index, VALUE dtype, VALUE blame) {
   return guard([&] {
     graph::Shape shape = integers_from_ruby(ruby_shape);
-    std::vector<graph::NodePtr> nodes = nodes_from_ruby(operands);
+    std::vector<graph::NodePtr> nodes = nodes_from_ruby(operands, shape);
     std::vector<frontend::ElementType> arguments;
     arguments.reserve(nodes.size() + shape.size());
     for (const graph::NodePtr& node : nodes) arguments.push_back(node->type());
@@ -156,16 +171,17 @@ VALUE map(VALUE /*self*/, VALUE block, VALUE captures, VALUE operands, VALUE rub
   });
 }
 
-VALUE zip(VALUE /*self*/, VALUE arrays) {
+VALUE zip(VALUE self, VALUE arrays) {
+  const bool is_symbolic = !NIL_P(symbolic_shape(self, arrays));
   return guard([&] {
-    const graph::Shape shape = live(rb_ary_entry(arrays, 0)).shape;
-    return pending_to_ruby(graph::zip(shape, nodes_from_ruby(arrays)), shape);
+    const graph::Shape shape = (is_symbolic ? unfreed : live)(rb_ary_entry(arrays, 0)).shape;
+    return pending_to_ruby(graph::zip(shape, nodes_from_ruby(arrays, shape)), shape);
   });
 }
 
 VALUE member(VALUE /*self*/, VALUE array, VALUE which) {
   return guard([&] {
-    const Array tuples = array_from_ruby(array);
+    const Array tuples = unfreed(array);
     return pending_to_ruby(graph::member(tuples.node, integer_from_ruby(which)), tuples.shape);
   });
 }
@@ -183,7 +199,7 @@ VALUE concatenate(VALUE /*self*/, VALUE arrays, VALUE ruby_shape, VALUE rows) {
   return guard([&] {
     const graph::Shape shape = integers_from_ruby(ruby_shape);
     return pending_to_ruby(
-        graph::concatenate(shape, integer_from_ruby(rows), nodes_from_ruby(arrays)), shape);
+        graph::concatenate(shape, integer_from_ruby(rows), nodes_from_ruby(arrays, shape)), shape);
   });
 }
 
@@ -191,13 +207,16 @@ VALUE concatenate(VALUE /*self*/, VALUE arrays, VALUE ruby_shape, VALUE rows) {
 
 Array array_from_ruby(VALUE array) { return live(array); }
 
+Array symbolic_array_from_ruby(VALUE array) { return unfreed(array); }
+
 VALUE array_to_ruby(Array array) { return ArrayHandle::wrap(std::move(array)); }
 
 VALUE pending_to_ruby(const graph::NodePtr& node, graph::Shape shape) {
   if (graph::is_heavy(*node)) {
-    const VALUE settings = library_constant("Settings");
-    run_job(protect([&] { return rb_funcall(settings, rb_intern("context"), 0); }),
-            [&](const cluster::Job& job) { graph::lighten(node, job); });
+    run_with_settings([&](const cluster::Job& job) {
+      graph::resolve(node, job);
+      graph::lighten(node, job);
+    });
   }
   return array_to_ruby({node, std::move(shape)});
 }
@@ -232,8 +251,8 @@ void define_arrays(VALUE native) {
   rb_define_singleton_method(native, "dtype", dtype_of, 1);
   rb_define_singleton_method(native, "free", free_array, 1);
   rb_define_singleton_method(native, "freed?", is_freed, 1);
-  rb_define_singleton_method(native, "unsettled", new_unsettled, 1);
-  rb_define_singleton_method(native, "settle", settle, 2);
+  rb_define_singleton_method(native, "symbolic_shape", symbolic_shape, 1);
+  rb_define_singleton_method(native, "duplicate", duplicate, 1);
   rb_define_singleton_method(native, "check_dtype", check_dtype, 1);
   rb_define_singleton_method(native, "reshape", reshape, 2);
   rb_define_singleton_method(native, "sequence", sequence, 3);

@@ -12,13 +12,12 @@ namespace pararuby::binding {
 // Reshaping changes only `shape`, so several arrays may share a node.
 struct Array {
   graph::NodePtr node;  // null once freed
-  graph::Shape shape;
-  // It waits for lib/ to work out its size; see Deferred. Until then the node only gives its dtype.
-  bool unsettled = false;
+  graph::Shape shape;   // it may be symbolic
 };
 
-// These are for use inside `guard`. A freed array raises, and an unsettled one is settled.
+// These are for use inside `guard`, and a freed array raises. The first resolves a symbolic length.
 Array array_from_ruby(VALUE array);
+Array symbolic_array_from_ruby(VALUE array);
 VALUE array_to_ruby(Array array);
 // The same for a new node, which is computed now if too much is pending beneath it.
 VALUE pending_to_ruby(const graph::NodePtr& node, graph::Shape shape);

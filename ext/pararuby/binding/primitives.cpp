@@ -47,23 +47,43 @@ VALUE fallback(VALUE /*self*/, VALUE ruby_pairs, VALUE careful) {
   });
 }
 
-// [array, exception or nil]; see plan::select. Nil if `seconds` are given and do not suffice.
-VALUE select(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE seconds, VALUE context) {
+// Both have one length, which may be symbolic.
+VALUE select(VALUE /*self*/, VALUE kept, VALUE values) {
+  return guard([&] {
+    return pending_to_ruby(
+        graph::select(symbolic_array_from_ruby(kept).node, symbolic_array_from_ruby(values).node),
+        {graph::kSymbolicLength});
+  });
+}
+
+VALUE pairs(VALUE /*self*/, VALUE array) {
+  return guard([&] {
+    const graph::NodePtr node = graph::pairs_of(symbolic_array_from_ruby(array).node);
+    return node ? array_to_ruby({node, node->shape()}) : VALUE{Qnil};
+  });
+}
+
+// [array, whether an element failed]
+VALUE leading(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE context) {
   return guard([&] {
     const graph::NodePtr pairs = array_from_ruby(ruby_pairs).node;
-    std::optional<std::int64_t> enough;
-    if (!NIL_P(ruby_enough)) enough = integer_from_ruby(ruby_enough);
-    const std::chrono::duration<double> patience(NIL_P(seconds) ? 0 : RFLOAT_VALUE(seconds));
-    graph::Selected selected;
+    const std::int64_t enough = integer_from_ruby(ruby_enough);
+    graph::Leading found;
+    run_job(context, [&](const Job& job) { found = graph::leading(pairs, enough, job); });
+    const VALUE array = array_to_ruby({found.node, found.node->shape()});
+    return protect([&] { return rb_assoc_new(array, found.has_failed ? Qtrue : Qfalse); });
+  });
+}
+
+// Whether that many seconds were enough to make the array's length known.
+VALUE resolve(VALUE /*self*/, VALUE array, VALUE seconds, VALUE context) {
+  return guard([&] {
+    const graph::NodePtr node = symbolic_array_from_ruby(array).node;
+    const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
     run_job(context, [&](const Job& job) {
-      const auto work = [&](const Job& own) { selected = graph::select(pairs, enough, own); };
-      if (NIL_P(seconds)) return work(job);
-      graph::within(patience, job, work);
+      graph::within(patience, job, [&](const Job& limited) { graph::resolve(node, limited); });
     });
-    if (!selected.node) return VALUE{Qnil};
-    const VALUE array = array_to_ruby({selected.node, selected.node->shape()});
-    const VALUE error = selected.fault ? fault_to_ruby(*selected.fault) : Qnil;
-    return protect([&] { return rb_assoc_new(array, error); });
+    return graph::is_symbolic(node->shape()) ? Qfalse : Qtrue;
   });
 }
 
@@ -83,7 +103,10 @@ void define_primitives(VALUE native) {
   rb_define_singleton_method(native, "count", count, 2);
   rb_define_singleton_method(native, "where", where, 2);
   rb_define_singleton_method(native, "fallback", fallback, 2);
-  rb_define_singleton_method(native, "select", select, 4);
+  rb_define_singleton_method(native, "select", select, 2);
+  rb_define_singleton_method(native, "pairs", pairs, 1);
+  rb_define_singleton_method(native, "leading", leading, 3);
+  rb_define_singleton_method(native, "resolve", resolve, 3);
   rb_define_singleton_method(native, "find", find, 2);
 }
 

@@ -1,11 +1,14 @@
 #include "ext/pararuby/graph/selection.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/plan/primitive.h"
 
 namespace pararuby::graph {
 namespace {
@@ -21,57 +24,89 @@ constexpr std::int64_t kLongestSearch = std::int64_t{1} << 28;
 constexpr std::uint32_t kFoundSite = std::numeric_limits<std::uint32_t>::max();
 
 cluster::Columns compact(const NodePtr& pairs, IndexRange indices, const Job& job) {
+  if (indices.empty()) return nothing_of(pairs->type().members.at(1)).columns;
   return run_pass(pairs, indices, &Fusion::select, job).columns;
 }
 
-// Gathers the selections of consecutive ranges.
-class Search {
+// Rewrites nodes of symbolic length as pairs. Each gives null if its length is known, as another
+// thread may bring about at any time.
+class Pairing {
  public:
-  explicit Search(NodePtr pairs) : pairs_(std::move(pairs)), slices_(pairs_->dtypes().size() - 1) {}
-
-  [[nodiscard]] std::int64_t end() const { return end_; }
-  [[nodiscard]] std::int64_t found() const { return found_; }
-
-  void go_on_to(std::int64_t end, const Job& job) {
-    if (end == end_) return;
-    const cluster::Columns columns = compact(pairs_, {end_, end}, job);
-    const std::int64_t count = columns.front()->size();
-    for (std::size_t i = 0; i < columns.size() && count > 0; ++i) {
-      slices_[i].push_back({columns[i], 0, count});
-    }
-    found_ += count;
-    end_ = end;
+  NodePtr of_node(const NodePtr& node) {
+    const std::shared_ptr<const Recipe> recipe = node->state().recipe;
+    if (!is_symbolic(node->shape())) return nullptr;
+    NodePtr& pairs = paired_[node.get()];
+    if (pairs) return pairs;
+    const bool is_selection = std::holds_alternative<Barrier>(recipe->operation);
+    return pairs = is_selection ? of_selection(*recipe) : of_elementwise(*node, *recipe);
   }
 
-  [[nodiscard]] NodePtr finish() const {
-    const frontend::ElementType& type = pairs_->type().members.at(1);
-    cluster::Columns columns;
-    for (const v1::Dtype dtype : type.columns()) {
-      columns.push_back(Column::of_slices(dtype, slices_[columns.size()]));
-    }
-    return from_columns(type, {found_}, std::move(columns));
+  // Never null. The mask of a selection from another is already false where that keeps nothing.
+  NodePtr of_selection(const Recipe& recipe) {
+    const NodePtr kept = of_node(recipe.operands[0]);
+    const NodePtr values = of_node(recipe.operands[1]);
+    if (kept && values) return pair(member(kept, 1), member(values, 1));
+    return pair(recipe.operands[0], recipe.operands[1]);
   }
 
  private:
-  NodePtr pairs_;
-  std::vector<std::vector<Column::Slice>> slices_;
-  std::int64_t end_ = 0;
-  std::int64_t found_ = 0;
+  NodePtr of_elementwise(const Node& node, Recipe recipe) {
+    NodePtr kept;
+    for (NodePtr& operand : recipe.operands) {
+      const NodePtr pairs = of_node(operand);
+      if (!pairs) return nullptr;
+      if (!kept) kept = member(pairs, 0);
+      operand = member(pairs, 1);
+    }
+    return pair(kept, pending(node.type(), kept->shape(), std::move(recipe)));
+  }
+
+  static NodePtr pair(const NodePtr& kept, const NodePtr& values) {
+    return zip(kept->shape(), {kept, where(kept, values)});
+  }
+
+  std::map<const Node*, NodePtr> paired_;
 };
 
-Selected select_enough(const NodePtr& pairs, std::int64_t enough, const Job& job) {
-  Search search(pairs);
-  try {
-    std::int64_t step = std::clamp(enough, kShortestSearch, kLongestSearch);
-    for (; search.found() < enough && search.end() < pairs->size();
-         step = std::min(4 * step, kLongestSearch)) {
-      search.go_on_to(search.end() + std::min(step, pairs->size() - search.end()), job);
-    }
-  } catch (const Fault& fault) {
-    search.go_on_to(fault.position, job);
-    return {search.finish(), fault};
+// It is made as a barrier only if the length came from an array that was made from it.
+class Select final : public Primitive {
+ public:
+  [[nodiscard]] std::string name() const override { return "select"; }
+
+  [[nodiscard]] FirstPass first_pass(const Node& /*node*/, const Recipe& recipe) const override {
+    return {Pairing().of_selection(recipe), &Fusion::select};
   }
-  return {search.finish()};
+
+  [[nodiscard]] cluster::Columns make(const Node& node, const Recipe& recipe, IndexRange /*whole*/,
+                                      const Job& job) const override {
+    const NodePtr pairs = first_pass(node, recipe).root;
+    return compact(pairs, {0, pairs->size()}, job);
+  }
+};
+
+// The length comes first, so that a stored node always has one.
+void adopt(Node& node, Stored stored) {
+  node.extent()->resolve(stored.columns.front()->size());
+  node.store(std::move(stored));
+}
+
+// Only a fault of the mask is raised. Those of the values wait until their elements are needed.
+void resolve_stepwise(const NodePtr& node, const Job& job) {
+  const Node::State state = node->state();
+  if (!state.recipe) return;
+  const std::vector<NodePtr>& operands = state.recipe->operands;
+  for (const NodePtr& operand : operands) resolve(operand, job);
+  if (primitive_of(state) == nullptr) return;
+
+  const std::int64_t size = operands[0]->size();
+  const NodePtr pairs = zip({size}, {operands[0], sequence(size, {})});
+  cluster::Columns found = compact(pairs, {0, size}, job);
+  const Shape shape{found.front()->size()};
+  const NodePtr positions = from_columns({v1::DTYPE_INT64}, shape, std::move(found));
+  const NodePtr picked =
+      gather(operands[1], shape, 0, std::array{std::int64_t{0}}, {{positions, {size, 1}}}, 0);
+  keep(picked, job);
+  adopt(*node, *picked->state().stored);
 }
 
 // Finding is a fault, so every device stops just as it does for an error.
@@ -85,11 +120,54 @@ void stop_at_true(Fusion& fusion) {
 
 }  // namespace
 
-Selected select(const NodePtr& pairs, std::optional<std::int64_t> enough, const Job& job) {
-  if (enough) return select_enough(pairs, *enough, job);
-  Search search(pairs);
-  search.go_on_to(pairs->size(), job);
-  return {search.finish()};
+NodePtr select(const NodePtr& kept, const NodePtr& values) {
+  return pending(values->type(), {kSymbolicLength},
+                 {Barrier{std::make_shared<Select>()}, {kept, values}});
+}
+
+NodePtr pairs_of(const NodePtr& node) { return Pairing().of_node(node); }
+
+void resolve(const NodePtr& node, const Job& job) {
+  if (const NodePtr pairs = pairs_of(node)) {
+    try {
+      adopt(*node, {compact(pairs, {0, pairs->size()}, job)});
+    } catch (const Fault&) {
+      resolve_stepwise(node, job);
+    }
+  }
+  if (node->size() == 0) node->store(nothing_of(node->type()));
+}
+
+Leading leading(const NodePtr& pairs, std::int64_t enough, const Job& job) {
+  const frontend::ElementType& type = pairs->type().members.at(1);
+  std::vector<std::vector<Column::Slice>> slices(pairs->dtypes().size() - 1);
+  std::int64_t searched = 0;
+  std::int64_t found = 0;
+  const auto go_on_to = [&](std::int64_t end) {
+    const cluster::Columns columns = compact(pairs, {searched, end}, job);
+    const std::int64_t count = columns.front()->size();
+    for (std::size_t i = 0; i < columns.size() && count > 0; ++i) {
+      slices[i].push_back({columns[i], 0, count});
+    }
+    found += count;
+    searched = end;
+  };
+
+  bool has_failed = false;
+  try {
+    std::int64_t step = std::clamp(enough, kShortestSearch, kLongestSearch);
+    for (; found < enough && searched < pairs->size(); step = std::min(4 * step, kLongestSearch)) {
+      go_on_to(searched + std::min(step, pairs->size() - searched));
+    }
+  } catch (const Fault& fault) {
+    go_on_to(fault.position);
+    has_failed = true;
+  }
+  cluster::Columns columns;
+  for (const v1::Dtype dtype : type.columns()) {
+    columns.push_back(Column::of_slices(dtype, slices[columns.size()]));
+  }
+  return {from_columns(type, {found}, std::move(columns)), has_failed};
 }
 
 std::optional<std::int64_t> find(const NodePtr& bools, const Job& job) {

@@ -1,4 +1,4 @@
-// Work whose extent depends on the data. It is done at once, since a node needs its size.
+// Selections, whose length is symbolic until something needs it, and searches.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,26 @@
 
 namespace pararuby::graph {
 
-struct Selected {
+// The elements of the vector `values` where `kept` is true. No others are computed.
+NodePtr select(const NodePtr& kept, const NodePtr& values);
+
+// A node of symbolic length, with its selections not yet made: for each element that they choose
+// from, whether it is kept and what becomes of it. Null if the length is known.
+//
+// A pass over these computes elements that may never be needed, and knows only their indices before
+// the selections. So its faults are not the user's. `resolve` finds the right one, or none.
+NodePtr pairs_of(const NodePtr& node);
+
+// Makes the node's length known. Nothing else in this folder but `pairs_of` takes a node without.
+void resolve(const NodePtr& node, const cluster::Job& job);
+
+struct Leading {
   NodePtr node;
-  std::optional<Fault> fault{};  // what stopped the search; the node then has what came before it
+  bool has_failed = false;  // the node then has what came before the fault
 };
 
-// The second members of those pairs whose first is true. With `enough`, it may stop once it has
-// that many, and gives a fault in place of throwing it.
-Selected select(const NodePtr& pairs, std::optional<std::int64_t> enough, const cluster::Job& job);
+// The second members of those pairs whose first is true. It may stop once it has `enough`.
+Leading leading(const NodePtr& pairs, std::int64_t enough, const cluster::Job& job);
 
 // The position of the first true element. Later ones are neither waited for nor able to fault.
 std::optional<std::int64_t> find(const NodePtr& bools, const cluster::Job& job);

@@ -7,7 +7,7 @@ module ParaRuby
     def map(dtype: nil, &block)
       raise ArgumentError, "map needs a block; for `map.with_index`, write map_with_index" unless block
 
-      Blocks.map(block, [self], shape, dtype:)
+      Blocks.map(block, [self], open_shape, dtype:)
     end
 
     # The block takes the element and then its index along each axis.
@@ -20,7 +20,7 @@ module ParaRuby
       raise ArgumentError, "zip takes no block; write zip(...).map { }" if block
 
       others = others.map { |other| Arguments.array(other) }
-      odd = others.find { |other| other.shape != shape }
+      odd = others.find { |other| other.shape != shape } unless Native.symbolic_shape([self, *others])
       raise ShapeError, "zip needs equal shapes, not #{shape} and #{odd.shape}" if odd
 
       Native.zip([self, *others])
@@ -46,7 +46,7 @@ module ParaRuby
               elsif source == :bool then ->(x) { x ? 1 : 0 }
               else ->(x) { x }
               end
-      Blocks.map(block, [self], shape, dtype: target, name: :cast)
+      Blocks.map(block, [self], open_shape, dtype: target, name: :cast)
     end
 
     private

@@ -30,7 +30,9 @@ module ParaRuby
       check_comparable(name, block)
       return best(count, largest: name == :max, axis:) if count
       return AxisReductions.new(self, axis, name).extreme(name) if axis
-      return if empty?
+
+      found = Symbolic.extreme(self, name)
+      return found if found || empty?
 
       name == :min ? Native.min(self, Settings.context) : Native.max(self, Settings.context)
     end

@@ -96,6 +96,8 @@ module ParaRuby
 
     # The first row, or nil; with a count, an array of at most that many rows.
     def first(count = nil)
+      found = Symbolic.first(self, count || 1) if count.nil? || (count.is_a?(Integer) && !count.negative?)
+      return count ? found : found.first if found
       return self[0...row_count(count)] if count
 
       self[0] unless rows.zero?

@@ -6,9 +6,8 @@ module ParaRuby
     # How many elements equal each of 0...size, where every element must lie. By default it reaches the greatest.
     def bincount(size = nil)
       keys = Keys.integers(self, :bincount).flatten
-      return Deferred.array(:int64) { keys.bincount(Keys.enough_for(keys)) } if size.nil?
-
-      Keys.count(Keys.within(keys, Keys.size(size, "the size of bincount"), :bincount), size)
+      keys = Keys.within(keys, size.nil? ? Arguments::SIGNED.end : Keys.size(size, "the size of bincount"), :bincount)
+      size ? Keys.count(keys, size) : Symbolic.unless_failing(keys, :int64) { Keys.count(keys, Keys.enough_for(keys)) }
     end
 
     # How many elements fall in each of that many equal bins, or between those edges, as NumPy counts them.

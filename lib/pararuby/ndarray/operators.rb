@@ -27,9 +27,8 @@ module ParaRuby
       class << self
         def apply(name, left, right)
           left, right = operand(name, left, right), operand(name, right, left)
-          arrays = [left, right].grep(NDArray)
-          shape = arrays.map(&:shape).inject { |first, second| broadcast_shape(name, first, second) }
-          Blocks.map(block_for(name, left, right), arrays.filter_map { Broadcast.to(_1, shape) }, shape,
+          arrays, shape = broadcast(name, [left, right].grep(NDArray))
+          Blocks.map(block_for(name, left, right), arrays, shape,
                      dtype: (:uint64 if STAY_UNSIGNED.include?(name) && uint64?(left, right)), name:)
         end
 
@@ -64,9 +63,14 @@ module ParaRuby
           end
         end
 
-        def broadcast_shape(name, first, second)
-          Broadcast.shape(first, second) ||
-            raise(ShapeError, "`#{name}` cannot broadcast shapes #{first} and #{second}")
+        def broadcast(name, arrays)
+          symbolic = Native.symbolic_shape(arrays)
+          return [arrays, symbolic] if symbolic
+
+          first, second = arrays.fetch(0).shape, arrays.fetch(-1).shape
+          shape = Broadcast.shape(first, second) ||
+                  raise(ShapeError, "`#{name}` cannot broadcast shapes #{first} and #{second}")
+          [arrays.map { Broadcast.stretch(_1, shape) }, shape]
         end
       end
     end
@@ -107,13 +111,13 @@ module ParaRuby
     # rubocop:disable Style/SymbolProc -- a Symbol would be taken for the user's, and refused for a patch
 
     # Negates each element.
-    def -@ = Blocks.map(->(x) { -x }, [self], shape, name: :-@)
+    def -@ = Blocks.map(->(x) { -x }, [self], open_shape, name: :-@)
 
     # Inverts the bits of integers, and negates bools.
-    def ~ = Blocks.map(dtype == :bool ? ->(x) { !x } : ->(x) { ~x }, [self], shape, name: :~)
+    def ~ = Blocks.map(dtype == :bool ? ->(x) { !x } : ->(x) { ~x }, [self], open_shape, name: :~)
 
     # The magnitude of each element.
-    def abs = Blocks.map(->(x) { x.abs }, [self], shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
+    def abs = Blocks.map(->(x) { x.abs }, [self], open_shape, dtype: (:uint64 if dtype == :uint64), name: :abs)
     # rubocop:enable Style/SymbolProc
 
     # Lets a number stand on the left of an operator.

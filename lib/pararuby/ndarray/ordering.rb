@@ -53,12 +53,11 @@ module ParaRuby
 
     # The first occurrence of each element, or of each of the block's values, in order.
     def uniq(&block)
-      elements = dup
-      keys = block ? map(&block) : elements
+      keys = block ? map(&block) : self
       check_vector(self, :uniq)
-      return elements if empty?
+      return dup if empty?
 
-      Deferred.array(dtype) { Order.pick(elements, Distinct.positions(keys, :uniq), :uniq) }
+      Symbolic.unless_failing(keys, dtype) { Order.pick(self, Distinct.positions(keys, :uniq), :uniq) }
     end
 
     # A Hash of how often each element occurs, in the order of first occurrence.

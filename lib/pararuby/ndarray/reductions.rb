@@ -70,7 +70,7 @@ module ParaRuby
     def integer_sum(terms, init)
       return init if init.is_a?(Float) && terms.empty?
 
-      sum = terms.empty? ? 0 : Native.sum(terms, Settings.context)
+      sum = Symbolic.sum(terms) || (terms.empty? ? 0 : Native.sum(terms, Settings.context))
       total = init.is_a?(Float) && init.finite? ? (init.to_r + sum).to_f : init + sum
       return total if !total.is_a?(Integer) || Arguments::SIGNED.cover?(total)
       return total if terms.dtype == :uint64 && Arguments::INTEGERS.cover?(total)

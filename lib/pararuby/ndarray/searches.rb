@@ -26,7 +26,7 @@ module ParaRuby
 
     private
 
-    def any_true? = !Native.find(self, Settings.context).nil?
+    def any_true? = Symbolic.any_true?(self).then { _1.nil? ? !Native.find(self, Settings.context).nil? : _1 }
 
     def none_true?(found, axis) = axis ? found.sum(axis:) < 1 : !found.__send__(:any_true?)
 
@@ -38,7 +38,7 @@ module ParaRuby
       return verdicts([], pattern, name) if pattern.is_a?(Proc) || pattern.is_a?(Method)
       return matches(self, pattern) || map { false } if Dtypes.of(pattern)
 
-      Blocks.map(->(x) { pattern === x }, [self], shape, dtype: :bool, name: :===) # rubocop:disable Style/CaseEquality
+      Blocks.map(->(x) { pattern === x }, [self], open_shape, dtype: :bool, name: :===) # rubocop:disable Style/CaseEquality
     end
   end
 end

@@ -1,19 +1,19 @@
 # frozen_string_literal: true
 
 module ParaRuby
-  # Picking some of the elements. The size of a selection depends on the data; see Filter.
+  # Picking some of the elements. The length of a selection is symbolic until something needs it.
   class NDArray
     # The elements for which the block is truthy, in order.
-    def select(&block) = Filter.of(truths(block, :select), self)
+    def select(&block) = Native.select(truths(block, :select), self)
     alias filter select
 
     # The elements for which the block is not truthy, in order.
-    def reject(&block) = Filter.of(~truths(block, :reject), self)
+    def reject(&block) = Native.select(~truths(block, :reject), self)
 
     # The elements for which the block is truthy, and the others.
     def partition(&block)
       kept = truths(block, :partition)
-      [Filter.of(kept, self), Filter.of(~kept, self)]
+      [Native.select(kept, self), Native.select(~kept, self)]
     end
 
     # A copy in which what `self[index]` picks has these values, broadcast and cast. The last duplicate wins.
@@ -31,7 +31,7 @@ module ParaRuby
       kept = mask.flatten
       return rows[Mask.positions(kept)] if rows.ndim > 1
 
-      Filter.of(kept, Native.where(kept, rows)) { rows[Mask.positions(kept)] }
+      Native.select(kept, rows)
     end
   end
 end

@@ -29,11 +29,19 @@ void Usage::add(std::uint64_t next_consumer, std::int64_t count, std::int64_t si
   by_that_consumer = std::min(by_that_consumer + static_cast<double>(count), most);
 }
 
-Node::Node(frontend::ElementType type, Shape shape, State state)
+void Extent::resolve(std::int64_t length) {
+  const std::lock_guard lock(mutex_);
+  if (is_resolved_) return;
+  shape_ = {length};
+  is_resolved_ = true;
+}
+
+Node::Node(frontend::ElementType type, Shape shape, State state, std::shared_ptr<Extent> extent)
     : type_(std::move(type)),
       dtypes_(type_.columns()),
       shape_(std::move(shape)),
-      size_(size_of(shape_)),
+      extent_(std::move(extent)),
+      size_(extent_ ? kSymbolicLength : size_of(shape_)),
       serial_(++last_serial),
       state_(std::move(state)) {
   check_tuple_limits(levels_of(type_), dtypes_.size());
@@ -58,7 +66,7 @@ Node::~Node() {
 }
 
 double Node::bytes() const {
-  return static_cast<double>(record_bytes(dtypes_)) * static_cast<double>(size_);
+  return static_cast<double>(record_bytes(dtypes_)) * static_cast<double>(size());
 }
 
 Node::State Node::state() const {
@@ -80,7 +88,7 @@ Usage Node::usage() const {
 
 void Node::add_usage(std::uint64_t consumer, std::int64_t count) {
   const std::lock_guard lock(mutex_);
-  usage_.add(consumer, count, size_);
+  usage_.add(consumer, count, size());
 }
 
 }  // namespace pararuby::graph

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -35,6 +35,19 @@ struct Usage {
   [[nodiscard]] double total() const { return by_that_consumer + by_others; }
 };
 
+// The length of a selection, which all that is made from it element by element shares.
+class Extent {
+ public:
+  void resolve(std::int64_t length);
+  // Null until it is resolved.
+  [[nodiscard]] const Shape* shape() const { return is_resolved_ ? &shape_ : nullptr; }
+
+ private:
+  ForkSafeMutex mutex_;
+  Shape shape_;
+  std::atomic<bool> is_resolved_ = false;
+};
+
 // An array in the lazy graph. Its elements never change, but it goes from a recipe to data.
 class Node {
  public:
@@ -44,15 +57,20 @@ class Node {
     std::shared_ptr<const Stored> stored;
   };
 
-  Node(frontend::ElementType type, Shape shape, State state);
+  // It has an extent if, and only if, its shape is symbolic.
+  Node(frontend::ElementType type, Shape shape, State state,
+       std::shared_ptr<Extent> extent = nullptr);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
 
   [[nodiscard]] const frontend::ElementType& type() const { return type_; }
   [[nodiscard]] const std::vector<v1::Dtype>& dtypes() const { return dtypes_; }
-  [[nodiscard]] const Shape& shape() const { return shape_; }
-  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] const std::shared_ptr<Extent>& extent() const { return extent_; }
+  [[nodiscard]] const Shape& shape() const {
+    return extent_ && extent_->shape() != nullptr ? *extent_->shape() : shape_;
+  }
+  [[nodiscard]] std::int64_t size() const { return extent_ ? shape().front() : size_; }
   [[nodiscard]] double bytes() const;
   // Higher than that of any node it is made from.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
@@ -67,6 +85,7 @@ class Node {
   frontend::ElementType type_;
   std::vector<v1::Dtype> dtypes_;
   Shape shape_;
+  std::shared_ptr<Extent> extent_;
   std::int64_t size_;
   std::uint64_t serial_;
   mutable ForkSafeMutex mutex_;

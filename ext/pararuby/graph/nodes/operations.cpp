@@ -12,8 +12,11 @@ namespace {
 using frontend::ElementType;
 
 void require_size(const std::vector<NodePtr>& operands, const Shape& shape) {
-  const std::int64_t size = size_of(shape);
-  for (const NodePtr& operand : operands) require(operand->size() == size, "sizes differ");
+  for (const NodePtr& operand : operands) {
+    require(is_symbolic(shape) ? operand->extent() && operand->extent() == operands[0]->extent()
+                               : operand->size() == size_of(shape),
+            "sizes differ");
+  }
 }
 
 // Drops axes of length 1 and merges those that continue each other, since each axis left costs a
@@ -61,21 +64,30 @@ bool holds_integers(const Node& node) {
   return !node.type().is_tuple() && traits_of(node.type().dtype).type == v1::TYPE_INTEGER;
 }
 
+Stored nothing_of(const ElementType& type) {
+  Stored nothing;
+  for (const v1::Dtype dtype : type.columns()) {
+    nothing.columns.push_back(cluster::Column::of_slices(dtype, {}));
+  }
+  return nothing;
+}
+
 // An empty array has nothing to compute, so nothing later has to deal with an empty recipe.
 NodePtr pending(ElementType type, Shape shape, Recipe recipe) {
   Node::State state;
-  if (size_of(shape) > 0) {
+  std::shared_ptr<Extent> extent;
+  if (is_symbolic(shape)) {
+    const bool is_selection = std::holds_alternative<Barrier>(recipe.operation);
+    extent = is_selection ? std::make_shared<Extent>() : recipe.operands.at(0)->extent();
+  }
+  if (extent || size_of(shape) > 0) {
     recipe.may_hold_stencil = may_hold_stencil(recipe);
     state.recipe = std::make_shared<const Recipe>(std::move(recipe));
   } else {
-    Stored nothing;
-    for (const v1::Dtype dtype : type.columns()) {
-      nothing.columns.push_back(
-          std::make_shared<cluster::Column>(dtype, std::vector<std::shared_ptr<cluster::Chunk>>{}));
-    }
-    state.stored = std::make_shared<const Stored>(std::move(nothing));
+    state.stored = std::make_shared<const Stored>(nothing_of(type));
   }
-  return std::make_shared<Node>(std::move(type), std::move(shape), std::move(state));
+  return std::make_shared<Node>(std::move(type), std::move(shape), std::move(state),
+                                std::move(extent));
 }
 
 Recipe bind(std::shared_ptr<const frontend::Kernel> kernel, const Captures& captures) {

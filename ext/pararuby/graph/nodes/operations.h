@@ -21,7 +21,9 @@ struct Captures {
 // Throws kInternal unless the condition holds.
 void require(bool condition, const char* complaint);
 bool holds_integers(const Node& node);
-// A node for a recipe that has been checked.
+Stored nothing_of(const frontend::ElementType& type);
+// A node for a recipe that has been checked. With a symbolic shape, a barrier has a new extent, and
+// anything else has that of its operands.
 NodePtr pending(frontend::ElementType type, Shape shape, Recipe recipe);
 
 // A recipe that calls `kernel`, as yet without operands.

@@ -76,7 +76,7 @@ struct Concatenation {
 };
 
 // The second operand's element where the first is true. Elsewhere it is not computed, and the
-// element has some value that means nothing.
+// element has some value that means nothing, or is false if it is a bool.
 struct Where {};
 
 // The first operand's element at the view's position, moved along each of these axes by the element

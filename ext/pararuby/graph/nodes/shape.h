@@ -8,6 +8,12 @@ namespace pararuby::graph {
 
 using Shape = std::vector<std::int64_t>;
 
+// A vector whose length depends on data has this in place of it. Its Extent will have the length.
+constexpr std::int64_t kSymbolicLength = -1;
+inline bool is_symbolic(const Shape& shape) {
+  return shape.size() == 1 && shape.front() == kSymbolicLength;
+}
+
 inline constexpr std::size_t kMostDimensions = 32;
 // Positions below this spare a device some checks: see Stage.short_indices.
 inline constexpr std::int64_t kShortLimit = std::int64_t{1} << 31;

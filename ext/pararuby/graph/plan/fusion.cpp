@@ -108,7 +108,9 @@ Values Fusion::make_where(const Step& step, Demand demand) {
   const Value wanted = visit(operands[0], demand).front();
   const std::shared_ptr<const Stored> stored = operands[1]->state().stored;
   if (visited_.contains({operands[1].get(), demand.place}) || (stored && !stored->faults)) {
-    return visit(operands[1], demand);
+    const Values values = visit(operands[1], demand);
+    if (step.node->dtypes() != std::vector{v1::DTYPE_BOOL}) return values;
+    return {element().test(v1::OPCODE_AND, {wanted, values.front()})};
   }
 
   Values values;

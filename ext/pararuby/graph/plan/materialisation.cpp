@@ -1,7 +1,6 @@
 #include "ext/pararuby/graph/plan/materialisation.h"
 
 #include <algorithm>
-#include <span>
 #include <unordered_set>
 
 #include "ext/pararuby/cluster/worker_set.h"
@@ -27,50 +26,47 @@ bool does_work(const Recipe& recipe) {
          std::holds_alternative<Runs>(recipe.operation);
 }
 
-// Weighs a graph as a tree, since each path may read a node at another place. It stops as soon as
-// the answer is known, so it takes bounded time and stack.
+// Weighs a node once for each place at which it is read, since it is fused once for each. It stops
+// as soon as the answer is known, so it takes bounded time and stack.
 class Scales {
  public:
   bool is_heavy(const Node& node) {
-    weigh(node);
+    weigh(node, kOwnPass);
     return weight_ > kHeaviest;
   }
 
  private:
-  void weigh(const Node& node) {
+  static constexpr std::size_t kOwnPass = 0;
+
+  void weigh(const Node& node, std::size_t place) {
     const std::shared_ptr<const Recipe> recipe = node.state().recipe;
-    if (!recipe || contains(steps_, node)) return;
+    const std::pair key{&node, place};
+    if (!recipe || weight_ > kHeaviest || std::ranges::find(weighed_, key) != weighed_.end()) return;
+    weighed_.push_back(key);
     const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
     weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);
-    if (recipe->may_hold_stencil) seen_.push_back(&node);
-    if (std::holds_alternative<Gather>(recipe->operation)) {
-      // The source is read at a place of its own, even if it is also an index.
-      weigh(*recipe->operands.front());
-      weigh_each(std::span(recipe->operands).subspan(1));
-    } else if (!std::holds_alternative<Stencil>(recipe->operation)) {
-      weigh_each(recipe->operands);
-    } else {
-      // A stencil's stencil is computed once, however many paths lead to it.
-      const Node& source = *recipe->operands.front();
-      if (!contains(seen_, source)) weigh_each(recipe->operands);
-      if (contains(seen_, source)) steps_.push_back(&source);
+    for (std::size_t i = 0; i < recipe->operands.size(); ++i) {
+      weigh(*recipe->operands[i], place_of(*recipe, i, place));
     }
-    weigh_each(recipe->captured);
+    for (const NodePtr& captured : recipe->captured) weigh(*captured, kOwnPass);
   }
 
-  void weigh_each(std::span<const NodePtr> nodes) {
-    for (auto node = nodes.begin(); node != nodes.end() && weight_ <= kHeaviest; ++node) {
-      if (std::find(nodes.begin(), node, *node) == node) weigh(**node);
+  // A stencil's stencil is computed once, however many paths lead to it.
+  std::size_t place_of(const Recipe& recipe, std::size_t operand, std::size_t own) {
+    const auto& operation = recipe.operation;
+    if (std::holds_alternative<Barrier>(operation) || std::holds_alternative<Stencil>(operation)) {
+      return kOwnPass;
     }
-  }
-
-  static bool contains(const std::vector<const Node*>& nodes, const Node& node) {
-    return std::find(nodes.begin(), nodes.end(), &node) != nodes.end();
+    const bool moves = std::holds_alternative<View>(operation) ||
+                       std::holds_alternative<Gather>(operation) ||
+                       std::holds_alternative<Runs>(operation);
+    const bool has_parts = std::holds_alternative<Concatenation>(operation);
+    return has_parts || (moves && operand == 0) ? ++places_ : own;
   }
 
   std::size_t weight_ = 0;
-  std::vector<const Node*> seen_;  // of those that may hold a stencil
-  std::vector<const Node*> steps_;
+  std::size_t places_ = kOwnPass;
+  std::vector<std::pair<const Node*, std::size_t>> weighed_;
 };
 
 // Takes the cost of one element off the budget, and says whether any is left.

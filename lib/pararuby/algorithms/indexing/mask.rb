@@ -13,7 +13,7 @@ module ParaRuby
       end
 
       # Where a mask of one dimension is true.
-      def positions(mask) = Filter.of(mask, Constructors.range(mask.size))
+      def positions(mask) = Native.select(mask, Constructors.range(mask.size))
     end
   end
 end

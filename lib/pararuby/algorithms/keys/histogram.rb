@@ -16,10 +16,8 @@ module ParaRuby
         raise TypeError, "histogram needs numbers, not #{array.dtype.inspect}" unless Dtypes.alike?(array.dtype, :int64)
         return between(array, edges(bins, range)) if bins.is_a?(Array) || bins.is_a?(NDArray)
         raise ArgumentError, "histogram needs at least one bin" if Keys.size(bins, "the number of bins").zero?
-        return evenly(array, bins, limits(range)) if range
 
-        values = array.dup
-        Deferred.array(:int64) { evenly(values, bins, limits_of(values)) }
+        evenly(array, bins, range ? limits(range) : limits_of(array))
       end
 
       private
@@ -39,6 +37,8 @@ module ParaRuby
         low, high = values.empty? ? [0, 1] : values.minmax
         check_limits(low, high, "the elements' range, #{low}..#{high},")
         [low, high, false]
+      rescue Site::Fault
+        [0, 1, false] # the counts raise it again, when they are needed
       end
 
       def check_limits(low, high, what)

@@ -11,18 +11,14 @@ module ParaRuby
     SLAB = 1 << 21
 
     class << self
-      # Of two stacks that are not empty. The block gives it its final `shape`, which may be much later.
-      def product(a, b, dtype, shape, name)
-        a, b = a.dup, b.dup
+      # Of two stacks that are not empty. Where the dtypes leave it open, it looks at the magnitudes at once.
+      def product(a, b, dtype, name)
         depth = a.shape.fetch(-1)
         bound = depth * largest_possible(a.dtype) * largest_possible(b.dtype)
-        return yield narrow(a, b, bound, dtype, name) if bound <= EXACT_IN_FLOATS && !large?(a, b)
-
-        wide = LoopMatmul.new(a, b, name).wide(dtype)
-        Deferred.array(dtype, shape) do
-          bound = depth * largest(a) * largest(b) if bound > EXACT_IN_FLOATS
-          yield bound <= Arguments::SIGNED.end ? narrow(a, b, bound, dtype, name) : wide
-        end
+        bound = depth * largest(a) * largest(b) if bound > EXACT_IN_FLOATS
+        bound <= Arguments::SIGNED.end ? narrow(a, b, bound, dtype, name) : LoopMatmul.new(a, b, name).wide(dtype)
+      rescue Site::Fault
+        LoopMatmul.new(a, b, name).wide(dtype) # which raises it again, when it is needed
       end
 
       private

@@ -84,7 +84,7 @@ module ParaRuby
       def product(a, b, dtype, shape, name)
         return Matrices.product(a.cast(dtype), b.cast(dtype), name).reshape(shape) if Dtypes.float?(dtype)
 
-        IntegerMatmul.product(a, b, dtype, shape, name) { |matrices| matrices.reshape(shape) }
+        IntegerMatmul.product(a, b, dtype, name).reshape(shape)
       end
 
       def gemm_operands(a, b, transposes)
@@ -120,9 +120,7 @@ module ParaRuby
           Matrices.gemm(a.cast(dtype), b.cast(dtype), c, :gemm, alpha:, beta:)
         else
           addends = c ? [times(c, beta)] : [] # : Array[NDArray]
-          IntegerMatmul.product(a, b, dtype, shape, :gemm) do |matrix|
-            addends.inject(times(matrix, alpha), :+).cast(dtype)
-          end
+          addends.inject(times(IntegerMatmul.product(a, b, dtype, :gemm), alpha), :+).cast(dtype)
         end
       end
 

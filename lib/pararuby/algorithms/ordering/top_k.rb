@@ -23,9 +23,9 @@ module ParaRuby
       def of(vector, count, best, name)
         return by_sorting(vector, count, best, name) if vector.size < [SHORTEST, count * LEAST_RATIO].max || count.zero?
 
-        search = new(vector.dup, count, best, name)
-        [Deferred.array(vector.dtype) { search.result.first.compute },
-         Deferred.array(:int64) { search.result.last.compute }]
+        new(vector, count, best, name).result
+      rescue Site::Fault
+        by_sorting(vector, count, best, name) # which raises the first element's error, and only when it is needed
       end
     end
 
@@ -53,7 +53,7 @@ module ParaRuby
         before.call(element, value[0]) || (position <= last && !before.call(value[0], element))
       end
       kept = Blocks.map(block, [Comparison.flat(@vector)], @vector.shape, with_index: true, name: @name)
-      Filter.of(kept, @vector.zip(Constructors.range(@vector.size))).compute
+      Native.select(kept, @vector.zip(Constructors.range(@vector.size))).compute
     end
 
     # The sample's nth best, as an array of one, and its position. The step makes the sample as long as the candidates
@@ -63,10 +63,6 @@ module ParaRuby
       step += 1 until step.gcd(SMALL_PRIMES) == 1
       values, places = TopK.by_sorting(@vector[(0...@vector.size).step(step)], @count, @best, @name)
       [values.last(1).compute, places.last * step]
-    rescue Site::Fault
-      # An element between the samples may be the first to fail.
-      @vector.max
-      raise
     end
   end
 end

@@ -11,7 +11,9 @@ module ParaRuby
       def summary(array)
         return "#<#{array.class} freed>" if Native.freed?(array)
 
-        "#<#{array.class} shape=#{array.shape} dtype=#{array.dtype.inspect} #{values(array)}>"
+        unknown = why_no_shape(array)
+        shape = "shape=#{array.shape} " unless unknown
+        "#<#{array.class} #{shape}dtype=#{array.dtype.inspect} #{unknown || values(array)}>"
       end
 
       def explain(array, as_ir)
@@ -24,9 +26,15 @@ module ParaRuby
         [*array.__send__(:derived)[:fold], *texts].join("\n")
       end
 
+      private
+
       def failure(error) = "raises #{error.class}: #{error.message}"
 
-      private
+      def why_no_shape(array)
+        "pending" if Native.symbolic_shape([array]) && !Native.resolve(array, PATIENCE, Settings.context)
+      rescue StandardError, Site::Fault => e
+        failure(e)
+      end
 
       def place(site) = "#{site.path}:#{site.line}"
 
