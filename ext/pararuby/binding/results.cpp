@@ -10,6 +10,7 @@
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/plan/explanation.h"
+#include "ext/pararuby/graph/selection.h"
 #include "proto/dtypes.h"
 #include "support/memory/records.h"
 
@@ -242,9 +243,11 @@ VALUE step_to_ruby(const graph::ExplainedPass::Step& step) {
 // [[[[text, site], ...], source], ...]
 VALUE explain(VALUE /*self*/, VALUE array, VALUE as_ir, VALUE context) {
   return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
+    const graph::NodePtr pairs = graph::pairs_of(symbolic_array_from_ruby(array).node);
+    const graph::NodePtr node = pairs ? pairs : array_from_ruby(array).node;
+    const graph::Sink sink = pairs ? &graph::Fusion::select : &graph::Fusion::store;
     std::vector<graph::ExplainedPass> passes;
-    run_job(context, [&](const Job& job) { passes = graph::explain(node, RTEST(as_ir), job); });
+    run_job(context, [&](const Job& job) { passes = graph::explain(node, sink, RTEST(as_ir), job); });
     return list_to_ruby(passes, [](const graph::ExplainedPass& pass) {
       const VALUE steps = list_to_ruby(pass.steps, step_to_ruby);
       const VALUE source = string_to_ruby(pass.source);

@@ -9,6 +9,7 @@
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
+#include "ext/pararuby/graph/plan/plan.h"
 
 namespace pararuby::graph {
 namespace {
@@ -37,7 +38,8 @@ NodePtr slice(const NodePtr& source, std::int64_t first, std::int64_t count, std
 }
 
 cluster::Pass pass_for(const NodePtr& node) {
-  Fusion fusion(node, node->size(), false, kCaller);
+  const Buffers buffers;
+  Fusion fusion(node, node->size(), false, kCaller, buffers);
   fusion.store();
   return fusion.pass();
 }
@@ -111,6 +113,44 @@ TEST(Keeping, AConsumerThatRunsAgainAddsNoUsage) {
   usage.add(Usage::kRuby, 100, 100);
   usage.add(Usage::kRuby, 1, 100);
   EXPECT_EQ(usage.total(), 201);
+}
+
+NodePtr permuted(const NodePtr& node) {
+  return gather(node, node->shape(), 0, Shape{0}, {{node, {node->size(), 1}}}, 0);
+}
+
+TEST(Plan, GivesAStageToWhatIsReadTwiceAndComputesNothing) {
+  const NodePtr first = permuted(data(8));
+  const NodePtr second = permuted(first);
+  const Plan whole = plan(all_of(permuted(second)), {}, true, kCaller);
+
+  ASSERT_EQ(whole.stages.size(), 2);
+  EXPECT_EQ(whole.stages[0].node, first);
+  EXPECT_EQ(whole.stages[1].node, second);
+  EXPECT_EQ(whole.stages[1].reason, Plan::Reason::kReused);
+  EXPECT_EQ(whole.last.missing(), std::vector{second});
+  EXPECT_FALSE(first->state().stored);
+}
+
+TEST(Plan, FusesWhatWasLeftPendingAndReadsWhatIsInABuffer) {
+  const NodePtr first = permuted(data(8));
+  const NodePtr second = permuted(first);
+  const Settled settled{{{first->serial(), data(8)->state().stored}}, {second->serial()}};
+  const Plan rest = plan(all_of(permuted(second)), settled, true, kCaller);
+
+  EXPECT_TRUE(rest.stages.empty());
+  EXPECT_TRUE(rest.last.missing().empty());
+}
+
+TEST(Plan, APassIsBoundToItsBuffersOnlyOnceTheyAreThere) {
+  const NodePtr first = permuted(data(8));
+  Plan whole = plan(all_of(permuted(first)), {}, true, kCaller);
+  EXPECT_FALSE(whole.last.bind({}));
+
+  const auto result = data(8)->state().stored;
+  ASSERT_TRUE(whole.last.bind({{first->serial(), result}}));
+  EXPECT_EQ(whole.last.pass().tables, result->columns);
+  EXPECT_EQ(whole.last.pass().inputs.at(0).column, result->columns.front());
 }
 
 TEST(Column, ReadsAndJoinsUnevenChunks) {

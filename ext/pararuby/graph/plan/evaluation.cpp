@@ -1,15 +1,14 @@
 #include "ext/pararuby/graph/plan/evaluation.h"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include "ext/pararuby/cluster/checkpoint.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
 #include "ext/pararuby/graph/nodes/poison.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
+#include "ext/pararuby/graph/plan/plan.h"
 #include "ext/pararuby/graph/plan/primitive.h"
-#include "ext/pararuby/graph/plan/stage_boundaries.h"
 
 namespace pararuby::graph {
 namespace {
@@ -21,22 +20,10 @@ using cluster::Job;
 constexpr double kReusedShare = 0.25;
 constexpr double kHeavyShare = 0.5;
 
-// What one pass is to do.
-struct Goal {
-  NodePtr root;
-  IndexRange indices;
-  Sink sink = &Fusion::store;
-  bool defer_faults = false;
-  bool root_is_kept = false;  // by the caller, afterwards
-  bool will_fetch = false;
-};
-
-// False if the node stays pending for lack of memory. `how` is keep or compute.
-bool keep_if_it_fits(const NodePtr& node, double share, const Job& job,
-                     void (*how)(const NodePtr&, const Job&) = keep) {
-  if (!fits(*node, share, job)) return false;
+// False if there was no memory for the work.
+bool has_memory_for(const std::function<void()>& work) {
   try {
-    how(node, job);
+    work();
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOutOfMemory) throw;
@@ -53,106 +40,6 @@ bool step_fits(const Node& node, const Job& job) {
     throw cluster::WantsCollection();
   }
   return false;
-}
-
-// Computes the steps beneath `root` in order, as far as they fit, and keeps the latest. It gives
-// the node to fuse: `root`, or a copy that alone holds the latest step, if nothing else will need
-// that.
-NodePtr keep_steps(const NodePtr& root, bool root_is_kept, const Job& job) {
-  const std::vector<NodePtr> latest = latest_steps(root);
-  if (latest.empty() || !step_fits(*latest.back(), job)) return root;
-  StepCopies copies = copy_steps(root);
-  const bool has_earlier_steps = copies.steps.size() > latest.size();
-  // Starting over would lose them.
-  if (has_earlier_steps) job.caller.before_waiting();
-  const bool keeps_latest = !(root_is_kept && copies.is_chain && has_earlier_steps);
-  if (keeps_latest) copies.root = root;
-  for (StepCopies::Step& waiting : copies.steps) {
-    const StepCopies::Step step = std::move(waiting);
-    if (step.copy->bytes() > latest.back()->bytes() && !fits(*step.copy, kHeavyShare, job))
-      continue;
-    keep(step.copy, job);
-    if (step.original && keeps_latest) step.original->store(*step.copy->state().stored);
-  }
-  return copies.root;
-}
-
-// Computes the first fold that should be and has not been `tried`, and says whether there was one.
-// A fold with faults stays pending, so that they surface in order.
-bool keep_a_fold(const Fusion& fusion, bool root_is_kept, std::unordered_set<NodePtr>& tried,
-                 const Job& job) {
-  try {
-    return std::ranges::any_of(folds_to_keep(fusion, root_is_kept), [&](const NodePtr& fold) {
-      return tried.insert(fold).second && keep_if_it_fits(fold, kReusedShare, job, compute);
-    });
-  } catch (const Fault&) {
-    return false;
-  }
-}
-
-// What the pass will need again once its folds have gone over it, as in `e / e.sum(axis: 0)`.
-std::vector<NodePtr> shared_with_folds(const Fusion& fusion, const NodePtr& root, const Goal& goal,
-                                       const Job& job) {
-  std::vector<NodePtr> folds = folds_to_keep(fusion, goal.root_is_kept);
-  if (folds.empty()) return {};
-  const Fusion rest(root, goal.indices.end - goal.indices.begin, goal.defer_faults, job.caller,
-                    std::move(folds));
-  std::vector<NodePtr> shared = needed_by_both(fusion, rest);
-  if (!shared.empty()) job.caller.before_waiting();
-  return shared;
-}
-
-// Computes what the pass needs or would waste work on, and fuses the rest.
-Fusion prepare(const Goal& goal, const Job& job) {
-  std::unordered_set<NodePtr> tried;
-  const NodePtr root = keep_steps(goal.root, goal.root_is_kept, job);
-  if (goal.root_is_kept) tried.insert(root);
-  const auto keep_once = [&](const NodePtr& node) {
-    return tried.insert(node).second && keep_if_it_fits(node, kReusedShare, job);
-  };
-  for (;;) {
-    Fusion fusion(root, goal.indices.end - goal.indices.begin, goal.defer_faults, job.caller);
-    goal.sink(fusion);
-    if (!fusion.missing().empty()) {
-      // Captures can nest as deeply as the graph is long, which needs a full-sized stack.
-      job.caller.before_waiting();
-      for (const NodePtr& node : fusion.missing()) keep(node, job);
-      continue;
-    }
-    const bool counts_uses = job.time_limit == nullptr;
-    if (counts_uses && std::ranges::any_of(shared_with_folds(fusion, root, goal, job), keep_once)) {
-      continue;
-    }
-    if (keep_a_fold(fusion, goal.root_is_kept, tried, job)) continue;
-    if (!counts_uses) return fusion;
-    const std::vector<NodePtr> candidates = overused(fusion);
-    if (!candidates.empty()) job.caller.before_waiting();
-    if (std::none_of(candidates.begin(), candidates.end(), keep_once)) return fusion;
-  }
-}
-
-cluster::Outcome run(const Goal& goal, const Job& job) {
-  const Fusion fusion = prepare(goal, job);
-  cluster::Outcome outcome =
-      cluster::run(fusion.pass(), goal.indices.begin, goal.indices.end, job, goal.will_fetch);
-  if (outcome.fault && fusion.falls_back(*outcome.fault)) return run(goal, job);
-  if (outcome.fault) throw fusion.trace(*outcome.fault, job);
-  if (job.time_limit == nullptr) {
-    for (const Fusion::Use& use : fusion.uses()) use.node->add_usage(use.consumer, use.count);
-  }
-  return outcome;
-}
-
-// A contiguous slice is a range of its source, so it needs no kernel of its own.
-Goal without_shifts(Goal goal) {
-  for (;;) {
-    const std::shared_ptr<const Recipe> recipe = goal.root->state().recipe;
-    const View* view = recipe ? std::get_if<View>(&recipe->operation) : nullptr;
-    if (view == nullptr || !view->is_shift()) return goal;
-    goal.indices = {goal.indices.begin + view->offset, goal.indices.end + view->offset};
-    goal.root = recipe->operands.front();
-    goal.root_is_kept = false;
-  }
 }
 
 // Making a range of a barrier also goes over the elements before it.
@@ -180,47 +67,112 @@ cluster::Columns run_barrier(const Goal& goal, const Node::State& state, const J
   return columns;
 }
 
-cluster::Outcome run_store(const Goal& goal, const Job& job) {
-  if (cluster::Columns shared;
-      goal.root_is_kept && !(shared = shared_columns(*goal.root)).empty()) {
-    return {.fault = std::nullopt, .columns = std::move(shared), .faults = nullptr, .value = {}};
-  }
-  const Goal inner = without_shifts(goal);
-  try {
-    if (const Node::State state = inner.root->state(); primitive_of(state) != nullptr) {
-      cluster::Columns columns = run_barrier(inner, state, job);
-      if (!columns.empty())
-        return {
-            .fault = std::nullopt, .columns = std::move(columns), .faults = nullptr, .value = {}};
+// Runs plans, and holds their buffers. A stage that memory has no room for is left out, and what
+// would have read it is planned again.
+class Executor {
+ public:
+  explicit Executor(const Job& job) : job_(job) {}
+
+  // `planned` is the goal's pass in an earlier plan, if it has one.
+  cluster::Outcome run(const Goal& goal, std::optional<Fusion> planned = {}) {
+    const bool counts_uses = job_.time_limit == nullptr;
+    while (!planned || planned->root() != goal.root || !planned->bind(settled_.buffers)) {
+      Plan own = plan(goal, settled_, counts_uses, job_.caller);
+      // Starting over would lose the buffers.
+      if (!std::ranges::all_of(own.stages, &Plan::Stage::is_kept)) job_.caller.before_waiting();
+      for (Plan::Stage& stage : own.stages) run_stage(std::move(stage));
+      planned = std::move(own.last);
     }
-    return run(inner, job);
-  } catch (Fault& fault) {
-    fault.position -= inner.indices.begin - goal.indices.begin;
-    throw;
+    cluster::Outcome outcome =
+        cluster::run(planned->pass(), goal.indices.begin, goal.indices.end, job_, goal.will_fetch);
+    if (outcome.fault && planned->falls_back(*outcome.fault)) return run(goal);
+    if (outcome.fault) throw planned->trace(*outcome.fault, job_);
+    for (const Fusion::Use& use : planned->uses()) {
+      if (counts_uses) use.node->add_usage(use.consumer, use.count);
+    }
+    return outcome;
   }
-}
 
-Goal all_of(const NodePtr& node) {
-  return {.root = node, .indices = {0, node->size()}, .root_is_kept = true};
-}
-
-// The data of a node whose first fault is known.
-Stored past_faults(const NodePtr& node, const Fault& first, const Job& job) {
-  const Node::State state = node->state();
-  if (const Primitive* primitive = primitive_of(state)) {
-    cluster::Columns sound;
-    if (first.position > 0) sound = primitive->make(*node, *state.recipe, {0, first.position}, job);
-    return spoiled(*node, sound, first, job);
+  Stored store(const Goal& goal, std::optional<Fusion> planned = {}) {
+    if (cluster::Columns shared;
+        goal.root_is_kept && !(shared = shared_columns(*goal.root)).empty()) {
+      return {std::move(shared)};
+    }
+    const Goal inner = without_shifts(goal);
+    try {
+      if (const Node::State state = inner.root->state(); primitive_of(state) != nullptr) {
+        cluster::Columns columns = run_barrier(inner, state, job_);
+        if (!columns.empty()) return {std::move(columns)};
+      }
+      cluster::Outcome outcome = run(inner, std::move(planned));
+      return {std::move(outcome.columns), std::move(outcome.faults)};
+    } catch (Fault& fault) {
+      fault.position -= inner.indices.begin - goal.indices.begin;
+      throw;
+    }
   }
-  Goal goal = all_of(node);
-  goal.defer_faults = true;
-  cluster::Outcome outcome = run_store(goal, job);
-  return {std::move(outcome.columns), std::move(outcome.faults), first};
-}
 
-Sink sink_for(const Node& node, const Reduction& reduction) {
-  return [&](Fusion& fusion) { reduce_with(fusion, node, reduction); };
-}
+  // The pass is first run as `compute` would, which shares that kernel and describes the first
+  // fault in full. Only then is it run again, past the faults.
+  Stored store_past_faults(const NodePtr& node, std::optional<Fusion> planned = {}) {
+    Goal goal = all_of(node);
+    Fault first;
+    try {
+      return store(goal, std::move(planned));
+    } catch (const Fault& fault) {
+      first = fault;
+    }
+    if (const Node::State state = node->state(); const Primitive* primitive = primitive_of(state)) {
+      cluster::Columns sound;
+      if (first.position > 0) {
+        sound = primitive->make(*node, *state.recipe, {0, first.position}, job_);
+      }
+      return spoiled(*node, sound, first, job_);
+    }
+    goal.defer_faults = true;
+    Stored stored = store(goal);
+    stored.first_fault = first;
+    return stored;
+  }
+
+ private:
+  void run_stage(Plan::Stage stage) {
+    if (!stage.node->state().stored && !try_stage(stage)) {
+      settled_.left_pending.insert(stage.node->serial());
+    }
+    // A stage that was left out is fused with its readers, which then need what it would have read.
+    if (!settled_.left_pending.empty()) return;
+    for (const std::uint64_t serial : stage.ending_buffers) settled_.buffers.erase(serial);
+  }
+
+  bool try_stage(Plan::Stage& stage) {
+    const NodePtr& node = stage.node;
+    const auto make = [&] {
+      Stored stored = stage.reason == Plan::Reason::kFold
+                          ? store(all_of(node), std::move(stage.fusion))
+                          : store_past_faults(node, std::move(stage.fusion));
+      if (stage.is_kept) return node->store(std::move(stored));
+      settled_.buffers[node->serial()] = std::make_shared<const Stored>(std::move(stored));
+    };
+    if (stage.reason == Plan::Reason::kStep && node->bytes() > largest_step_) {
+      if (!step_fits(*node, job_)) return false;
+      largest_step_ = node->bytes();
+    }
+    if (stage.reason == Plan::Reason::kNeeded || stage.reason == Plan::Reason::kStep) {
+      make();
+      return true;
+    }
+    try {
+      return fits(*node, kReusedShare, job_) && has_memory_for(make);
+    } catch (const Fault&) {
+      return false;  // of a fold, which stays pending so that faults surface in order
+    }
+  }
+
+  const Job& job_;
+  Settled settled_;
+  double largest_step_ = 0;  // in bytes. Later steps take the room of earlier ones
+};
 
 Elements fetch(const cluster::Columns& columns, IndexRange indices, const Job& job) {
   Elements elements;
@@ -241,29 +193,20 @@ Elements read_some(const NodePtr& node, IndexRange indices, const Job& job) {
                                 (is_worth_keeping(*node) && fits(*node, kReusedShare, job)));
   Goal goal = kept ? all_of(node) : Goal{node, indices};
   goal.will_fetch = true;
-  const cluster::Columns columns = run_store(goal, job).columns;
+  const cluster::Columns columns = Executor(job).store(goal).columns;
   if (kept) node->store({columns});
   return fetch(columns, {0, count}, job);
 }
 
 }  // namespace
 
-// The pass is first run as `compute` would, which shares that kernel and describes the first fault
-// in full. Only then is it run again, past the faults.
 void keep(const NodePtr& node, const Job& job) {
-  if (node->state().stored) return;
-  std::optional<Fault> first;
-  try {
-    return node->store({run_store(all_of(node), job).columns});
-  } catch (const Fault& fault) {
-    first = fault;
-  }
-  node->store(past_faults(node, *first, job));
+  if (!node->state().stored) node->store(Executor(job).store_past_faults(node));
 }
 
 cluster::Outcome run_pass(const NodePtr& root, IndexRange indices, const Sink& sink,
                           const Job& job) {
-  return run({root, indices, sink}, job);
+  return Executor(job).run({root, indices, sink});
 }
 
 void compute(const NodePtr& node, const Job& job) {
@@ -271,7 +214,7 @@ void compute(const NodePtr& node, const Job& job) {
     if (stored->first_fault) throw Fault(*stored->first_fault);
     return;
   }
-  node->store({run_store(all_of(node), job).columns});
+  node->store(Executor(job).store(all_of(node)));
 }
 
 void bring_home(const NodePtr& node, const Job& job) {
@@ -281,7 +224,7 @@ void bring_home(const NodePtr& node, const Job& job) {
 }
 
 void lighten(const NodePtr& node, const Job& job) {
-  if (step_fits(*node, job)) keep_if_it_fits(node, kHeavyShare, job);
+  if (step_fits(*node, job)) has_memory_for([&] { keep(node, job); });
 }
 
 Elements read(const NodePtr& node, IndexRange indices, const Job& job) {
@@ -315,7 +258,8 @@ std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const I
 }
 
 Total reduce(const NodePtr& node, const Reduction& reduction, const Job& job) {
-  return run({node, {0, node->size()}, sink_for(*node, reduction)}, job).value;
+  const Sink sink = [&](Fusion& fusion) { reduce_with(fusion, *node, reduction); };
+  return run_pass(node, {0, node->size()}, sink, job).value;
 }
 
 }  // namespace pararuby::graph

@@ -1,12 +1,11 @@
 #include "ext/pararuby/graph/plan/explanation.h"
 
 #include <array>
-#include <map>
 #include <set>
 
 #include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/graph/plan/plan.h"
 #include "ext/pararuby/graph/plan/primitive.h"
-#include "ext/pararuby/graph/plan/stage_boundaries.h"
 #include "ir/printer.h"
 
 namespace pararuby::graph {
@@ -40,61 +39,42 @@ ExplainedPass::Step explain_step(const Fusion::Step& step) {
   return {kOperationNames.at(recipe->operation.index()) + (" " + array), site_of(*recipe)};
 }
 
-// Fuses as computing it would, without the steps and the folds that would be computed first.
-Fusion fuse(const Primitive::FirstPass& pass, bool root_is_kept, const CallContext& caller) {
-  std::vector<NodePtr> apart = latest_steps(pass.root);
-  for (;;) {
-    Fusion fusion(pass.root, pass.root->size(), false, caller, apart);
-    std::vector<NodePtr> folds = folds_to_keep(fusion, root_is_kept);
-    std::erase(folds, pass.root);
-    if (folds.empty()) {
-      pass.sink(fusion);
-      return fusion;
-    }
-    apart.push_back(folds.front());
+std::vector<ExplainedPass::Step> explain_steps(const Fusion& fusion) {
+  std::vector<ExplainedPass::Step> steps;
+  std::set<const Node*> listed;
+  for (const Fusion::Step& step : fusion.steps()) {
+    if (step.node && listed.insert(step.node.get()).second) steps.push_back(explain_step(step));
   }
+  return steps;
 }
 
 }  // namespace
 
-std::vector<ExplainedPass> explain(const NodePtr& node, bool as_ir, const cluster::Job& job) {
-  job.caller.before_waiting();
+std::vector<ExplainedPass> explain(const NodePtr& node, const Sink& sink, bool as_ir,
+                                   const cluster::Job& job) {
+  const Node::State root = node->state();
+  if (root.stored) return {{{explain_step({node, root})}, ""}};
   const auto source_of = [&](const SealedStage& stage) {
     return (as_ir ? ir::print(stage.message()) : "") +
            job.context.worker_set->explain(stage, job.context.device, as_ir, job.caller);
   };
-  std::map<std::uint64_t, ExplainedPass> passes;  // by serial number, so captures come first
-  for (std::vector waiting{node}; !waiting.empty();) {
-    const NodePtr root = std::move(waiting.back());
-    waiting.pop_back();
-    if (passes.contains(root->serial())) continue;
-    const Node::State state = root->state();
+  Goal goal = all_of(node);
+  goal.sink = sink;
+  const Plan whole = plan(goal, {}, true, job.caller);
+
+  std::vector<ExplainedPass> passes;
+  for (const Plan::Stage& stage : whole.stages) {
+    const Node::State state = stage.node->state();
     const Primitive* primitive = primitive_of(state);
-    if (const SealedStage* stage = primitive != nullptr ? primitive->unfused_stage() : nullptr) {
-      passes[root->serial()] = {{explain_step({root, state})}, source_of(*stage)};
-      for (const NodePtr& operand : state.recipe->operands) {
-        if (operand->state().recipe) waiting.push_back(operand);
-      }
-      continue;
-    }
-    const Primitive::FirstPass first = primitive != nullptr
-                                           ? primitive->first_pass(*root, *state.recipe)
-                                           : Primitive::FirstPass{root, &Fusion::store};
-    const Fusion fusion = fuse(first, primitive == nullptr, job.caller);
-    ExplainedPass& pass = passes[root->serial()];
-    std::set<const Node*> listed;
-    for (const Fusion::Step& step : fusion.steps()) {
-      if (step.node && listed.insert(step.node.get()).second)
-        pass.steps.push_back(explain_step(step));
-    }
-    if (primitive != nullptr) pass.steps.push_back(explain_step({root, state}));
-    if (state.recipe) pass.source = source_of(*fusion.pass().stage);
-    waiting.insert(waiting.end(), fusion.missing().begin(), fusion.missing().end());
+    ExplainedPass& pass = passes.emplace_back();
+    if (stage.fusion) pass = {explain_steps(*stage.fusion), source_of(*stage.fusion->pass().stage)};
+    if (primitive != nullptr || !stage.fusion) pass.steps.push_back(explain_step({stage.node, state}));
+    if (primitive != nullptr && !stage.fusion) pass.source = source_of(*primitive->unfused_stage());
   }
-  std::vector<ExplainedPass> ordered;
-  ordered.reserve(passes.size());
-  for (auto& [serial, pass] : passes) ordered.push_back(std::move(pass));
-  return ordered;
+  if (primitive_of(root) == nullptr) {
+    passes.push_back({explain_steps(whole.last), source_of(*whole.last.pass().stage)});
+  }
+  return passes;
 }
 
 }  // namespace pararuby::graph

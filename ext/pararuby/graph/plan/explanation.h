@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ext/pararuby/graph/nodes/node.h"
+#include "ext/pararuby/graph/plan/fusion.h"
 
 namespace pararuby::graph {
 
@@ -20,8 +20,8 @@ struct ExplainedPass {
   std::string source;
 };
 
-// The passes that computing a node would run, in order. It computes nothing. With `as_ir`, each
+// The passes of the plan that takes all of a node to a sink. It computes nothing. With `as_ir`, each
 // source is the stage's IR and not the code that a worker generates from that.
-std::vector<ExplainedPass> explain(const NodePtr& node, bool as_ir, const cluster::Job& job);
+std::vector<ExplainedPass> explain(const NodePtr& node, const Sink& sink, bool as_ir, const cluster::Job& job);
 
 }  // namespace pararuby::graph

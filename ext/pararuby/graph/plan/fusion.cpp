@@ -25,8 +25,8 @@ Fusion::Demand Fusion::Demand::times(double factor) const {
 }
 
 Fusion::Fusion(const NodePtr& root, std::int64_t count, bool defer_faults,
-               const CallContext& caller, std::vector<NodePtr> set_apart)
-    : caller_(&caller), root_(root), set_apart_(std::move(set_apart)) {
+               const CallContext& caller, const Buffers& buffers)
+    : caller_(&caller), root_(root), buffers_(&buffers) {
   stage_key_.defers_faults = pass_.defer_faults = defer_faults;
   pass_.array_size = root->size();
   add_place({.value = element().integer(v1::OPCODE_INDEX, {}),
@@ -40,26 +40,33 @@ Values Fusion::visit(const NodePtr& node, Demand demand) {
   const std::pair key{node.get(), demand.place};
   if (const auto found = visited_.find(key); found != visited_.end()) return found->second;
   if (++demand.depth == kDeepestInline) caller_->before_waiting();
-  if (uses_.size() > kMostUses || demand.copies > kMostCopies) {
+  if (visits_ > kMostUses || demand.copies > kMostCopies) {
     throw Error(ErrorKind::kOutOfMemory,
                 "an array of shape " + to_string(node->shape()) + " comes from more than " +
                     std::to_string(kMostUses) +
                     " pending operations, too many to fuse, and is too big to keep between them");
   }
 
-  Step step{node, node->state(), demand.place};
+  Step step{node, state_of(*node, *buffers_), demand.place};
   Values values;
-  if (!step.state.recipe) {
+  if (step.state.stored || is_missing(*node, step.state)) {
     values = read(step);
-  } else if (std::holds_alternative<Barrier>(step.state.recipe->operation) ||
-             std::find(set_apart_.begin(), set_apart_.end(), node) != set_apart_.end()) {
-    values = miss(step);
   } else {
-    uses_.push_back({node, demand.consumer, demand.count});
+    add_use({node, demand.consumer, demand.count});
     values = make(step, demand);
   }
   steps_.push_back(std::move(step));
   return visited_[key] = std::move(values);
+}
+
+// One consumer may read a node at several places, as in `a[a]`.
+void Fusion::add_use(Use use) {
+  ++visits_;
+  const auto same = std::ranges::find_if(uses_, [&](const Use& other) {
+    return other.node == use.node && other.consumer == use.consumer;
+  });
+  if (same == uses_.end()) return uses_.push_back(std::move(use));
+  same->count += std::min(use.count, INT64_MAX - same->count);
 }
 
 Values Fusion::make(const Step& step, Demand demand) {
@@ -106,8 +113,9 @@ Values Fusion::make(const Step& step, Demand demand) {
 Values Fusion::make_where(const Step& step, Demand demand) {
   const std::vector<NodePtr>& operands = step.state.recipe->operands;
   const Value wanted = visit(operands[0], demand).front();
-  const std::shared_ptr<const Stored> stored = operands[1]->state().stored;
-  if (visited_.contains({operands[1].get(), demand.place}) || (stored && !stored->faults)) {
+  const Node::State state = state_of(*operands[1], *buffers_);
+  if (visited_.contains({operands[1].get(), demand.place}) ||
+      (state.stored ? !state.stored->faults : is_missing(*operands[1], state))) {
     const Values values = visit(operands[1], demand);
     if (step.node->dtypes() != std::vector{v1::DTYPE_BOOL}) return values;
     return {element().test(v1::OPCODE_AND, {wanted, values.front()})};
@@ -198,16 +206,11 @@ void Fusion::check(FunctionKey& function, Value failed, v1::FaultKind kind, std:
 }
 
 Inlining::Table Fusion::capture(const NodePtr& node, std::size_t column) {
-  const Node::State state = node->state();
-  if (!state.stored) {
-    if (std::find(missing_.begin(), missing_.end(), node) == missing_.end()) {
-      missing_.push_back(node);
-    }
-    return {table(nullptr, node->dtypes().at(column))};
-  }
-  Inlining::Table own{table(state.stored->columns.at(column), node->dtypes()[column])};
+  const Node::State state = state_of(*node, *buffers_);
+  if (!state.stored) return {table(stand_ins(node).at(column))};
+  Inlining::Table own{table(state.stored->columns.at(column))};
   if (state.stored->faults) {
-    own.faults = table(state.stored->faults, v1::DTYPE_INT64);
+    own.faults = table(state.stored->faults);
     own.step = steps_.size();
     steps_.push_back({node, state});
   }
@@ -284,7 +287,7 @@ void Fusion::fold(Values next, const cluster::Columns& states, v1::Stage::Fold::
 void Fusion::seal(v1::Stage::SinkCase sink, Values results) {
   stage_key_.sink = sink;
   element().perform(v1::OPCODE_RETURN, std::move(results));
-  const auto is_short = [](const auto& column) { return !column || column->size() < kShortLimit; };
+  const auto is_short = [](const auto& column) { return column->size() < kShortLimit; };
   stage_key_.short_indices = root_->size() < kShortLimit &&
                              std::all_of(pass_.tables.begin(), pass_.tables.end(), is_short);
   stage_key_.parameters = pass_.parameters.size();

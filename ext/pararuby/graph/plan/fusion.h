@@ -17,6 +17,16 @@
 
 namespace pararuby::graph {
 
+// The results of a plan's stages that no node holds, by the nodes' serial numbers. One is null
+// until its stage has run.
+using Buffers = std::map<std::uint64_t, std::shared_ptr<const Stored>>;
+
+inline Node::State state_of(const Node& node, const Buffers& buffers) {
+  const auto found = buffers.find(node.serial());
+  return found != buffers.end() && found->second ? Node::State{nullptr, found->second}
+                                                 : node.state();
+}
+
 class Fusion {
  public:
   // One node, read at one place. A reduction's block is a step without a node.
@@ -32,10 +42,9 @@ class Fusion {
     std::int64_t count = 0;
   };
 
-  // For `count` elements of `root`. Finish it with one of the sinks below. Nodes that are
-  // `set_apart` count as missing.
+  // For `count` elements of `root`. Finish it with one of the sinks below, while the buffers last.
   Fusion(const NodePtr& root, std::int64_t count, bool defer_faults, const CallContext& caller,
-         std::vector<NodePtr> set_apart = {});
+         const Buffers& buffers);
 
   // The root's columns, as values of `element`.
   [[nodiscard]] const Values& values() const { return values_; }
@@ -57,8 +66,11 @@ class Fusion {
   // `next` is the state that combine() gives, and `states` has those that the pass starts from.
   void fold(Values next, const cluster::Columns& states, v1::Stage::Fold::Keeps keeps);
 
-  // Captured arrays and barriers that have to be computed before the pass can run.
+  [[nodiscard]] const NodePtr& root() const { return root_; }
+  // What has to be computed before the pass can run: captured arrays, barriers and null buffers.
   [[nodiscard]] const std::vector<NodePtr>& missing() const { return missing_; }
+  // Gives the pass their data. False if some is not there, or calls for another stage than this.
+  bool bind(const Buffers& buffers);
   // What the pass computes of pending nodes, consumers first.
   [[nodiscard]] const std::vector<Use>& uses() const { return uses_; }
   // Each follows those that it reads.
@@ -104,6 +116,7 @@ class Fusion {
   };
 
   Values visit(const NodePtr& node, Demand demand);
+  void add_use(Use use);
   Values make(const Step& step, Demand demand);
   Values make_where(const Step& step, Demand demand);
   Values make_fallback(const Step& step, Demand demand);
@@ -121,9 +134,10 @@ class Fusion {
 
   // In reading.cpp.
   Values read(const Step& step);
-  Values miss(const Step& step);
+  [[nodiscard]] bool is_missing(const Node& node, const Node::State& state) const;
+  const cluster::Columns& stand_ins(const NodePtr& node);
   Value read_column(const std::shared_ptr<cluster::Column>& column, const Place& place);
-  std::size_t table(const std::shared_ptr<cluster::Column>& column, v1::Dtype dtype);
+  std::size_t table(const std::shared_ptr<cluster::Column>& column);
   std::size_t window(const cluster::Pass::Window& wanted);
 
   // In views.cpp.
@@ -147,13 +161,14 @@ class Fusion {
 
   const CallContext* caller_;
   NodePtr root_;
-  std::vector<NodePtr> set_apart_;
+  const Buffers* buffers_;
   StageKey stage_key_;
   cluster::Pass pass_;
   Values values_;
   std::vector<Place> places_;
   std::vector<Step> steps_;
   std::vector<Use> uses_;
+  std::size_t visits_ = 0;  // of pending nodes
   std::vector<NodePtr> missing_;
   std::map<const Node*, cluster::Columns> stand_ins_;
   std::map<std::pair<const Node*, std::size_t>, Values> visited_;

@@ -1,6 +1,7 @@
 #include "ext/pararuby/graph/plan/materialisation.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "ext/pararuby/cluster/worker_set.h"
@@ -20,10 +21,35 @@ constexpr double kOveruse = 1.5;
 constexpr double kTrivialBytes = 1 << 20;
 // About what it costs to write an element to memory and read it back.
 constexpr std::int64_t kMostRepeatedCost = 48;
+// A larger fold has elements enough for any device even when it is fused with the next level.
+constexpr double kLargestFoldBytes = 128 << 20;
+// A fold is computed whole for the sake of this share of its elements.
+constexpr double kLeastFoldDemand = 1.0 / 16;
 
 bool does_work(const Recipe& recipe) {
   return recipe.block() != nullptr || std::holds_alternative<Gather>(recipe.operation) ||
          std::holds_alternative<Runs>(recipe.operation);
+}
+
+bool only_rearranges(const Recipe& recipe) {
+  const auto& operation = recipe.operation;
+  return std::holds_alternative<Zip>(operation) || std::holds_alternative<Member>(operation) ||
+         std::holds_alternative<View>(operation) ||
+         std::holds_alternative<Concatenation>(operation);
+}
+
+// The stencils beneath a node may have been computed since it was made.
+bool holds_stencil(const NodePtr& root, const Buffers& buffers) {
+  std::unordered_set<const Node*> seen;
+  for (std::vector waiting{root}; !waiting.empty();) {
+    const NodePtr node = std::move(waiting.back());
+    waiting.pop_back();
+    const std::shared_ptr<const Recipe> recipe = state_of(*node, buffers).recipe;
+    if (!recipe || !recipe->may_hold_stencil || !seen.insert(node.get()).second) continue;
+    if (std::holds_alternative<Stencil>(recipe->operation)) return true;
+    waiting.insert(waiting.end(), recipe->operands.begin(), recipe->operands.end());
+  }
+  return false;
 }
 
 // Weighs a node once for each place at which it is read, since it is fused once for each. It stops
@@ -114,11 +140,10 @@ bool is_worth_keeping(const Node& node) {
   return false;
 }
 
-std::vector<NodePtr> overused(const Fusion& fusion) {
+std::vector<NodePtr> overused(const Fusion& fusion, Usages& planned) {
   std::vector<NodePtr> nodes;
-  std::map<const Node*, Usage> projected;
   for (const Fusion::Use& use : fusion.uses()) {
-    Usage& usage = projected.try_emplace(use.node.get(), use.node->usage()).first->second;
+    Usage& usage = planned.try_emplace(use.node->serial(), use.node->usage()).first->second;
     usage.add(use.consumer, use.count, use.node->size());
     if (usage.total() > kOveruse * static_cast<double>(use.node->size()) &&
         is_worth_keeping(*use.node)) {
@@ -128,24 +153,44 @@ std::vector<NodePtr> overused(const Fusion& fusion) {
   return nodes;
 }
 
-std::vector<NodePtr> needed_by_both(const Fusion& whole, const Fusion& part) {
-  const auto count_in = [](const Fusion& fusion, const NodePtr& node) {
-    double count = 0;
-    for (const Fusion::Use& use : fusion.uses()) {
-      if (use.node == node) count += static_cast<double>(use.count);
+std::vector<NodePtr> steps_read_by(const NodePtr& root, const Buffers& buffers) {
+  using Read = std::pair<NodePtr, bool>;  // and whether it is a stencil that reads the node
+  std::vector<NodePtr> steps;
+  std::set<Read> seen;
+  for (std::vector waiting{Read{root, false}}; !waiting.empty();) {
+    const auto [node, is_read_around] = std::move(waiting.back());
+    waiting.pop_back();
+    const std::shared_ptr<const Recipe> recipe = node->state().recipe;
+    if (!recipe || !recipe->may_hold_stencil || buffers.contains(node->serial()) ||
+        !seen.emplace(node, is_read_around).second) {
+      continue;
     }
-    return count;
-  };
-  std::vector<NodePtr> nodes;
-  for (const Fusion::Use& use : part.uses()) {
-    const auto size = static_cast<double>(use.node->size());
-    const double own = count_in(part, use.node);
-    if (size + own > kOveruse * size && count_in(whole, use.node) - own >= size &&
-        is_worth_keeping(*use.node)) {
-      nodes.push_back(use.node);
+    if (is_read_around && !only_rearranges(*recipe)) {
+      if (holds_stencil(node, buffers)) steps.push_back(node);
+      continue;
+    }
+    const bool reads_around = is_read_around || std::holds_alternative<Stencil>(recipe->operation);
+    for (const NodePtr& operand : recipe->operands) waiting.emplace_back(operand, reads_around);
+  }
+  return steps;
+}
+
+std::vector<NodePtr> folds_to_keep(const Fusion& fusion, bool root_is_kept) {
+  std::vector<NodePtr> folds;
+  for (const Fusion::Use& use : fusion.uses()) {
+    const std::shared_ptr<const Recipe> recipe = use.node->state().recipe;
+    if (!recipe) continue;
+    const Runs* runs = std::get_if<Runs>(&recipe->operation);
+    // A fallback finishes a fold, and is smaller.
+    const bool is_fold = runs != nullptr || std::holds_alternative<Fallback>(recipe->operation);
+    if (((is_fold && !root_is_kept) || (runs != nullptr && runs->is_partial)) &&
+        use.node->bytes() <= kLargestFoldBytes &&
+        static_cast<double>(use.count) >=
+            kLeastFoldDemand * static_cast<double>(use.node->size())) {
+      folds.push_back(use.node);
     }
   }
-  return nodes;
+  return folds;
 }
 
 cluster::Columns shared_columns(const Node& node) {

@@ -1,6 +1,8 @@
 // When to compute an array that nobody asked for, so that later work need not repeat it.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <vector>
 
 #include "ext/pararuby/graph/plan/fusion.h"
@@ -16,12 +18,20 @@ bool is_cheap_to_repeat(const Node& node, std::int64_t times);
 // Whether computing a node does more than repeat or rearrange data in a regular way.
 bool is_worth_keeping(const Node& node);
 
-// The nodes of which this pass and earlier ones together compute far more elements than they have,
-// consumers first.
-std::vector<NodePtr> overused(const Fusion& fusion);
+// By serial number.
+using Usages = std::map<std::uint64_t, Usage>;
 
-// Those that a fusion with some nodes set apart would overuse, once the others had run.
-std::vector<NodePtr> needed_by_both(const Fusion& whole, const Fusion& part);
+// The nodes of which this pass and earlier ones together compute far more elements than they have,
+// consumers first. It adds this pass to `planned`, which has those that are yet to run.
+std::vector<NodePtr> overused(const Fusion& fusion, Usages& planned);
+
+// What the stencils in the pass for `root` read, if a stencil is pending beneath that too.
+std::vector<NodePtr> steps_read_by(const NodePtr& root, const Buffers& buffers);
+
+// The folds in a pass that are better computed first, consumers first. A partial one has many more
+// elements than its consumer, and so keeps lanes and cores busy. Any other is much smaller than
+// what it reads, so it is kept unless the pass's own result will be.
+std::vector<NodePtr> folds_to_keep(const Fusion& fusion, bool root_is_kept);
 
 // The columns of a pending node that is only stored arrays one after another, sharing their chunks.
 // None for any other node.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/fusion.h"
 #include "proto/dtypes.h"
 
@@ -11,8 +12,7 @@ namespace {
 constexpr std::int64_t kWideReach = std::int64_t{1} << 20;
 
 // A window is put together again at each seam between chunks, and a table only once.
-bool is_better_whole(const cluster::Column& column, const Reach& reach) {
-  const std::int64_t width = reach.high - reach.low;
+bool is_better_whole(const cluster::Column& column, std::int64_t width) {
   return column.size() > kWideReach && width > column.size() / 2 &&
          column.segment(0, column.size()).end < column.size();
 }
@@ -20,10 +20,10 @@ bool is_better_whole(const cluster::Column& column, const Reach& reach) {
 }  // namespace
 
 Values Fusion::read(const Step& step) {
-  const Stored& stored = *step.state.stored;
+  const Stored* stored = step.state.stored.get();
   const Place& place = places_[step.place];
-  if (stored.faults) {
-    const Value entry = read_column(stored.faults, place);
+  if (stored != nullptr && stored->faults) {
+    const Value entry = read_column(stored->faults, place);
     const Value failed = element().less(element().constant(0), entry);
     element().lines.push_back({v1::OPCODE_CHECK,
                                {},
@@ -32,22 +32,43 @@ Values Fusion::read(const Step& step) {
                                site_of_step(steps_.size())});
   }
   Values values;
-  for (const auto& column : stored.columns) values.push_back(read_column(column, place));
+  for (const auto& column : stored != nullptr ? stored->columns : stand_ins(step.node)) {
+    values.push_back(read_column(column, place));
+  }
   return values;
 }
 
-// Reads empty stand-ins, in a pass that will be fused again once the node is computed.
-Values Fusion::miss(const Step& step) {
-  if (std::find(missing_.begin(), missing_.end(), step.node) == missing_.end()) {
-    missing_.push_back(step.node);
+bool Fusion::is_missing(const Node& node, const Node::State& state) const {
+  return std::holds_alternative<Barrier>(state.recipe->operation) ||
+         buffers_->contains(node.serial());
+}
+
+// Empty columns, for `bind` to replace.
+const cluster::Columns& Fusion::stand_ins(const NodePtr& node) {
+  cluster::Columns& columns = stand_ins_[node.get()];
+  if (columns.empty()) {
+    missing_.push_back(node);
+    columns = nothing_of(node->type()).columns;
   }
-  cluster::Columns& columns = stand_ins_[step.node.get()];
-  Values values;
-  for (const v1::Dtype dtype : step.node->dtypes()) {
-    if (columns.size() == values.size()) columns.push_back(cluster::Column::of_slices(dtype, {}));
-    values.push_back(read_column(columns[values.size()], places_[step.place]));
+  return columns;
+}
+
+bool Fusion::bind(const Buffers& buffers) {
+  for (const NodePtr& node : missing_) {
+    const std::shared_ptr<const Stored> stored = state_of(*node, buffers).stored;
+    if (!stored || stored->faults || node->size() >= kShortLimit) return false;
+    const auto replace = [&](std::shared_ptr<cluster::Column>& column) {
+      const cluster::Columns& own = stand_ins_.at(node.get());
+      const auto found = std::ranges::find(own, column);
+      if (found != own.end()) column = stored->columns[found - own.begin()];
+    };
+    for (cluster::Pass::Input& input : pass_.inputs) replace(input.column);
+    for (cluster::Pass::Window& window : pass_.windows) replace(window.column);
+    std::ranges::for_each(pass_.tables, replace);
   }
-  return values;
+  return std::ranges::none_of(pass_.windows, [](const cluster::Pass::Window& window) {
+    return is_better_whole(*window.column, window.high - window.low);
+  });
 }
 
 Value Fusion::read_column(const std::shared_ptr<cluster::Column>& column, const Place& place) {
@@ -58,8 +79,8 @@ Value Fusion::read_column(const std::shared_ptr<cluster::Column>& column, const 
     return element().compute(v1::OPCODE_INPUT, type, {}, std::ssize(pass_.inputs) - 1);
   }
   const std::optional<Reach>& reach = place.reach;
-  if (!reach || !reach->fits_window(root_->size()) || is_better_whole(*column, *reach)) {
-    const auto number = static_cast<std::int64_t>(table(column, column->dtype()));
+  if (!reach || !reach->fits_window(root_->size()) || is_better_whole(*column, reach->high - reach->low)) {
+    const auto number = static_cast<std::int64_t>(table(column));
     return element().compute(v1::OPCODE_LOAD, type, {place.value}, number);
   }
   const auto number = static_cast<std::int64_t>(window(
@@ -71,10 +92,10 @@ Value Fusion::read_column(const std::shared_ptr<cluster::Column>& column, const 
                            number);
 }
 
-std::size_t Fusion::table(const std::shared_ptr<cluster::Column>& column, v1::Dtype dtype) {
+std::size_t Fusion::table(const std::shared_ptr<cluster::Column>& column) {
   const auto found = std::find(pass_.tables.begin(), pass_.tables.end(), column);
-  if (column && found != pass_.tables.end()) return found - pass_.tables.begin();
-  stage_key_.tables.push_back(dtype);
+  if (found != pass_.tables.end()) return found - pass_.tables.begin();
+  stage_key_.tables.push_back(column->dtype());
   pass_.tables.push_back(column);
   return pass_.tables.size() - 1;
 }
