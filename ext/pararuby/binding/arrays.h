@@ -1,10 +1,8 @@
-// The native side of NDArray: what one holds, and the calls that make one from others.
+// The native side of NDArray, and of what a block captures.
 #pragma once
 
-#include <ruby.h>
-
-#include <memory>
-
+#include "ext/pararuby/binding/handle.h"
+#include "ext/pararuby/frontend/block.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 
 namespace pararuby::binding {
@@ -12,18 +10,40 @@ namespace pararuby::binding {
 // Reshaping changes only `shape`, so several arrays may share a node.
 struct Array {
   graph::NodePtr node;  // null once freed
-  graph::Shape shape;   // it may be symbolic
+  graph::Shape shape;
 };
 
-// These are for use inside `guard`, and a freed array raises. The first resolves a symbolic length.
-Array array_from_ruby(VALUE array);
-Array symbolic_array_from_ruby(VALUE array);
-VALUE array_to_ruby(Array array);
-// The same for a new node, which is computed now if too much is pending beneath it.
-VALUE pending_to_ruby(const graph::NodePtr& node, graph::Shape shape);
-// From Reader::Closure#captures.
-graph::Captures captures_from_ruby(VALUE list);
+// An array as it is, whose length may be symbolic, and which is never computed on its way to Ruby.
+struct Untouched : Array {};
 
-void define_arrays(VALUE native);
+// A freed array raises. On the way from Ruby a symbolic length is resolved, and on the way there
+// the node is computed if too much is pending beneath it.
+template <>
+struct Convert<Array> {
+  static Array from(VALUE array);
+  static VALUE to(const Array& array);
+};
+
+template <>
+struct Convert<Untouched> {
+  static Untouched from(VALUE array);
+  static VALUE to(const Untouched& array) { return Handle<Array>::wrap(array); }
+};
+
+// An array in the node's own shape.
+template <>
+struct Convert<graph::NodePtr> {
+  static graph::NodePtr from(VALUE array) { return from_ruby<Array>(array).node; }
+  static VALUE to(const graph::NodePtr& node) { return to_ruby(Array{node, node->shape()}); }
+};
+
+template <>
+struct Convert<frontend::Block> : Handle<frontend::Block> {};
+
+// From Reader::Closure#captures.
+template <>
+struct Convert<graph::Captures> {
+  static graph::Captures from(VALUE list);
+};
 
 }  // namespace pararuby::binding

@@ -19,6 +19,14 @@ using Work = std::function<void(const CallContext&)>;
 // a second.
 void run_blocking(const Work& work, const std::function<void()>& on_waiting = {});
 
+// The same, for work that gives a result.
+template <class Function>
+auto blocking_result(const Function& work) {
+  decltype(work(CallContext{})) result{};
+  run_blocking([&](const CallContext& caller) { result = work(caller); });
+  return result;
+}
+
 // Around a fork, in that order; the second in both processes.
 void end_idle_threads();
 void forget_threads_after_fork(bool in_child);

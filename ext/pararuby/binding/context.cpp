@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <exception>
-#include <limits>
 #include <set>
 #include <string>
 
 #include "ext/pararuby/binding/blocking.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/binding/handle.h"
 #include "ext/pararuby/binding/progress_bar.h"
 #include "ext/pararuby/binding/worker.h"
@@ -17,104 +17,72 @@
 #include "ext/pararuby/cluster/worker_set.h"
 
 namespace pararuby::binding {
+
+using cluster::Record;
+using RecorderPtr = std::shared_ptr<cluster::Recorder>;
+
+template <>
+struct Convert<RecorderPtr> : Handle<RecorderPtr> {};
+
+template <>
+struct Convert<Record::Device> {
+  static VALUE to(const Record::Device& it) {
+    return tuple_to_ruby(address_of(it.worker), it.kind, it.elements, it.seconds, it.share,
+                         it.idle_seconds);
+  }
+};
+
+template <>
+struct Convert<Record::Event> {
+  static VALUE to(const Record::Event& it) {
+    static constexpr std::array kKinds{"kernel", "compilation", "transfer"};
+    return tuple_to_ruby(Symbol{kKinds.at(static_cast<std::size_t>(it.kind))},
+                         address_of(it.worker), it.device, it.start, it.seconds, it.amount,
+                         it.estimated_share);
+  }
+};
+
 namespace {
 
 using ContextHandle = Handle<cluster::Context>;
-using RecorderHandle = Handle<std::shared_ptr<cluster::Recorder>>;
 
-// Only within `protect`.
-VALUE kind_to_ruby(v1::DeviceKind kind) {
-  return ID2SYM(rb_intern(kind == v1::DEVICE_KIND_GPU ? "gpu" : "cpu"));
-}
-
-void set_split(cluster::Context& context, VALUE split) {
+// `split` is a Symbol, or the GPUs' share.
+VALUE new_context(const std::optional<WorkerSetPtr>& workers, v1::DeviceKind device,
+                  std::optional<std::int64_t> threads, std::optional<std::int64_t> gpu_memory,
+                  std::int64_t pieces, std::vector<RecorderPtr> recorders, VALUE split,
+                  std::optional<bool> progress) {
+  cluster::Context context{workers ? *workers : cluster::home_worker_set()};
+  context.device = device;
+  context.threads = std::min<std::int64_t>(threads.value_or(0), INT32_MAX);
+  context.gpu_memory = gpu_memory.value_or(0);
+  context.pieces = pieces;
+  context.recorders = std::move(recorders);
+  context.progress = progress.value_or(true);
   if (!SYMBOL_P(split)) {
     context.split = v1::SPLIT_FIXED;
-    context.gpu_share = RFLOAT_VALUE(protect([&] { return rb_to_float(split); }));
-  } else if (split == protect([] { return ID2SYM(rb_intern("sampled")); })) {
+    context.gpu_share = from_ruby<double>(split);
+  } else if (from_ruby<Symbol>(split).name == "sampled") {
     context.split = v1::SPLIT_SAMPLED;
   }
+  return ContextHandle::wrap(std::move(context));
 }
 
-VALUE new_context(VALUE /*self*/, VALUE worker, VALUE device, VALUE threads, VALUE gpu_memory,
-                  VALUE pieces, VALUE recorders, VALUE split, VALUE progress) {
-  return guard([&] {
-    cluster::Context context{NIL_P(worker) ? cluster::home_worker_set()
-                                           : worker_set_from_ruby(worker)};
-    for (const v1::DeviceKind kind : {v1::DEVICE_KIND_CPU, v1::DEVICE_KIND_GPU}) {
-      if (device == protect([&] { return kind_to_ruby(kind); })) context.device = kind;
-    }
-    if (!NIL_P(threads)) {
-      context.threads = std::min<std::int64_t>(integer_from_ruby(threads),
-                                               std::numeric_limits<std::int32_t>::max());
-    }
-    if (!NIL_P(gpu_memory)) context.gpu_memory = integer_from_ruby(gpu_memory);
-    set_split(context, split);
-    context.progress = progress != Qfalse;
-    context.pieces = integer_from_ruby(pieces);
-    for (long position = 0; position < length_of(recorders); ++position) {
-      context.recorders.push_back(RecorderHandle::get(rb_ary_entry(recorders, position)));
-    }
-    return ContextHandle::wrap(std::move(context));
+VALUE devices(VALUE context) {
+  const WorkerSetPtr workers = ContextHandle::from(context).worker_set;
+  const auto all =
+      blocking_result([&](const CallContext& caller) { return workers->devices(caller); });
+  return list_to_ruby(all, [](const cluster::WorkerSet::Device& each) {
+    const v1::DeviceDescription& it = each.description;
+    return tuple_to_ruby(address_of(each.worker), it.kind(), it.name(), it.memory());
   });
 }
 
-// [[worker, kind, name, memory], ...]
-VALUE devices(VALUE /*self*/, VALUE context) {
-  return guard([&] {
-    const std::shared_ptr<cluster::WorkerSet> worker_set = ContextHandle::get(context).worker_set;
-    std::vector<cluster::WorkerSet::Device> all;
-    run_blocking([&](const CallContext& caller) { all = worker_set->devices(caller); });
-    return list_to_ruby(all, [&](const cluster::WorkerSet::Device& each) {
-      const v1::DeviceDescription& device = each.description;
-      const VALUE address = address_to_ruby(each.worker);
-      const VALUE name = string_to_ruby(device.name());
-      return protect([&] {
-        return rb_ary_new_from_args(4, address, kind_to_ruby(device.kind()), name,
-                                    ULL2NUM(device.memory()));
-      });
-    });
-  });
-}
+VALUE new_recorder() { return Handle<RecorderPtr>::wrap(std::make_shared<cluster::Recorder>()); }
 
-VALUE new_recorder(VALUE /*self*/) {
-  return guard([] { return RecorderHandle::wrap(std::make_shared<cluster::Recorder>()); });
-}
-
-// [worker, kind, elements, seconds, share, idle seconds]
-VALUE device_to_ruby(const cluster::Record::Device& device) {
-  const VALUE worker = address_to_ruby(device.worker);
-  return protect([&] {
-    return rb_ary_new_from_args(6, worker, kind_to_ruby(device.kind), LL2NUM(device.elements),
-                                DBL2NUM(device.seconds), DBL2NUM(device.share),
-                                DBL2NUM(device.idle_seconds));
-  });
-}
-
-// [kind, worker, device, start, seconds, amount, estimated share]
-VALUE event_to_ruby(const cluster::Record::Event& event) {
-  static constexpr std::array kKinds{"kernel", "compilation", "transfer"};
-  const char* kind = kKinds.at(static_cast<std::size_t>(event.kind));
-  const VALUE worker = address_to_ruby(event.worker);
-  return protect([&] {
-    return rb_ary_new_from_args(7, ID2SYM(rb_intern(kind)), worker, SIZET2NUM(event.device),
-                                DBL2NUM(event.start), DBL2NUM(event.seconds), LL2NUM(event.amount),
-                                DBL2NUM(event.estimated_share));
-  });
-}
-
-// [kernels, compilations, bytes moved, devices, events]
-VALUE record(VALUE self) {
-  return guard([&] {
-    const cluster::Record record = RecorderHandle::get(self)->record();
-    const VALUE devices = list_to_ruby(record.devices, device_to_ruby);
-    const VALUE events = list_to_ruby(record.events, event_to_ruby);
-    return protect([&] {
-      return rb_ary_new_from_args(7, LL2NUM(record.kernels), LL2NUM(record.compilations),
-                                  LL2NUM(record.bytes_moved), devices, events,
-                                  LL2NUM(record.refinements), LL2NUM(record.fallbacks));
-    });
-  });
+VALUE record(const RecorderPtr& recorder) {
+  const Record it = recorder->record();
+  return tuple_to_ruby(it.kernels, it.compilations, it.bytes_moved, it.devices, it.events,
+                       it.refinements, it.fallbacks);
 }
 
 // Each is given once in a process, since a loop would meet the same trouble on every turn.
@@ -124,7 +92,7 @@ void give_warnings(cluster::Feedback& feedback) {
   for (const std::string& warning : feedback.take_warnings()) {
     if (given->size() == kMostRemembered) given->clear();
     if (!given->insert(warning).second) continue;
-    const VALUE text = string_to_ruby("ParaRuby: " + warning);
+    const VALUE text = to_ruby("ParaRuby: " + warning);
     protect([&] { return rb_funcall(rb_mKernel, rb_intern("warn"), 1, text); });
   }
 }
@@ -151,7 +119,7 @@ void run_watched(cluster::Context& settings, const std::function<void(const clus
 
 void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work) {
   cluster::Feedback feedback;
-  cluster::Context settings = ContextHandle::get(context);
+  cluster::Context settings = ContextHandle::from(context);
   settings.feedback = &feedback;
   std::exception_ptr error;
   try {
@@ -165,16 +133,17 @@ void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work
   if (error) std::rethrow_exception(error);
 }
 
-void define_context(VALUE native) {
-  const VALUE context =
-      ContextHandle::define(rb_define_class_under(native, "Context", rb_cObject), "context");
-  rb_define_singleton_method(context, "new", new_context, 8);
-  rb_define_singleton_method(native, "devices", devices, 1);
+VALUE current_context() {
+  const VALUE settings = library_constant("Settings");
+  return protect([&] { return rb_funcall(settings, rb_intern("context"), 0); });
+}
 
-  const VALUE recorder =
-      RecorderHandle::define(rb_define_class_under(native, "Recorder", rb_cObject), "recorder");
-  rb_define_singleton_method(recorder, "new", new_recorder, 0);
-  rb_define_method(recorder, "record", record, 0);
+void define_context(VALUE native) {
+  define_function<new_context>(ContextHandle::define(native, "Context"), "new");
+  define_function<devices>(native, "devices");
+  const VALUE recorder = Handle<RecorderPtr>::define(native, "Recorder");
+  define_function<new_recorder>(recorder, "new");
+  define_method<record>(recorder, "record");
 }
 
 }  // namespace pararuby::binding

@@ -12,6 +12,14 @@ namespace pararuby::binding {
 // Like run_blocking, under a Native::Context. It also shows progress and gives warnings.
 void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work);
 
-void define_context(VALUE native);
+template <class Function>
+auto job_result(VALUE context, const Function& work) {
+  decltype(work(std::declval<cluster::Job>())) result{};
+  run_job(context, [&](const cluster::Job& job) { result = work(job); });
+  return result;
+}
+
+// That of the current fiber.
+VALUE current_context();
 
 }  // namespace pararuby::binding

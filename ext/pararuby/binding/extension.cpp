@@ -1,22 +1,5 @@
-// The extension's entry point. It defines ParaRuby::Native, which only lib/ calls.
-#include <ruby.h>
-
-#include "ext/pararuby/binding/arrays.h"
-#include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/cuda_kernel.h"
-#include "ext/pararuby/binding/files.h"
-#include "ext/pararuby/binding/folds.h"
-#include "ext/pararuby/binding/fork.h"
-#include "ext/pararuby/binding/fused.h"
-#include "ext/pararuby/binding/host.h"
-#include "ext/pararuby/binding/import.h"
-#include "ext/pararuby/binding/matrices.h"
-#include "ext/pararuby/binding/memory_view.h"
-#include "ext/pararuby/binding/primitives.h"
-#include "ext/pararuby/binding/remote.h"
-#include "ext/pararuby/binding/results.h"
-#include "ext/pararuby/binding/sort.h"
-#include "ext/pararuby/binding/worker.h"
+// The extension's entry point.
+#include "ext/pararuby/binding/definitions.h"
 
 extern "C" void Init_pararuby() {
   using namespace pararuby::binding;
@@ -27,8 +10,6 @@ extern "C" void Init_pararuby() {
   define_import(native);
   define_files(native);
   define_memory_view();
-  define_sort(native);
-  define_matrices(native);
   define_results(native);
   define_primitives(native);
   define_fused(native);

@@ -1,12 +1,12 @@
-#include "ext/pararuby/binding/files.h"
+// The calls that load and save .npy files.
+#include "ext/pararuby/graph/files.h"
 
 #include <algorithm>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/graph/files.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "support/npy/snapshot.h"
 
 namespace pararuby::binding {
@@ -26,7 +26,7 @@ void collect_discarded_files() {
 // Raises Ruby's Errno for a failure. As in File.open, one for want of descriptors gets a second try
 // after collecting garbage.
 template <class Call>
-void call_system(const Call& call) {
+auto call_system(const Call& call) {
   for (bool collected = false;; collected = true) {
     int number = 0;
     std::string path;
@@ -37,70 +37,53 @@ void call_system(const Call& call) {
       path = error.what();
     }
     if (collected || (number != EMFILE && number != ENFILE)) {
-      const VALUE text = string_to_ruby(path);
+      const VALUE text = to_ruby(path);
       protect([&]() -> VALUE { rb_syserr_fail_str(number, text); });
     }
     protect([] { return rb_gc_start(); });
   }
 }
 
-VALUE load_npy(VALUE /*self*/, VALUE ruby_path) {
-  return guard([&] {
-    const std::string path = string_from_ruby(ruby_path);
-    collect_discarded_files();
-    graph::NodePtr node;
-    call_system([&] {
-      run_blocking([&](const CallContext& caller) { node = graph::load_npy(path, caller); });
-    });
-    return array_to_ruby({node, node->shape()});
-  });
+graph::NodePtr load_npy(const std::string& path) {
+  collect_discarded_files();
+  const auto load = [&](const CallContext& caller) { return graph::load_npy(path, caller); };
+  return call_system([&] { return blocking_result(load); });
 }
 
-VALUE save_npy(VALUE /*self*/, VALUE ruby_array, VALUE ruby_path, VALUE context) {
-  return guard([&] {
-    const Array array = array_from_ruby(ruby_array);
-    const std::string path = string_from_ruby(ruby_path);
-    call_system([&] {
-      run_job(context, [&](const cluster::Job& job) {
-        graph::save_npy(array.node, array.shape, path, job);
-      });
-    });
-    return ruby_array;
-  });
+graph::NodePtr load_npy_on_workers(const std::string& path, const std::string& worker,
+                                   VALUE context) {
+  const auto load = [&](const cluster::Job& job) {
+    return graph::load_npy(cluster::FilePlace{path, worker}, job);
+  };
+  return call_system([&] { return job_result(context, load); });
 }
 
-VALUE load_npy_on_workers(VALUE /*self*/, VALUE path, VALUE worker, VALUE context) {
-  return guard([&] {
-    const cluster::FilePlace place{string_from_ruby(path), string_from_ruby(worker)};
-    graph::NodePtr node;
-    call_system([&] {
-      run_job(context, [&](const cluster::Job& job) { node = graph::load_npy(place, job); });
-    });
-    return array_to_ruby({node, node->shape()});
-  });
+template <class Place>
+VALUE save_at(const Place& place, VALUE given, VALUE context) {
+  const Array array = from_ruby<Array>(given);
+  const auto save = [&](const cluster::Job& job) {
+    graph::save_npy(array.node, array.shape, place, job);
+  };
+  call_system([&] { run_job(context, save); });
+  return given;
 }
 
-VALUE save_npy_on_worker(VALUE /*self*/, VALUE ruby_array, VALUE path, VALUE worker,
+VALUE save_npy(VALUE array, const std::string& path, VALUE context) {
+  return save_at(path, array, context);
+}
+
+VALUE save_npy_on_worker(VALUE array, const std::string& path, const std::string& worker,
                          VALUE context) {
-  return guard([&] {
-    const Array array = array_from_ruby(ruby_array);
-    const cluster::FilePlace place{string_from_ruby(path), string_from_ruby(worker)};
-    call_system([&] {
-      run_job(context, [&](const cluster::Job& job) {
-        graph::save_npy(array.node, array.shape, place, job);
-      });
-    });
-    return ruby_array;
-  });
+  return save_at(cluster::FilePlace{path, worker}, array, context);
 }
 
 }  // namespace
 
 void define_files(VALUE native) {
-  rb_define_singleton_method(native, "load_npy", load_npy, 1);
-  rb_define_singleton_method(native, "save_npy", save_npy, 3);
-  rb_define_singleton_method(native, "load_npy_on_workers", load_npy_on_workers, 3);
-  rb_define_singleton_method(native, "save_npy_on_worker", save_npy_on_worker, 4);
+  define_function<load_npy>(native, "load_npy");
+  define_function<save_npy>(native, "save_npy");
+  define_function<load_npy_on_workers>(native, "load_npy_on_workers");
+  define_function<save_npy_on_worker>(native, "save_npy_on_worker");
 }
 
 }  // namespace pararuby::binding

@@ -1,25 +1,26 @@
 #include "ext/pararuby/binding/folds.h"
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/handle.h"
-#include "ext/pararuby/frontend/block.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/frontend/folds/left_fold.h"
 #include "ext/pararuby/graph/in_order.h"
 #include "ext/pararuby/graph/nodes/tuple_limits.h"
 #include "ext/pararuby/graph/scan.h"
+#include "ir/stage.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::binding {
 namespace {
 
+using cluster::Job;
 using frontend::LeftFold;
 using frontend::StateValue;
+using graph::NodePtr;
 
 struct BoundFold {
   std::shared_ptr<const LeftFold> kernels;
@@ -32,7 +33,12 @@ struct BoundFold {
   }
 };
 
-using FoldHandle = Handle<BoundFold>;
+}  // namespace
+
+template <>
+struct Convert<BoundFold> : Handle<BoundFold> {};
+
+namespace {
 
 StateValue state_from_ruby(VALUE value, int depth, std::size_t& scalars) {
   if (RB_TYPE_P(value, T_ARRAY) && RARRAY_LEN(value) > 0) {
@@ -75,7 +81,7 @@ VALUE state_to_ruby(const StateValue& value) {
 }
 
 // An array of one state.
-VALUE words_to_ruby(const std::vector<std::int64_t>& words, const LeftFold& fold) {
+NodePtr state_of(const std::vector<std::int64_t>& words, const LeftFold& fold) {
   const frontend::ElementType type = fold.state.layout();
   std::vector<Bytes> columns;
   for (const v1::Dtype dtype : type.columns()) {
@@ -83,159 +89,117 @@ VALUE words_to_ruby(const std::vector<std::int64_t>& words, const LeftFold& fold
     const Bytes& column = columns.emplace_back(allocate_bytes(entry_size(dtype)));
     std::memcpy(column.data.get(), &word, column.size);
   }
-  return array_to_ruby({graph::from_bytes(type, {1}, std::move(columns)), {1}});
+  return graph::from_bytes(type, {1}, std::move(columns));
 }
 
 // `init` has one member or none.
-VALUE new_fold(VALUE /*self*/, VALUE block, VALUE ruby_captures, VALUE dtype, VALUE init,
-               VALUE is_vouched, VALUE gives_array) {
-  return guard([&] {
-    frontend::FoldRequest request{
-        dtype_from_ruby(dtype), {}, RTEST(is_vouched), RTEST(gives_array)};
-    std::size_t scalars = 0;
-    if (length_of(init) > 0) request.init = state_from_ruby(rb_ary_entry(init, 0), 0, scalars);
-    graph::Captures captures = captures_from_ruby(ruby_captures);
-    auto kernels = Handle<frontend::Block>::get(block).compile_fold(request, captures.values);
-    return FoldHandle::wrap(BoundFold{std::move(kernels), std::move(captures), request.init});
-  });
+VALUE new_fold(frontend::Block& block, graph::Captures captures, frontend::ElementType dtype,
+               VALUE init, bool is_vouched, bool gives_array) {
+  frontend::FoldRequest request{std::move(dtype), {}, is_vouched, gives_array};
+  std::size_t scalars = 0;
+  if (length_of(init) > 0) request.init = state_from_ruby(rb_ary_entry(init, 0), 0, scalars);
+  auto kernels = block.compile_fold(request, captures.values);
+  return Handle<BoundFold>::wrap(BoundFold{std::move(kernels), std::move(captures), request.init});
 }
 
 // [whether it can be regrouped, whether it has a leaf, whether it has guards, whether its step
 // has a loop, its operation, whether it changes an Array inside its state]
-VALUE traits(VALUE self) {
-  return guard([&] {
-    const LeftFold& fold = *FoldHandle::get(self).kernels;
-    const auto truth = [](bool holds) { return holds ? Qtrue : Qfalse; };
-    const bool loops = std::ranges::any_of(fold.step->function.body(), [](const auto& instruction) {
-      return instruction.opcode() == v1::OPCODE_LOOP;
-    });
-    return protect([&] {
-      const VALUE operation = rb_str_new(fold.operation.data(), std::ssize(fold.operation));
-      return rb_ary_new_from_args(6, truth(fold.combine != nullptr), truth(fold.leaf != nullptr),
-                                  truth(fold.is_guarded), truth(loops), operation,
-                                  truth(fold.changes_members));
-    });
-  });
+VALUE traits(const BoundFold& bound) {
+  const LeftFold& fold = *bound.kernels;
+  return tuple_to_ruby(fold.combine != nullptr, fold.leaf != nullptr, fold.is_guarded,
+                       has_opcode(fold.step->function, v1::OPCODE_LOOP),
+                       std::string(fold.operation), fold.changes_members);
 }
 
-VALUE initial(VALUE self) {
-  return guard([&] {
-    const BoundFold& fold = FoldHandle::get(self);
-    std::vector<std::int64_t> words;
-    fold.kernels->state.encode(fold.init.value_or(StateValue{}), words);
-    return words_to_ruby(words, *fold.kernels);
-  });
+NodePtr initial(const BoundFold& fold) {
+  std::vector<std::int64_t> words;
+  fold.kernels->state.encode(fold.init.value_or(StateValue{}), words);
+  return state_of(words, *fold.kernels);
 }
 
 // Maps arrays of one size with a kernel. One that the fold lacks leaves its operand as it is.
 template <LeftFold::KernelPtr LeftFold::*kWhich>
-VALUE map_with(VALUE self, VALUE arrays) {
-  return guard([&] {
-    const BoundFold& fold = FoldHandle::get(self);
-    if ((*fold.kernels).*kWhich == nullptr) return rb_ary_entry(arrays, 0);
-    std::vector<graph::NodePtr> nodes(length_of(arrays));
-    long position = 0;
-    for (graph::NodePtr& node : nodes)
-      node = array_from_ruby(rb_ary_entry(arrays, position++)).node;
-    const graph::Shape shape = array_from_ruby(rb_ary_entry(arrays, 0)).shape;
-    return pending_to_ruby(graph::map(shape, fold.bind(kWhich), std::move(nodes)), shape);
-  });
+VALUE map_with(const BoundFold& fold, VALUE arrays) {
+  if ((*fold.kernels).*kWhich == nullptr) return rb_ary_entry(arrays, 0);
+  const graph::Shape shape = from_ruby<Array>(rb_ary_entry(arrays, 0)).shape;
+  return to_ruby(
+      Array{graph::map(shape, fold.bind(kWhich), from_ruby<std::vector<NodePtr>>(arrays)), shape});
 }
 
 // The first state of an array, as Ruby has it.
-VALUE state_value(VALUE self, VALUE states, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(states).node;
-    graph::Elements columns;
-    run_job(context, [&](const cluster::Job& job) { columns = graph::read(node, {0, 1}, job); });
-    std::vector<std::int64_t> words;
-    for (const Bytes& column : columns) {
-      std::memcpy(&words.emplace_back(), column.data.get(), column.size);
-    }
-    std::span<const std::int64_t> rest = words;
-    const StateValue value = FoldHandle::get(self).kernels->state.decode(rest);
-    return protect([&] { return state_to_ruby(value); });
-  });
+VALUE state_value(const BoundFold& fold, const NodePtr& states, VALUE context) {
+  std::vector<std::int64_t> words;
+  const auto read_first = [&](const Job& job) { return graph::read(states, {0, 1}, job); };
+  for (const Bytes& column : job_result(context, read_first)) {
+    std::memcpy(&words.emplace_back(), column.data.get(), column.size);
+  }
+  std::span<const std::int64_t> rest = words;
+  const StateValue value = fold.kernels->state.decode(rest);
+  return protect([&] { return state_to_ruby(value); });
 }
 
-// An array of one state. There is at least one leaf.
-VALUE reduce_tree(VALUE self, VALUE leaves, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(leaves).node;
-    const graph::Reduction reduction = reduction_from_ruby(self);
-    graph::require(node->size() > 0, "an empty array has no total");
-    graph::Total total;
-    run_job(context, [&](const cluster::Job& job) { total = graph::reduce(node, reduction, job); });
-    return words_to_ruby(total, *FoldHandle::get(self).kernels);
-  });
+// An array of one state.
+NodePtr reduce_tree(VALUE fold, const NodePtr& leaves, VALUE context) {
+  const graph::Reduction reduction = reduction_from_ruby(fold);
+  const auto reduce = [&](const Job& job) { return graph::reduce(leaves, reduction, job); };
+  return state_of(job_result(context, reduce), *from_ruby<BoundFold>(fold).kernels);
 }
 
 // The state after each range between restarts. With nil for those, the values are pairs of a key
 // and an element, and it gives the state of each key. There is at least one value.
-VALUE reduce_in_order(VALUE self, VALUE ruby_values, VALUE ruby_states, VALUE ruby_restarts,
-                      VALUE context) {
-  return guard([&] {
-    using Layout = graph::InOrder::Layout;
-    const graph::NodePtr values = array_from_ruby(ruby_values).node;
-    const graph::NodePtr states = array_from_ruby(ruby_states).node;
-    const Layout layout = NIL_P(ruby_restarts) ? Layout::kKeyed : Layout::kElements;
-    std::vector<std::int64_t> restarts;
-    if (layout == Layout::kElements) restarts = integers_from_ruby(ruby_restarts);
-    const graph::Recipe step = step_from_ruby(self);
-    graph::require(values->size() > 0 && states->size() > 0, "nothing to fold");
-    cluster::Columns columns;
-    run_job(context, [&](const cluster::Job& job) {
-      graph::compute(states, job);
-      columns = graph::InOrder(values, layout, step, states->state().stored->columns, restarts, job)
-                    .reduce_each();
-    });
-    const graph::Shape shape{columns.front()->size()};
-    return array_to_ruby({graph::from_columns(states->type(), shape, std::move(columns)), shape});
+NodePtr reduce_in_order(const BoundFold& fold, const NodePtr& values, const NodePtr& states,
+                        const std::optional<graph::Shape>& restarts, VALUE context) {
+  using Layout = graph::InOrder::Layout;
+  const graph::Recipe step = fold.bind(&LeftFold::step);
+  graph::require(values->size() > 0 && states->size() > 0, "nothing to fold");
+  const cluster::Columns columns = job_result(context, [&](const Job& job) {
+    graph::compute(states, job);
+    return graph::InOrder(values, restarts ? Layout::kElements : Layout::kKeyed, step,
+                          states->state().stored->columns, restarts.value_or(graph::Shape{}), job)
+        .reduce_each();
   });
+  return graph::from_columns(states->type(), {columns.front()->size()}, columns);
 }
 
-// See plan::BlockScan. Any of the arrays may be nil, but not both `leaves` and `with_heads`.
-VALUE scan_with(VALUE self, VALUE leaves, VALUE heads, VALUE with_heads, VALUE restarts) {
-  return guard([&] {
-    const BoundFold& fold = FoldHandle::get(self);
-    const auto node_of = [](VALUE array) {
-      return NIL_P(array) ? nullptr : array_from_ruby(array).node;
-    };
-    graph::BlockScan ways{.leaves = node_of(leaves),
-                          .heads = node_of(heads),
-                          .with_heads = node_of(with_heads),
-                          .step = fold.bind(&LeftFold::step),
-                          .restarts = integers_from_ruby(restarts)};
-    if (ways.leaves) ways.combine = fold.bind(&LeftFold::combine);
-    if (fold.kernels->finish) ways.finish = fold.bind(&LeftFold::finish);
-    const graph::Shape shape = array_from_ruby(ways.leaves ? leaves : with_heads).shape;
-    return pending_to_ruby(graph::scan(std::move(ways)), shape);
-  });
+// See graph::BlockScan. Any of the arrays may be nil, but not both `leaves` and `with_heads`.
+Array scan_with(const BoundFold& fold, const std::optional<Array>& leaves,
+                const std::optional<NodePtr>& heads, const std::optional<Array>& with_heads,
+                std::vector<std::int64_t> restarts) {
+  graph::BlockScan ways{.leaves = leaves.value_or(Array{}).node,
+                        .heads = heads.value_or(nullptr),
+                        .with_heads = with_heads.value_or(Array{}).node,
+                        .step = fold.bind(&LeftFold::step),
+                        .restarts = std::move(restarts)};
+  if (leaves) ways.combine = fold.bind(&LeftFold::combine);
+  if (fold.kernels->finish) ways.finish = fold.bind(&LeftFold::finish);
+  return {graph::scan(std::move(ways)), leaves.value_or(with_heads.value_or(Array{})).shape};
 }
 
 }  // namespace
 
 graph::Reduction reduction_from_ruby(VALUE fold) {
-  return {graph::Reduction::Kind::kBlock,
-          std::make_shared<const graph::Recipe>(FoldHandle::get(fold).bind(&LeftFold::combine))};
+  const graph::Recipe combiner = from_ruby<BoundFold>(fold).bind(&LeftFold::combine);
+  return {graph::Reduction::Kind::kBlock, std::make_shared<const graph::Recipe>(combiner)};
 }
 
-graph::Recipe step_from_ruby(VALUE fold) { return FoldHandle::get(fold).bind(&LeftFold::step); }
+graph::Recipe step_from_ruby(VALUE fold) {
+  return from_ruby<BoundFold>(fold).bind(&LeftFold::step);
+}
 
 void define_folds(VALUE native) {
-  const VALUE fold = FoldHandle::define(rb_define_class_under(native, "Fold", rb_cObject), "fold");
-  rb_define_singleton_method(fold, "new", new_fold, 6);
-  rb_define_method(fold, "traits", traits, 0);
-  rb_define_method(fold, "init", initial, 0);
-  rb_define_method(fold, "start", &map_with<&LeftFold::start>, 1);
-  rb_define_method(fold, "step", &map_with<&LeftFold::step>, 1);
-  rb_define_method(fold, "finish", &map_with<&LeftFold::finish>, 1);
-  rb_define_method(fold, "leaves", &map_with<&LeftFold::leaf>, 1);
-  rb_define_method(fold, "combine", &map_with<&LeftFold::combine>, 1);
-  rb_define_method(fold, "value", state_value, 2);
-  rb_define_method(fold, "reduce", reduce_tree, 2);
-  rb_define_method(fold, "reduce_in_order", reduce_in_order, 4);
-  rb_define_method(fold, "scan", scan_with, 4);
+  const VALUE fold = Handle<BoundFold>::define(native, "Fold");
+  define_function<new_fold>(fold, "new");
+  define_method<traits>(fold, "traits");
+  define_method<initial>(fold, "init");
+  define_method<map_with<&LeftFold::start>>(fold, "start");
+  define_method<map_with<&LeftFold::step>>(fold, "step");
+  define_method<map_with<&LeftFold::finish>>(fold, "finish");
+  define_method<map_with<&LeftFold::leaf>>(fold, "leaves");
+  define_method<map_with<&LeftFold::combine>>(fold, "combine");
+  define_method<state_value>(fold, "value");
+  define_method<reduce_tree>(fold, "reduce");
+  define_method<reduce_in_order>(fold, "reduce_in_order");
+  define_method<scan_with>(fold, "scan");
 }
 
 }  // namespace pararuby::binding

@@ -11,6 +11,4 @@ namespace pararuby::binding {
 graph::Reduction reduction_from_ruby(VALUE fold);
 graph::Recipe step_from_ruby(VALUE fold);
 
-void define_folds(VALUE native);
-
 }  // namespace pararuby::binding

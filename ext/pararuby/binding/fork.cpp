@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ext/pararuby/binding/blocking.h"
-#include "ext/pararuby/binding/guard.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "support/background.h"
 #include "worker/interface/engine.h"
 
@@ -17,22 +17,16 @@ std::vector<ForkHooks>& added_hooks() {
   return *hooks;
 }
 
-VALUE before_fork(VALUE /*self*/) {
-  return guard([] {
-    for (const ForkHooks& hooks : added_hooks()) hooks.before();
-    end_idle_threads();
-    prepare_engines_for_fork();
-    return Qnil;
-  });
+void before_fork() {
+  for (const ForkHooks& hooks : added_hooks()) hooks.before();
+  end_idle_threads();
+  prepare_engines_for_fork();
 }
 
-VALUE after_fork(VALUE /*self*/, VALUE in_child) {
-  return guard([&] {
-    resume_engines_after_fork(RTEST(in_child));
-    forget_threads_after_fork(RTEST(in_child));
-    for (const ForkHooks& hooks : added_hooks()) hooks.after(RTEST(in_child));
-    return Qnil;
-  });
+void after_fork(bool in_child) {
+  resume_engines_after_fork(in_child);
+  forget_threads_after_fork(in_child);
+  for (const ForkHooks& hooks : added_hooks()) hooks.after(in_child);
 }
 
 }  // namespace
@@ -40,8 +34,8 @@ VALUE after_fork(VALUE /*self*/, VALUE in_child) {
 void add_fork_hooks(ForkHooks hooks) { added_hooks().push_back(hooks); }
 
 void define_fork(VALUE native) {
-  rb_define_singleton_method(native, "before_fork", before_fork, 0);
-  rb_define_singleton_method(native, "after_fork", after_fork, 1);
+  define_function<before_fork>(native, "before_fork");
+  define_function<after_fork>(native, "after_fork");
   ruby_vm_at_exit([](ruby_vm_t* /*vm*/) { wait_for_background(); });
 }
 

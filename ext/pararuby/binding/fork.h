@@ -1,8 +1,6 @@
 // What the library does around Ruby's forks (Process._fork and Process.daemon).
 #pragma once
 
-#include <ruby.h>
-
 namespace pararuby::binding {
 
 // Both run on the forking thread, with Ruby's lock, and must not throw. `after` runs in both
@@ -13,7 +11,5 @@ struct ForkHooks {
 };
 
 void add_fork_hooks(ForkHooks hooks);
-
-void define_fork(VALUE native);
 
 }  // namespace pararuby::binding

@@ -1,12 +1,10 @@
-#include "ext/pararuby/binding/fused.h"
-
+// The operations besides maps and views that fuse into a pass.
 #include <utility>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/binding/folds.h"
-#include "ext/pararuby/binding/handle.h"
-#include "ext/pararuby/frontend/block.h"
 #include "ext/pararuby/graph/axis_reduction.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/stencil.h"
@@ -18,27 +16,25 @@ namespace {
 // A longer captured array is no list of offsets.
 constexpr std::int64_t kMostOffsets = 1 << 14;
 
-bool is_symbol(VALUE value, const char* name) {
-  return value == protect([&] { return ID2SYM(rb_intern(name)); });
+using graph::NodePtr;
+using graph::Shape;
+
+Array where(const NodePtr& wanted, const Array& values) {
+  return {graph::where(wanted, values.node), values.shape};
 }
 
-// Each index is [positions, length, stride].
-VALUE gather(VALUE /*self*/, VALUE array, VALUE ruby_shape, VALUE offset, VALUE strides,
-             VALUE ruby_indices, VALUE blame) {
-  return guard([&] {
-    std::vector<graph::GatherIndex> indices;
-    for (long which = 0; which < length_of(ruby_indices); ++which) {
-      const VALUE index = rb_ary_entry(ruby_indices, which);
-      indices.push_back(
-          {array_from_ruby(rb_ary_entry(index, 0)).node,
-           {integer_from_ruby(rb_ary_entry(index, 1)), integer_from_ruby(rb_ary_entry(index, 2))}});
-    }
-    const graph::Shape shape = integers_from_ruby(ruby_shape);
-    return pending_to_ruby(
-        graph::gather(array_from_ruby(array).node, shape, integer_from_ruby(offset),
-                      integers_from_ruby(strides), indices, integer_from_ruby(blame)),
-        shape);
-  });
+Array fallback(const Array& pairs, const NodePtr& careful) {
+  return {graph::fallback(pairs.node, careful), pairs.shape};
+}
+
+Array gather(const NodePtr& source, const Shape& shape, std::int64_t offset, const Shape& strides,
+             const std::vector<std::tuple<NodePtr, std::int64_t, std::int64_t>>& given,
+             std::uint32_t blame) {
+  std::vector<graph::GatherIndex> indices;
+  indices.reserve(given.size());
+  for (const auto& [positions, length, stride] : given)
+    indices.push_back({positions, {length, stride}});
+  return {graph::gather(source, shape, offset, strides, indices, blame), shape};
 }
 
 std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t column,
@@ -65,86 +61,67 @@ std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t co
 }
 
 // The boundary is :clamp, :wrap, or a value for each column.
-VALUE stencil(VALUE /*self*/, VALUE array, VALUE block, VALUE ruby_captures, VALUE ruby_boundary,
-              VALUE dtype, VALUE context) {
-  return guard([&] {
-    using Boundary = graph::Stencil::Boundary;
-    const Array source = array_from_ruby(array);
-    Boundary boundary = is_symbol(ruby_boundary, "wrap") ? Boundary::kWrap : Boundary::kClamp;
-    std::vector<std::int64_t> constant;
-    if (RB_TYPE_P(ruby_boundary, T_ARRAY)) {
-      boundary = Boundary::kConstant;
-      for (const auto& value : captures_from_ruby(ruby_boundary).values) {
-        constant.push_back(value.bits);
-      }
-    }
-    std::optional<frontend::ElementType> result;
-    if (!NIL_P(dtype)) result = dtype_from_ruby(dtype);
-
-    graph::Captures captures = captures_from_ruby(ruby_captures);
-    captures.values.push_back(
-        {frontend::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
-    const graph::Recipe call = graph::bind(
-        Handle<frontend::Block>::get(block).compile({}, captures.values, result), captures);
-    const auto read_table = [&](const graph::Call::Table& table) {
-      return integers_in(call.captured[table.captured], table.column, context);
-    };
-    return pending_to_ruby(
-        graph::stencil(source.node, source.shape, call, boundary, std::move(constant), read_table),
-        source.shape);
-  });
+Array stencil(const Array& source, frontend::Block& block, graph::Captures captures, VALUE given,
+              const std::optional<frontend::ElementType>& dtype, VALUE context) {
+  using Boundary = graph::Stencil::Boundary;
+  Boundary boundary = Boundary::kConstant;
+  std::vector<std::int64_t> constant;
+  if (SYMBOL_P(given)) {
+    boundary = from_ruby<Symbol>(given).name == "wrap" ? Boundary::kWrap : Boundary::kClamp;
+  } else {
+    for (const auto& value : from_ruby<graph::Captures>(given).values)
+      constant.push_back(value.bits);
+  }
+  captures.values.push_back(
+      {frontend::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
+  const graph::Recipe call = graph::bind(block.compile({}, captures.values, dtype), captures);
+  const auto read_table = [&](const graph::Call::Table& table) {
+    return integers_in(call.captured[table.captured], table.column, context);
+  };
+  return {
+      graph::stencil(source.node, source.shape, call, boundary, std::move(constant), read_table),
+      source.shape};
 }
 
 // `how` is :sum, :compensated_sum, :min, :max, or a Fold of the library's own.
-VALUE reduce_axis(VALUE /*self*/, VALUE array, VALUE ruby_axis, VALUE how, VALUE blame) {
-  return guard([&] {
-    const Array source = array_from_ruby(array);
-    const auto site = static_cast<std::uint32_t>(integer_from_ruby(blame));
-    graph::Reduction reduction;
-    if (!RB_SYMBOL_P(how)) {
-      reduction = reduction_from_ruby(how);
-      graph::Recipe combiner = *reduction.combiner;
-      std::get<graph::Call>(combiner.operation).blame = site;
-      reduction.combiner = std::make_shared<const graph::Recipe>(std::move(combiner));
-    } else if (is_symbol(how, "compensated_sum")) {
-      reduction.kind = graph::Combining::kCompensatedSum;
-    } else if (!is_symbol(how, "sum")) {
-      reduction.kind =
-          is_symbol(how, "min") ? graph::Combining::kMinimum : graph::Combining::kMaximum;
-    }
-    const graph::NodePtr node = graph::reduce_axis(source.node, source.shape,
-                                                   integer_from_ruby(ruby_axis), reduction, site);
-    return pending_to_ruby(node, node->shape());
-  });
+NodePtr reduce_axis(const Array& source, std::int64_t axis, VALUE how, std::uint32_t blame) {
+  graph::Reduction reduction;
+  if (!SYMBOL_P(how)) {
+    reduction = reduction_from_ruby(how);
+    graph::Recipe combiner = *reduction.combiner;
+    std::get<graph::Call>(combiner.operation).blame = blame;
+    reduction.combiner = std::make_shared<const graph::Recipe>(std::move(combiner));
+  } else if (const std::string name = from_ruby<Symbol>(how).name; name == "compensated_sum") {
+    reduction.kind = graph::Combining::kCompensatedSum;
+  } else if (name != "sum") {
+    reduction.kind = name == "min" ? graph::Combining::kMinimum : graph::Combining::kMaximum;
+  }
+  return graph::reduce_axis(source.node, source.shape, axis, reduction, blame);
 }
 
-// Each level is [offsets, [period, step, low, high]].
-VALUE reduce_segments(VALUE /*self*/, VALUE array, VALUE width, VALUE ruby_levels, VALUE init,
-                      VALUE fold, VALUE is_regrouped) {
-  return guard([&] {
-    const graph::NodePtr source = array_from_ruby(array).node;
-    std::vector<graph::Segmentation> levels;
-    for (long which = 0; which < length_of(ruby_levels); ++which) {
-      const VALUE level = rb_ary_entry(ruby_levels, which);
-      const std::vector<std::int64_t> reach = integers_from_ruby(rb_ary_entry(level, 1));
-      levels.push_back({array_from_ruby(rb_ary_entry(level, 0)).node,
-                        {reach.at(0), reach.at(1), reach.at(2), reach.at(3)}});
-    }
-    const graph::NodePtr node = graph::reduce_segments(
-        source, integer_from_ruby(width), levels,
-        RTEST(is_regrouped) ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold),
-        array_from_ruby(init).node);
-    return pending_to_ruby(node, node->shape());
-  });
+// Each level has offsets, and the period, step, low and high of its reach.
+NodePtr reduce_segments(const NodePtr& source, std::int64_t width,
+                        const std::vector<std::tuple<NodePtr, Shape>>& given, const NodePtr& init,
+                        VALUE fold, bool is_regrouped) {
+  std::vector<graph::Segmentation> levels;
+  levels.reserve(given.size());
+  for (const auto& [offsets, reach] : given) {
+    levels.push_back({offsets, {reach.at(0), reach.at(1), reach.at(2), reach.at(3)}});
+  }
+  return graph::reduce_segments(
+      source, width, levels,
+      is_regrouped ? *reduction_from_ruby(fold).combiner : step_from_ruby(fold), init);
 }
 
 }  // namespace
 
 void define_fused(VALUE native) {
-  rb_define_singleton_method(native, "gather", gather, 6);
-  rb_define_singleton_method(native, "stencil", stencil, 6);
-  rb_define_singleton_method(native, "reduce_axis", reduce_axis, 4);
-  rb_define_singleton_method(native, "reduce_segments", reduce_segments, 6);
+  define_function<where>(native, "where");
+  define_function<fallback>(native, "fallback");
+  define_function<gather>(native, "gather");
+  define_function<stencil>(native, "stencil");
+  define_function<reduce_axis>(native, "reduce_axis");
+  define_function<reduce_segments>(native, "reduce_segments");
 }
 
 }  // namespace pararuby::binding

@@ -4,8 +4,9 @@
 #include <exception>
 #include <new>
 
-#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/binding/conversions.h"
 #include "ext/pararuby/frontend/block.h"
+#include "ext/pararuby/graph/nodes/fault.h"
 #include "support/error.h"
 
 namespace pararuby::binding {
@@ -35,13 +36,22 @@ VALUE class_for(ErrorKind kind) {
 }
 
 VALUE new_exception(VALUE error_class, std::string_view message) {
-  const VALUE text = string_to_ruby(message);
+  const VALUE text = Convert<std::string>::to(message);
   return protect([&] { return rb_exc_new_str(error_class, text); });
 }
 
 VALUE site_to_ruby(std::uint32_t site) {
   const VALUE sites = library_constant("Site");
   return protect([&] { return rb_funcall(sites, rb_intern("fetch"), 1, UINT2NUM(site)); });
+}
+
+VALUE fault_to_ruby(const graph::Fault& fault) {
+  const VALUE site = site_to_ruby(fault.site);
+  const VALUE index = to_ruby(fault.index);
+  return protect([&] {
+    return rb_funcall(site, rb_intern("fault_error"), 3, INT2FIX(fault.kind),
+                      fault.detail ? LL2NUM(*fault.detail) : Qnil, index);
+  });
 }
 
 // The Ruby exception for a C++ one. It passes on a RubyJump, and may throw another.
@@ -52,7 +62,7 @@ VALUE translate(const std::exception_ptr& thrown) {
     return fault_to_ruby(fault);
   } catch (const frontend::CompileError& refusal) {
     const VALUE site = site_to_ruby(refusal.site());
-    const VALUE message = string_to_ruby(refusal.what());
+    const VALUE message = to_ruby<std::string>(refusal.what());
     return protect([&] { return rb_funcall(site, rb_intern("compile_error"), 1, message); });
   } catch (const RubyError& error) {
     return new_exception(error.error_class(), error.what());
@@ -103,26 +113,6 @@ VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
   if (ending.jump != 0) rb_jump_tag(ending.jump);
   if (ending.raises) rb_exc_raise(ending.value);
   return ending.value;
-}
-
-VALUE fault_to_ruby(const graph::Fault& fault) {
-  const VALUE site = site_to_ruby(fault.site);
-  const VALUE index = integers_to_ruby(fault.index);
-  return protect([&] {
-    return rb_funcall(site, rb_intern("fault_error"), 3, INT2FIX(fault.kind),
-                      fault.detail ? LL2NUM(*fault.detail) : Qnil, index);
-  });
-}
-
-std::string string_from_ruby(VALUE string) {
-  if (!RB_TYPE_P(string, T_STRING)) {
-    throw RubyError(rb_eTypeError, "expected a String, not " + describe(string));
-  }
-  return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))};
-}
-
-VALUE string_to_ruby(std::string_view text) {
-  return protect([&] { return rb_utf8_str_new(text.data(), static_cast<long>(text.size())); });
 }
 
 VALUE library_constant(const char* name) {

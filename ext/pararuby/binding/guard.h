@@ -8,9 +8,6 @@
 
 #include <stdexcept>
 #include <string>
-#include <string_view>
-
-#include "ext/pararuby/graph/nodes/fault.h"
 
 namespace pararuby::binding {
 
@@ -48,17 +45,13 @@ VALUE protect(const Body& body) {
 }
 
 // Gives the VALUE of `body`, or raises what it throws. The caller must hold nothing with a
-// destructor, so write `return guard([&] { ... });` as the whole method.
+// destructor.
 template <class Body>
 VALUE guard(const Body& body) {
   return call_guarded(call_closure<Body>, &body);
 }
 
-// The rest are for use inside `guard`.
-VALUE fault_to_ruby(const graph::Fault& fault);
-std::string string_from_ruby(VALUE string);
-VALUE string_to_ruby(std::string_view text);
-// A constant under ParaRuby, private or not.
+// A constant under ParaRuby, private or not. For use inside `guard`.
 VALUE library_constant(const char* name);
 
 }  // namespace pararuby::binding

@@ -6,17 +6,18 @@
 #include <string>
 #include <utility>
 
+#include "ext/pararuby/binding/conversions.h"
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/binding/values.h"
 
 namespace pararuby::binding {
 
 // The Ruby class whose objects each own one `Payload`. No payload refers to a Ruby object, so there
-// is nothing to mark or to move. `wrap` and `get` are for use inside `guard`.
+// is nothing to mark or to move. `wrap` and `from` are for use inside `guard`.
 template <class Payload>
 class Handle {
  public:
-  static VALUE define(VALUE ruby_class, const char* name) {
+  static VALUE define(VALUE owner, const char* name) {
+    const VALUE ruby_class = rb_define_class_under(owner, name, rb_cObject);
     type_.wrap_struct_name = name;
     type_.function.dfree = [](void* payload) { delete static_cast<Payload*>(payload); };
     type_.flags = RUBY_TYPED_FREE_IMMEDIATELY;
@@ -35,7 +36,7 @@ class Handle {
 
   static bool is(VALUE object) { return rb_typeddata_is_kind_of(object, &type_) != 0; }
 
-  static Payload& get(VALUE object) {
+  static Payload& from(VALUE object) {
     if (!is(object)) {
       throw RubyError(rb_eTypeError, std::string("expected a ") + type_.wrap_struct_name +
                                          ", not " + describe(object));

@@ -1,5 +1,4 @@
-#include "ext/pararuby/binding/import.h"
-
+// The calls that copy Ruby's data into an array: nested Arrays, Strings and MemoryViews.
 #include <ruby/memory_view.h>
 
 #include <cmath>
@@ -9,7 +8,7 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/blocking.h"
-#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "proto/dtypes.h"
@@ -34,7 +33,7 @@ std::vector<Bytes> allocate_columns(const ElementType& type, const graph::Shape&
 }
 
 VALUE data_to_ruby(ElementType type, const graph::Shape& shape, std::vector<Bytes> columns) {
-  return array_to_ruby({graph::from_bytes(std::move(type), shape, std::move(columns)), shape});
+  return to_ruby(graph::from_bytes(std::move(type), shape, std::move(columns)));
 }
 
 // Copies nested Arrays. The first member at each depth gives the shape that all must have.
@@ -51,7 +50,7 @@ class NestedReader {
     if (NIL_P(dtype)) {
       type_.dtype = first == Qtrue || first == Qfalse ? v1::DTYPE_BOOL : v1::DTYPE_INT64;
     } else {
-      type_ = dtype_from_ruby(dtype);
+      type_ = from_ruby<ElementType>(dtype);
       leave_tuples_out_of_shape();
     }
 
@@ -221,32 +220,26 @@ class NestedReader {
   std::vector<std::byte*> cursors_;
 };
 
-VALUE from_nested(VALUE /*self*/, VALUE source, VALUE dtype) {
-  return guard([&] {
-    length_of(source);
-    return NestedReader().read(source, dtype);
-  });
+VALUE from_nested(VALUE source, VALUE dtype) {
+  length_of(source);
+  return NestedReader().read(source, dtype);
 }
 
 // `string` is frozen, so it cannot change while memory is found for the copy.
-VALUE from_binary(VALUE /*self*/, VALUE string, VALUE dtype, VALUE ruby_shape) {
-  return guard([&] {
-    ElementType type = dtype_from_ruby(dtype);
-    const std::vector<v1::Dtype> dtypes = type.columns();
-    const auto each = static_cast<std::int64_t>(record_bytes(dtypes));
-    const std::int64_t bytes = RSTRING_LEN(string);
-    const graph::Shape shape =
-        NIL_P(ruby_shape) ? graph::Shape{bytes / each} : integers_from_ruby(ruby_shape);
-    if (bytes % each != 0 || bytes / each != graph::size_of(shape)) {
-      throw Error(ErrorKind::kShape,
-                  std::to_string(bytes) + " bytes are not " +
-                      (NIL_P(ruby_shape) ? "a whole number" : "shape " + graph::to_string(shape)) +
-                      " of " + type.to_string() + ", at " + std::to_string(each) + " bytes each");
-    }
-    std::vector<Bytes> columns = allocate_columns(type, shape);
-    graph::split_records(reinterpret_cast<const std::byte*>(RSTRING_PTR(string)), dtypes, columns);
-    return data_to_ruby(std::move(type), shape, std::move(columns));
-  });
+VALUE from_binary(VALUE string, ElementType type, const std::optional<graph::Shape>& given) {
+  const std::vector<v1::Dtype> dtypes = type.columns();
+  const auto each = static_cast<std::int64_t>(record_bytes(dtypes));
+  const std::int64_t bytes = RSTRING_LEN(string);
+  const graph::Shape shape = given.value_or(graph::Shape{bytes / each});
+  if (bytes % each != 0 || bytes / each != graph::size_of(shape)) {
+    throw Error(ErrorKind::kShape,
+                std::to_string(bytes) + " bytes are not " +
+                    (given ? "shape " + graph::to_string(shape) : "a whole number") + " of " +
+                    type.to_string() + ", at " + std::to_string(each) + " bytes each");
+  }
+  std::vector<Bytes> columns = allocate_columns(type, shape);
+  graph::split_records(reinterpret_cast<const std::byte*>(RSTRING_PTR(string)), dtypes, columns);
+  return data_to_ruby(std::move(type), shape, std::move(columns));
 }
 
 class MemoryView {
@@ -311,20 +304,18 @@ class MemoryView {
 };
 
 // Nil if the object exports none.
-VALUE from_memory_view(VALUE /*self*/, VALUE source) {
-  return guard([&] {
-    const VALUE available =
-        protect([&] { return rb_memory_view_available_p(source) ? Qtrue : Qfalse; });
-    return RTEST(available) ? MemoryView(source).copy() : Qnil;
-  });
+VALUE from_memory_view(VALUE source) {
+  const VALUE available =
+      protect([&] { return rb_memory_view_available_p(source) ? Qtrue : Qfalse; });
+  return RTEST(available) ? MemoryView(source).copy() : Qnil;
 }
 
 }  // namespace
 
 void define_import(VALUE native) {
-  rb_define_singleton_method(native, "from_nested", from_nested, 2);
-  rb_define_singleton_method(native, "from_binary", from_binary, 3);
-  rb_define_singleton_method(native, "from_memory_view", from_memory_view, 1);
+  define_function<from_nested>(native, "from_nested");
+  define_function<from_binary>(native, "from_binary");
+  define_function<from_memory_view>(native, "from_memory_view");
 }
 
 }  // namespace pararuby::binding

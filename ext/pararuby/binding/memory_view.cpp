@@ -1,5 +1,4 @@
-#include "ext/pararuby/binding/memory_view.h"
-
+// Lets other libraries read an NDArray through Ruby's MemoryView.
 #include <ruby.h>
 #include <ruby/memory_view.h>
 
@@ -9,7 +8,7 @@
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/guard.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "support/memory/records.h"
@@ -42,12 +41,11 @@ bool can_offer(const graph::Shape& shape, int flags) {
 }
 
 VALUE fill(VALUE ruby_array, rb_memory_view_t& view, int flags) {
-  const Array array = array_from_ruby(ruby_array);
+  const Array array = from_ruby<Array>(ruby_array);
   if (!can_offer(array.shape, flags)) return Qfalse;
 
   auto owned = std::make_unique<Export>();
-  const VALUE settings = library_constant("Settings");
-  run_job(protect([&] { return rb_funcall(settings, rb_intern("context"), 0); }),
+  run_job(current_context(),
           [&](const cluster::Job& job) { owned->bytes = exported_bytes(array.node, job); });
   for (const v1::Dtype dtype : array.node->dtypes()) owned->format += kLetters.at(dtype);
   // Ruby's own helpers take a view to have an axis.

@@ -1,113 +1,91 @@
-#include "ext/pararuby/binding/primitives.h"
+// The operations that take passes of their own: scans, counts, selections, sorts and products.
+#include <bit>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/graph/counting.h"
-#include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/matrices.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/scan.h"
 #include "ext/pararuby/graph/selection.h"
+#include "ext/pararuby/graph/sort.h"
 
 namespace pararuby::binding {
 namespace {
 
 using cluster::Job;
+using graph::NodePtr;
 
-// `heads` may be nil.
-VALUE cumsum(VALUE /*self*/, VALUE ruby_values, VALUE heads, VALUE blame) {
-  return guard([&] {
-    const Array values = array_from_ruby(ruby_values);
-    return pending_to_ruby(
-        graph::cumsum(values.node, NIL_P(heads) ? nullptr : array_from_ruby(heads).node,
-                      integer_from_ruby(blame)),
-        values.shape);
-  });
+Array cumsum(const Array& values, const std::optional<NodePtr>& heads, std::uint32_t blame) {
+  return {graph::cumsum(values.node, heads.value_or(nullptr), blame), values.shape};
 }
 
-VALUE count(VALUE /*self*/, VALUE integers, VALUE bins) {
-  return guard([&] {
-    const graph::NodePtr node =
-        graph::count(array_from_ruby(integers).node, integer_from_ruby(bins));
-    return pending_to_ruby(node, node->shape());
-  });
+// Both have one length.
+Array select(const Untouched& kept, const Untouched& values) {
+  return {graph::select(kept.node, values.node), {graph::kSymbolicLength}};
 }
 
-VALUE where(VALUE /*self*/, VALUE wanted, VALUE ruby_values) {
-  return guard([&] {
-    const Array values = array_from_ruby(ruby_values);
-    return pending_to_ruby(graph::where(array_from_ruby(wanted).node, values.node), values.shape);
-  });
+std::optional<Untouched> pairs(const Untouched& array) {
+  const NodePtr node = graph::pairs_of(array.node);
+  return node ? std::optional(Untouched{{node, node->shape()}}) : std::nullopt;
 }
 
-VALUE fallback(VALUE /*self*/, VALUE ruby_pairs, VALUE careful) {
-  return guard([&] {
-    const Array pairs = array_from_ruby(ruby_pairs);
-    return pending_to_ruby(graph::fallback(pairs.node, array_from_ruby(careful).node), pairs.shape);
-  });
-}
-
-// Both have one length, which may be symbolic.
-VALUE select(VALUE /*self*/, VALUE kept, VALUE values) {
-  return guard([&] {
-    return pending_to_ruby(
-        graph::select(symbolic_array_from_ruby(kept).node, symbolic_array_from_ruby(values).node),
-        {graph::kSymbolicLength});
-  });
-}
-
-VALUE pairs(VALUE /*self*/, VALUE array) {
-  return guard([&] {
-    const graph::NodePtr node = graph::pairs_of(symbolic_array_from_ruby(array).node);
-    return node ? array_to_ruby({node, node->shape()}) : VALUE{Qnil};
-  });
-}
-
-// [array, whether an element failed]
-VALUE leading(VALUE /*self*/, VALUE ruby_pairs, VALUE ruby_enough, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr pairs = array_from_ruby(ruby_pairs).node;
-    const std::int64_t enough = integer_from_ruby(ruby_enough);
-    graph::Leading found;
-    run_job(context, [&](const Job& job) { found = graph::leading(pairs, enough, job); });
-    const VALUE array = array_to_ruby({found.node, found.node->shape()});
-    return protect([&] { return rb_assoc_new(array, found.has_failed ? Qtrue : Qfalse); });
-  });
+std::tuple<NodePtr, bool> leading(const NodePtr& pairs, std::int64_t enough, VALUE context) {
+  const graph::Leading found =
+      job_result(context, [&](const Job& job) { return graph::leading(pairs, enough, job); });
+  return {found.node, found.has_failed};
 }
 
 // Whether that many seconds were enough to make the array's length known.
-VALUE resolve(VALUE /*self*/, VALUE array, VALUE seconds, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = symbolic_array_from_ruby(array).node;
-    const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
-    run_job(context, [&](const Job& job) {
-      graph::within(patience, job, [&](const Job& limited) { graph::resolve(node, limited); });
-    });
-    return graph::is_symbolic(node->shape()) ? Qfalse : Qtrue;
+bool resolve(const Untouched& array, double seconds, VALUE context) {
+  return job_result(context, [&](const Job& job) {
+    return graph::within(std::chrono::duration<double>(seconds), job,
+                         [&](const Job& limited) { graph::resolve(array.node, limited); });
   });
 }
 
-VALUE find(VALUE /*self*/, VALUE ruby_bools, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr bools = array_from_ruby(ruby_bools).node;
-    std::optional<std::int64_t> position;
-    run_job(context, [&](const Job& job) { position = graph::find(bools, job); });
-    return protect([&] { return position ? LL2NUM(*position) : Qnil; });
-  });
+std::optional<std::int64_t> find(const NodePtr& bools, VALUE context) {
+  return job_result(context, [&](const Job& job) { return graph::find(bools, job); });
+}
+
+Array bits(const Array& floats) { return {graph::bits_of(floats.node), floats.shape}; }
+
+// The same for one Float. The library's blocks may call it.
+std::int64_t float_bits(double number) { return std::bit_cast<std::int64_t>(number); }
+
+// There is no `c` if beta is 0.
+NodePtr gemm(const Array& a, const Array& b, const std::optional<NodePtr>& c, double alpha,
+             double beta, std::string name) {
+  graph::require(a.shape.size() == 2 && b.shape.size() == 2, "a product takes matrices");
+  v1::Task::Matrices sizes;
+  sizes.set_rows(a.shape[0]);
+  sizes.set_depth(a.shape[1]);
+  sizes.set_columns(b.shape[1]);
+  sizes.set_alpha(alpha);
+  sizes.set_beta(beta);
+  return graph::gemm(a.node, b.node, c.value_or(nullptr), sizes, std::move(name));
+}
+
+NodePtr solve(const Array& a, const NodePtr& b, bool mixed, std::uint32_t blame) {
+  return graph::solve(a.node, b, a.shape.at(0), mixed, blame);
 }
 
 }  // namespace
 
 void define_primitives(VALUE native) {
-  rb_define_singleton_method(native, "cumsum", cumsum, 3);
-  rb_define_singleton_method(native, "count", count, 2);
-  rb_define_singleton_method(native, "where", where, 2);
-  rb_define_singleton_method(native, "fallback", fallback, 2);
-  rb_define_singleton_method(native, "select", select, 2);
-  rb_define_singleton_method(native, "pairs", pairs, 1);
-  rb_define_singleton_method(native, "leading", leading, 3);
-  rb_define_singleton_method(native, "resolve", resolve, 3);
-  rb_define_singleton_method(native, "find", find, 2);
+  define_function<cumsum>(native, "cumsum");
+  define_function<graph::count>(native, "count");
+  define_function<select>(native, "select");
+  define_function<pairs>(native, "pairs");
+  define_function<leading>(native, "leading");
+  define_function<resolve>(native, "resolve");
+  define_function<find>(native, "find");
+  define_function<graph::sorted>(native, "sort");
+  define_function<bits>(native, "bits");
+  define_function<float_bits>(native, "float_bits");
+  define_function<gemm>(native, "gemm");
+  define_function<solve>(native, "solve");
 }
 
 }  // namespace pararuby::binding

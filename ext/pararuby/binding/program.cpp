@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ext/pararuby/binding/conversions.h"
 #include "support/error.h"
 
 namespace pararuby::binding {
@@ -37,22 +38,17 @@ std::int64_t to_number(VALUE number) {
   return bits;
 }
 
-std::size_t to_count(VALUE number) { return static_cast<std::size_t>(to_number(number)); }
-
-std::string to_name(VALUE symbol) {
-  expect(RB_SYMBOL_P(symbol));
-  const VALUE text = rb_sym2str(symbol);
-  return {RSTRING_PTR(text), static_cast<std::size_t>(RSTRING_LEN(text))};
-}
-
 template <class Item>
 std::vector<Item> to_list(VALUE array, Item (*convert)(VALUE)) {
-  expect(RB_TYPE_P(array, T_ARRAY));
   std::vector<Item> items;
-  items.reserve(RARRAY_LEN(array));
-  for (long i = 0; i < RARRAY_LEN(array); ++i) items.push_back(convert(field(array, i)));
+  items.reserve(length_of(array));
+  for (long i = 0; i < length_of(array); ++i) items.push_back(convert(field(array, i)));
   return items;
 }
+
+std::size_t to_count(VALUE number) { return from_ruby<std::size_t>(number); }
+
+std::string to_name(VALUE symbol) { return from_ruby<Symbol>(symbol).name; }
 
 Operation to_operation(VALUE row) {
   const auto* const kind = std::find(kKindNames.begin(), kKindNames.end(), to_name(field(row, 0)));

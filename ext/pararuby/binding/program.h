@@ -6,7 +6,7 @@
 
 namespace pararuby::binding {
 
-// Copies what Reader::Program#to_a built. It calls nothing that can raise in Ruby.
+// Copies what Reader::Program#to_a built. For use inside `guard`.
 frontend::Program program_from_ruby(VALUE program);
 
 }  // namespace pararuby::binding

@@ -1,11 +1,10 @@
-#include "ext/pararuby/binding/results.h"
-
+// The calls that need an array's values, and so do the work.
 #include <bit>
 #include <cstring>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
-#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/graph/files.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
@@ -19,6 +18,7 @@ namespace {
 
 using cluster::Job;
 using frontend::ElementType;
+using graph::NodePtr;
 using Kind = graph::Reduction::Kind;
 
 // The functions down to `nest` allocate, so they run within `protect`.
@@ -101,19 +101,17 @@ VALUE elements_to_ruby(const graph::Elements& columns, const ElementType& type,
   return protect([&] { return nest(columns, type, shape, position); });
 }
 
-graph::Elements read_all(const graph::NodePtr& node, VALUE context) {
-  graph::Elements columns;
-  run_job(context, [&](const Job& job) { columns = graph::read(node, {0, node->size()}, job); });
-  return columns;
+graph::Elements read_all(const NodePtr& node, VALUE context) {
+  return job_result(context, [&](const Job& job) {
+    return graph::read(node, {0, node->size()}, job);
+  });
 }
 
-template <void (*kEvaluate)(const graph::NodePtr&, const Job&)>
-VALUE evaluate(VALUE /*self*/, VALUE array, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    run_job(context, [&](const Job& job) { kEvaluate(node, job); });
-    return array;
-  });
+template <void (*kEvaluate)(const NodePtr&, const Job&)>
+VALUE evaluate(VALUE array, VALUE context) {
+  const NodePtr node = from_ruby<NodePtr>(array);
+  run_job(context, [&](const Job& job) { kEvaluate(node, job); });
+  return array;
 }
 
 // Ruby would grow its Arrays until the system ended the process.
@@ -128,148 +126,101 @@ void require_room_in_ruby(const graph::Shape& shape) {
   }
 }
 
-VALUE to_a(VALUE /*self*/, VALUE ruby_array, VALUE context) {
-  return guard([&] {
-    const Array array = array_from_ruby(ruby_array);
-    require_room_in_ruby(array.shape);
-    return elements_to_ruby(read_all(array.node, context), array.node->type(),
-                            array.shape.empty() ? graph::Shape{1} : array.shape);
-  });
+VALUE to_a(const Array& array, VALUE context) {
+  require_room_in_ruby(array.shape);
+  return elements_to_ruby(read_all(array.node, context), array.node->type(),
+                          array.shape.empty() ? graph::Shape{1} : array.shape);
 }
 
-VALUE to_binary(VALUE /*self*/, VALUE array, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    const graph::Elements columns = read_all(node, context);
-    const auto bytes = node->size() * static_cast<long>(record_bytes(node->dtypes()));
-    const VALUE string = protect([&] { return rb_str_new(nullptr, bytes); });
-    join_records(columns, node->size(), reinterpret_cast<std::byte*>(RSTRING_PTR(string)));
-    return string;
-  });
+VALUE to_binary(const NodePtr& node, VALUE context) {
+  const graph::Elements columns = read_all(node, context);
+  const auto bytes = node->size() * static_cast<long>(record_bytes(node->dtypes()));
+  const VALUE string = protect([&] { return rb_str_new(nullptr, bytes); });
+  join_records(columns, node->size(), reinterpret_cast<std::byte*>(RSTRING_PTR(string)));
+  return string;
 }
 
 // A flat Array of the elements in begin...end. It stops short of a fault unless that comes first.
-VALUE read_up_to_fault(VALUE /*self*/, VALUE array, VALUE begin, VALUE end, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    IndexRange indices{integer_from_ruby(begin), integer_from_ruby(end)};
-    graph::Elements columns;
-    run_job(context, [&](const Job& job) {
-      try {
-        columns = graph::read(node, indices, job);
-      } catch (const graph::Fault& fault) {
-        if (fault.position <= indices.begin) throw;  // a scan can fault before the range
-        indices.end = fault.position;
-        columns = graph::read(node, indices, job);
-      }
-    });
-    return elements_to_ruby(columns, node->type(), {indices.end - indices.begin});
-  });
-}
-
-// A flat Array for each [begin, end], nil if they take too long, or the exception of one that
-// fails.
-VALUE peek(VALUE /*self*/, VALUE array, VALUE bounds, VALUE seconds, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    std::vector<IndexRange> ranges;
-    for (long position = 0; position < length_of(bounds); ++position) {
-      const std::vector<std::int64_t> pair = integers_from_ruby(rb_ary_entry(bounds, position));
-      ranges.push_back({pair.at(0), pair.at(1)});
-    }
-    const std::chrono::duration<double> patience(RFLOAT_VALUE(seconds));
-    std::optional<std::vector<graph::Elements>> all;
+VALUE read_up_to_fault(const NodePtr& node, std::int64_t begin, std::int64_t end, VALUE context) {
+  const graph::Elements columns = job_result(context, [&](const Job& job) {
     try {
-      run_job(context, [&](const Job& job) { all = graph::peek(node, ranges, patience, job); });
+      return graph::read(node, {begin, end}, job);
     } catch (const graph::Fault& fault) {
-      return fault_to_ruby(fault);
+      if (fault.position <= begin) throw;  // a scan can fault before the range
+      end = fault.position;
+      return graph::read(node, {begin, end}, job);
     }
-    if (!all) return VALUE{Qnil};
-    auto indices = ranges.begin();
-    return list_to_ruby(*all, [&](const graph::Elements& columns) {
-      const auto [begin, end] = *indices++;
-      return elements_to_ruby(columns, node->type(), {end - begin});
-    });
   });
+  return elements_to_ruby(columns, node->type(), {end - begin});
 }
 
-graph::Total reduce_all(const graph::NodePtr& node, const graph::Reduction& reduction,
-                        VALUE context) {
-  if (node->size() == 0) throw Error(ErrorKind::kInternal, "an empty array has no total");
-  graph::Total total;
-  run_job(context, [&](const Job& job) { total = graph::reduce(node, reduction, job); });
-  return total;
+// A flat Array for each [begin, end], or nil if they take too long. That is no use of the array.
+VALUE peek(const NodePtr& node, const std::vector<std::tuple<std::int64_t, std::int64_t>>& ranges,
+           double seconds, VALUE context) {
+  std::vector<std::pair<graph::Elements, std::int64_t>> all;
+  const auto read_each = [&](const Job& job) {
+    all.clear();
+    for (const auto& [begin, end] : ranges) {
+      all.emplace_back(graph::read(node, {begin, end}, job), end - begin);
+    }
+  };
+  const bool is_in_time = job_result(context, [&](const Job& job) {
+    return graph::within(std::chrono::duration<double>(seconds), job, read_each);
+  });
+  if (!is_in_time) return Qnil;
+  return list_to_ruby(
+      all, [&](const auto& it) { return elements_to_ruby(it.first, node->type(), {it.second}); });
+}
+
+graph::Total total_of(const NodePtr& node, Kind kind, VALUE context) {
+  return job_result(context, [&](const Job& job) { return graph::reduce(node, {kind}, job); });
 }
 
 // Of an array of scalars. An Integer total is exact, however big.
-VALUE sum(VALUE /*self*/, VALUE array, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    const graph::Total total = reduce_all(node, {Kind::kSum}, context);
-    const bool floats = is_float(traits_of(node->dtypes().front()).type);
-    return protect([&] {
-      if (floats) return DBL2NUM(std::bit_cast<double>(total.front()));
-      if (total.size() == 1 || total[1] == total[0] >> 63) return LL2NUM(total.front());
-      return rb_integer_unpack(total.data(), total.size(), sizeof(std::int64_t), 0,
-                               INTEGER_PACK_LITTLE_ENDIAN | INTEGER_PACK_2COMP);
-    });
-  });
-}
-
-// See Combining::kCompensatedSum.
-VALUE compensated_sum(VALUE /*self*/, VALUE array, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    const graph::Total total = reduce_all(node, {Kind::kCompensatedSum}, context);
-    const ElementType type = graph::type_of_compensated_sum();
-    return protect([&] { return total_to_ruby(total, type); });
+VALUE sum(const NodePtr& node, VALUE context) {
+  const graph::Total total = total_of(node, Kind::kSum, context);
+  if (graph::holds_floats(node->dtypes().front())) return to_ruby(std::bit_cast<double>(total[0]));
+  if (total.size() == 1 || total[1] == total[0] >> 63) return to_ruby(total[0]);
+  return protect([&] {
+    return rb_integer_unpack(total.data(), total.size(), sizeof(std::int64_t), 0,
+                             INTEGER_PACK_LITTLE_ENDIAN | INTEGER_PACK_2COMP);
   });
 }
 
 template <Kind kKind>
-VALUE extreme(VALUE /*self*/, VALUE array, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr node = array_from_ruby(array).node;
-    const graph::Total total = reduce_all(node, {kKind}, context);
-    return protect([&] { return total_to_ruby(total, node->type()); });
-  });
-}
-
-VALUE step_to_ruby(const graph::ExplainedPass::Step& step) {
-  const VALUE text = string_to_ruby(step.text);
-  return protect([&] { return rb_assoc_new(text, step.site ? UINT2NUM(*step.site) : Qnil); });
+VALUE reduce(const NodePtr& node, VALUE context) {
+  const graph::Total total = total_of(node, kKind, context);
+  const ElementType type =
+      kKind == Kind::kCompensatedSum ? graph::type_of_compensated_sum() : node->type();
+  return protect([&] { return total_to_ruby(total, type); });
 }
 
 // [[[[text, site], ...], source], ...]
-VALUE explain(VALUE /*self*/, VALUE array, VALUE as_ir, VALUE context) {
-  return guard([&] {
-    const graph::NodePtr pairs = graph::pairs_of(symbolic_array_from_ruby(array).node);
-    const graph::NodePtr node = pairs ? pairs : array_from_ruby(array).node;
-    const graph::Sink sink = pairs ? &graph::Fusion::select : &graph::Fusion::store;
-    std::vector<graph::ExplainedPass> passes;
-    run_job(context, [&](const Job& job) { passes = graph::explain(node, sink, RTEST(as_ir), job); });
-    return list_to_ruby(passes, [](const graph::ExplainedPass& pass) {
-      const VALUE steps = list_to_ruby(pass.steps, step_to_ruby);
-      const VALUE source = string_to_ruby(pass.source);
-      return protect([&] { return rb_assoc_new(steps, source); });
-    });
+VALUE explain(VALUE array, bool as_ir, VALUE context) {
+  const NodePtr pairs = graph::pairs_of(from_ruby<Untouched>(array).node);
+  const NodePtr node = pairs ? pairs : from_ruby<NodePtr>(array);
+  const graph::Sink sink = pairs ? &graph::Fusion::select : &graph::Fusion::store;
+  const auto passes = [&](const Job& job) { return graph::explain(node, sink, as_ir, job); };
+  return list_to_ruby(job_result(context, passes), [](const graph::ExplainedPass& pass) {
+    const auto step = [](const auto& it) { return tuple_to_ruby(it.text, it.site); };
+    return tuple_to_ruby(Object{list_to_ruby(pass.steps, step)}, pass.source);
   });
 }
 
 }  // namespace
 
 void define_results(VALUE native) {
-  rb_define_singleton_method(native, "compute", &evaluate<graph::compute_in_memory>, 2);
-  rb_define_singleton_method(native, "bring_home", &evaluate<graph::bring_home>, 2);
-  rb_define_singleton_method(native, "to_a", to_a, 2);
-  rb_define_singleton_method(native, "to_binary", to_binary, 2);
-  rb_define_singleton_method(native, "read", read_up_to_fault, 4);
-  rb_define_singleton_method(native, "peek", peek, 4);
-  rb_define_singleton_method(native, "sum", sum, 2);
-  rb_define_singleton_method(native, "compensated_sum", compensated_sum, 2);
-  rb_define_singleton_method(native, "min", &extreme<Kind::kMinimum>, 2);
-  rb_define_singleton_method(native, "max", &extreme<Kind::kMaximum>, 2);
-  rb_define_singleton_method(native, "explain", explain, 3);
+  define_function<evaluate<graph::compute_in_memory>>(native, "compute");
+  define_function<evaluate<graph::bring_home>>(native, "bring_home");
+  define_function<to_a>(native, "to_a");
+  define_function<to_binary>(native, "to_binary");
+  define_function<read_up_to_fault>(native, "read");
+  define_function<peek>(native, "peek");
+  define_function<sum>(native, "sum");
+  define_function<reduce<Kind::kCompensatedSum>>(native, "compensated_sum");
+  define_function<reduce<Kind::kMinimum>>(native, "min");
+  define_function<reduce<Kind::kMaximum>>(native, "max");
+  define_function<explain>(native, "explain");
 }
 
 }  // namespace pararuby::binding

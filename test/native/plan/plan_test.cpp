@@ -1,4 +1,6 @@
 // What the plan asks of a worker. Nothing here compiles a kernel; test/arrays checks the answers.
+#include "ext/pararuby/graph/plan/plan.h"
+
 #include <gtest/gtest.h>
 
 #include <cstring>
@@ -9,7 +11,6 @@
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
-#include "ext/pararuby/graph/plan/plan.h"
 
 namespace pararuby::graph {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "ext/pararuby/cluster/checkpoint.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
+#include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/poison.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
 #include "ext/pararuby/graph/plan/plan.h"
@@ -248,16 +249,8 @@ bool within(std::chrono::duration<double> patience, const Job& job,
   }
 }
 
-std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const IndexRange> ranges,
-                                          std::chrono::duration<double> patience, const Job& job) {
-  std::vector<Elements> all;
-  const bool in_time = within(patience, job, [&](const Job& limited) {
-    for (const IndexRange indices : ranges) all.push_back(read(node, indices, limited));
-  });
-  return in_time ? std::optional(std::move(all)) : std::nullopt;
-}
-
 Total reduce(const NodePtr& node, const Reduction& reduction, const Job& job) {
+  require(node->size() > 0, "an empty array has no total");
   const Sink sink = [&](Fusion& fusion) { reduce_with(fusion, *node, reduction); };
   return run_pass(node, {0, node->size()}, sink, job).value;
 }

@@ -5,8 +5,6 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "ext/pararuby/graph/plan/reduction.h"
@@ -30,15 +28,11 @@ void bring_home(const NodePtr& node, const cluster::Job& job);
 void lighten(const NodePtr& node, const cluster::Job& job);
 
 // Runs `work` under a job that gives up after `patience`, not counting compilation. False if it
-// did.
+// did. What it reads does not count as used.
 bool within(std::chrono::duration<double> patience, const cluster::Job& job,
             const std::function<void(const cluster::Job&)>& work);
 
 Elements read(const NodePtr& node, IndexRange indices, const cluster::Job& job);
-// Like read, but it does not count as a use, and gives up after `patience`.
-std::optional<std::vector<Elements>> peek(const NodePtr& node, std::span<const IndexRange> ranges,
-                                          std::chrono::duration<double> patience,
-                                          const cluster::Job& job);
 
 // The node is not empty.
 Total reduce(const NodePtr& node, const Reduction& reduction, const cluster::Job& job);

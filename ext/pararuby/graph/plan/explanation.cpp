@@ -68,7 +68,8 @@ std::vector<ExplainedPass> explain(const NodePtr& node, const Sink& sink, bool a
     const Primitive* primitive = primitive_of(state);
     ExplainedPass& pass = passes.emplace_back();
     if (stage.fusion) pass = {explain_steps(*stage.fusion), source_of(*stage.fusion->pass().stage)};
-    if (primitive != nullptr || !stage.fusion) pass.steps.push_back(explain_step({stage.node, state}));
+    if (primitive != nullptr || !stage.fusion)
+      pass.steps.push_back(explain_step({stage.node, state}));
     if (primitive != nullptr && !stage.fusion) pass.source = source_of(*primitive->unfused_stage());
   }
   if (primitive_of(root) == nullptr) {

@@ -20,8 +20,9 @@ struct ExplainedPass {
   std::string source;
 };
 
-// The passes of the plan that takes all of a node to a sink. It computes nothing. With `as_ir`, each
-// source is the stage's IR and not the code that a worker generates from that.
-std::vector<ExplainedPass> explain(const NodePtr& node, const Sink& sink, bool as_ir, const cluster::Job& job);
+// The passes of the plan that takes all of a node to a sink. It computes nothing. With `as_ir`,
+// each source is the stage's IR and not the code that a worker generates from that.
+std::vector<ExplainedPass> explain(const NodePtr& node, const Sink& sink, bool as_ir,
+                                   const cluster::Job& job);
 
 }  // namespace pararuby::graph

@@ -67,7 +67,8 @@ class Scales {
   void weigh(const Node& node, std::size_t place) {
     const std::shared_ptr<const Recipe> recipe = node.state().recipe;
     const std::pair key{&node, place};
-    if (!recipe || weight_ > kHeaviest || std::ranges::find(weighed_, key) != weighed_.end()) return;
+    if (!recipe || weight_ > kHeaviest || std::ranges::find(weighed_, key) != weighed_.end())
+      return;
     weighed_.push_back(key);
     const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
     weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);

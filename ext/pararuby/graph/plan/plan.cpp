@@ -137,9 +137,9 @@ void plan_lifetimes(Plan& plan, bool root_is_kept) {
   }
   note_reads(plan.last.missing(), nullptr);
 
-  const bool is_chain =
-      readers.size() > 1 &&
-      std::ranges::all_of(readers, [](const auto& entry) { return entry.second.size() == 1; });
+  const bool is_chain = readers.size() > 1 && std::ranges::all_of(readers, [](const auto& entry) {
+                          return entry.second.size() == 1;
+                        });
   const auto can_read_buffers = [&](const Plan::Stage* reader) {
     if (reader == nullptr) return root_is_kept && is_chain;
     return reader->reason == Reason::kStep || !reader->is_kept;

@@ -79,7 +79,8 @@ Value Fusion::read_column(const std::shared_ptr<cluster::Column>& column, const 
     return element().compute(v1::OPCODE_INPUT, type, {}, std::ssize(pass_.inputs) - 1);
   }
   const std::optional<Reach>& reach = place.reach;
-  if (!reach || !reach->fits_window(root_->size()) || is_better_whole(*column, reach->high - reach->low)) {
+  if (!reach || !reach->fits_window(root_->size()) ||
+      is_better_whole(*column, reach->high - reach->low)) {
     const auto number = static_cast<std::int64_t>(table(column));
     return element().compute(v1::OPCODE_LOAD, type, {place.value}, number);
   }

@@ -37,7 +37,7 @@ struct StageCache {
 
   ForkSafeMutex mutex;
   std::optional<Stages> stages{std::in_place, kMostStages};
-  std::vector<v1::Pass> disabled_passes;
+  std::vector<int> disabled_passes;
 };
 
 }  // namespace
@@ -46,7 +46,7 @@ std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key) {
   StageCache& cache = StageCache::only();
   std::unique_lock lock(cache.mutex);
   if (const auto* stage = cache.stages->find(stage_key)) return *stage;
-  const std::vector<v1::Pass> disabled = cache.disabled_passes;
+  const std::vector<int> disabled = cache.disabled_passes;
   lock.unlock();
   v1::Stage message = inline_kernels(stage_key);
   message.mutable_disabled_passes()->Add(disabled.begin(), disabled.end());
@@ -56,7 +56,7 @@ std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key) {
   return stage;
 }
 
-void disable_passes(std::vector<v1::Pass> passes) {
+void disable_passes(std::vector<int> passes) {
   StageCache& cache = StageCache::only();
   const std::lock_guard lock(cache.mutex);
   if (passes != cache.disabled_passes) cache.stages.emplace(StageCache::kMostStages);

@@ -12,6 +12,6 @@ namespace pararuby::graph {
 std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key);
 
 // For all later stages of this process, on any worker.
-void disable_passes(std::vector<v1::Pass> passes);
+void disable_passes(std::vector<int> passes);
 
 }  // namespace pararuby::graph

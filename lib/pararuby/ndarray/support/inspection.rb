@@ -44,11 +44,8 @@ module ParaRuby
         shape = array.ndim.between?(1, EDGES.size) ? array.shape : [array.size]
         stretches = [] # : Array[[Integer, Integer]]
         template = outline(shape, 0) { |first, past| stretches.push([first, past]).then { "%s" } }
-        case (runs = Native.peek(array, stretches, PATIENCE, Settings.context))
-        when Array then format(template, *runs.map { |run| run.inspect[1...-1] })
-        when Exception then failure(runs)
-        else "pending"
-        end
+        runs = Native.peek(array, stretches, PATIENCE, Settings.context)
+        runs ? format(template, *runs.map { |run| run.inspect[1...-1] }) : "pending"
       rescue StandardError, Site::Fault => e
         failure(e)
       end

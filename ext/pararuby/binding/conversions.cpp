@@ -1,4 +1,4 @@
-#include "ext/pararuby/binding/values.h"
+#include "ext/pararuby/binding/conversions.h"
 
 #include <limits>
 
@@ -19,7 +19,7 @@ frontend::ElementType nested_dtype(VALUE dtype, int depth, std::size_t& scalars)
     return type;
   }
   ++scalars;
-  const std::string name = SYMBOL_P(dtype) ? string_from_ruby(rb_sym2str(dtype)) : "";
+  const std::string name = SYMBOL_P(dtype) ? from_ruby<Symbol>(dtype).name : "";
   std::string known;
   for (int number = v1::DTYPE_BOOL; number <= v1::Dtype_MAX; ++number) {
     type.dtype = static_cast<v1::Dtype>(number);
@@ -36,7 +36,7 @@ frontend::ElementType nested_dtype(VALUE dtype, int depth, std::size_t& scalars)
 
 std::string describe(VALUE value) {
   constexpr long kLongest = 40;
-  return string_from_ruby(protect([&] {
+  return from_ruby<std::string>(protect([&] {
     const VALUE text = rb_inspect(value);
     return rb_str_strlen(text) > kLongest ? rb_str_cat_cstr(rb_str_substr(text, 0, kLongest), "...")
                                           : text;
@@ -64,22 +64,6 @@ std::int64_t integer_from_ruby(VALUE integer) {
   return static_cast<std::int64_t>(*wide);
 }
 
-std::vector<std::int64_t> integers_from_ruby(VALUE array) {
-  std::vector<std::int64_t> integers(length_of(array));
-  long position = 0;
-  for (std::int64_t& integer : integers)
-    integer = integer_from_ruby(rb_ary_entry(array, position++));
-  return integers;
-}
-
-VALUE integers_to_ruby(std::span<const std::int64_t> integers) {
-  return protect([&] {
-    const VALUE array = rb_ary_new_capa(std::ssize(integers));
-    for (const std::int64_t integer : integers) rb_ary_push(array, LL2NUM(integer));
-    return array;
-  });
-}
-
 long length_of(VALUE array) {
   if (!RB_TYPE_P(array, T_ARRAY)) {
     throw RubyError(rb_eTypeError, "expected an Array, not " + describe(array));
@@ -87,15 +71,42 @@ long length_of(VALUE array) {
   return RARRAY_LEN(array);
 }
 
-frontend::ElementType dtype_from_ruby(VALUE dtype) {
+double Convert<double>::from(VALUE value) {
+  return RFLOAT_VALUE(protect([&] { return rb_to_float(value); }));
+}
+
+VALUE Convert<double>::to(double number) {
+  return protect([&] { return DBL2NUM(number); });
+}
+
+std::string Convert<std::string>::from(VALUE value) {
+  if (!RB_TYPE_P(value, T_STRING)) {
+    throw RubyError(rb_eTypeError, "expected a String, not " + describe(value));
+  }
+  return {RSTRING_PTR(value), static_cast<std::size_t>(RSTRING_LEN(value))};
+}
+
+VALUE Convert<std::string>::to(std::string_view text) {
+  return protect([&] { return rb_utf8_str_new(text.data(), std::ssize(text)); });
+}
+
+Symbol Convert<Symbol>::from(VALUE value) {
+  if (!SYMBOL_P(value)) throw RubyError(rb_eTypeError, "expected a Symbol, not " + describe(value));
+  return {from_ruby<std::string>(rb_sym2str(value))};
+}
+
+VALUE Convert<Symbol>::to(const Symbol& symbol) {
+  return protect([&] { return ID2SYM(rb_intern2(symbol.name.data(), std::ssize(symbol.name))); });
+}
+
+frontend::ElementType Convert<frontend::ElementType>::from(VALUE dtype) {
   std::size_t scalars = 0;
   return nested_dtype(dtype, 0, scalars);
 }
 
-VALUE dtype_to_ruby(const frontend::ElementType& type) {
-  if (type.is_tuple()) return list_to_ruby(type.members, dtype_to_ruby);
-  const std::string_view name = traits_of(type.dtype).name;
-  return protect([&] { return ID2SYM(rb_intern2(name.data(), std::ssize(name))); });
+VALUE Convert<frontend::ElementType>::to(const frontend::ElementType& type) {
+  if (type.is_tuple()) return to_ruby(type.members);
+  return to_ruby(Symbol{std::string(traits_of(type.dtype).name)});
 }
 
 }  // namespace pararuby::binding
