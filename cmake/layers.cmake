@@ -15,7 +15,7 @@ set(worker
 # The client knows nothing of the worker but its interface.
 set(client
     . frontend/values frontend/methods frontend/lower frontend/folds frontend
-    cluster/context cluster cluster/rpc
+    cluster/context cluster/data cluster/dispatch cluster/recovery cluster cluster/rpc
     graph/nodes graph/plan graph binding)
 list(TRANSFORM client PREPEND ext/pararuby/)
 list(TRANSFORM client REPLACE "/\\.$" "")

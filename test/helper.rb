@@ -21,7 +21,8 @@ class ParaRubyTest < Minitest::Test
   def internal(name) = ParaRuby.const_get(name)
 
   # Cuts each pass in the block into that many uneven tasks, which go round the workers.
-  def in_pieces(pieces, &) = internal(:Settings).with({ pieces: }, &)
+  def self.pieces(count) = internal(:Native)::Testing.in_pieces(count)
+  def in_pieces(pieces, &) = internal(:Settings).with({ policy: ParaRubyTest.pieces(pieces) }, &)
 
   # The elements that each worker computed in the block, on all its devices, by address.
   def worker_shares(&)
@@ -82,14 +83,14 @@ module Backends
   # Each runs a block with its worker in force.
   ALL = {
     "embedded" => ->(&test) { test.call },
-    "two_devices" => ->(&test) { ParaRubyTest.internal(:Settings).with({ worker: two_devices, pieces: 3 }, &test) },
+    "two_devices" => ->(&test) { in_three_pieces(worker: two_devices, &test) },
     "daemon" => lambda do |&test|
       require_relative "support/daemon"
       Daemon.with_shared(&test)
     end,
     "cluster" => lambda do |&test|
       require_relative "support/daemons"
-      Daemons.shared.connect { ParaRubyTest.internal(:Settings).with({ pieces: 3 }, &test) }
+      Daemons.shared.connect { in_three_pieces(&test) }
     end,
     "gpu" => lambda do |&test|
       require_relative "support/gpu"
@@ -99,6 +100,10 @@ module Backends
   # The test driver compiles every kernel once more, so `rake test:gpu` has that back end to itself.
   NAMES = ENV.fetch("TEST_BACKENDS", "embedded,two_devices,cluster").split(",")
   SELECTED = NAMES.to_h { |name| [name, ALL.fetch(name)] }
+
+  def self.in_three_pieces(**settings, &test)
+    ParaRubyTest.internal(:Settings).with({ **settings, policy: ParaRubyTest.pieces(3) }, &test)
+  end
 
   def self.two_devices = @two_devices ||= ParaRubyTest.internal(:Native)::Worker.with_cpu_devices([1, 1])
 

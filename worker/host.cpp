@@ -22,15 +22,4 @@ std::filesystem::path cache_folder() { return cpu::Settings::from_environment().
 
 bool has_gpu_driver() { return cuda::Gpus({}, {}).might_serve(); }
 
-std::shared_ptr<Engine> engine_with_unequal_devices() {
-  const cpu::Settings usual = cpu::Settings::from_environment();
-  cpu::Settings portable = usual;
-  portable.environment.insert(portable.environment.begin(), "PARARUBY_SIMD=portable");
-  std::vector<std::unique_ptr<Device>> devices;
-  for (const cpu::Settings& settings : {portable, usual}) {
-    devices.push_back(cpu::create_device(1, std::make_shared<cpu::Builder>(settings)));
-  }
-  return create_engine(std::move(devices));
-}
-
 }  // namespace pararuby::host

@@ -140,7 +140,7 @@ end
 
 pair, seconds = ARGV
 $stdout.sync = true
-worker = ParaRuby.const_get(:Native)::Worker.with_unequal_devices if pair == "cpu"
+worker = ParaRuby.const_get(:Native)::Testing.unequal_devices if pair == "cpu"
 ParaRuby.const_get(:Settings).with({ worker: }) do
   SplitBench::WallClock.new(SplitBench::WallClock::PLANS.fetch(pair), Float(seconds)).each_row { puts _1.to_json }
 end

@@ -2,7 +2,8 @@ pararuby_library(pararuby_frontend
   FOLDERS frontend frontend/folds frontend/lower frontend/methods frontend/values
   USES pararuby_ir)
 pararuby_library(pararuby_client
-  FOLDERS cluster cluster/context graph graph/nodes graph/plan
+  FOLDERS cluster cluster/context cluster/data cluster/dispatch cluster/recovery
+          graph graph/nodes graph/plan
   USES pararuby_frontend pararuby_worker)
 
 add_library(pararuby_allocator OBJECT allocator.cpp)
@@ -10,6 +11,9 @@ add_library(pararuby_allocator OBJECT allocator.cpp)
 # Only the binding depends on the Ruby version. It takes that Ruby's headers and nothing else: its
 # symbols come from the process that loads it.
 pararuby_sources(sources binding)
+if(PARARUBY_TESTS)
+  list(APPEND sources "${PROJECT_SOURCE_DIR}/test/support/hooks.cpp")
+endif()
 add_custom_target(pararuby_extensions)
 foreach(ruby IN LISTS PARARUBY_RUBIES)
   execute_process(

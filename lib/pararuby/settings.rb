@@ -4,7 +4,7 @@ module ParaRuby
   # The settings and the worker in force: the process's defaults, under the current fiber's overrides.
   #
   # Beside the public settings there are three of our own: `worker` (nil for the embedded one), `recorders` (one per
-  # enclosing profile) and `pieces`, the number of uneven tasks that tests have each pass cut into.
+  # enclosing profile) and `policy`, for another way to share out work than by measured speeds.
   module Settings
     Device = Struct.new(:worker, :kind, :name, :memory)
 
@@ -24,7 +24,7 @@ module ParaRuby
       progress: ["true, false or nil", ->(value) { [true, false, nil].include?(value) }]
     }.freeze
 
-    @defaults = { device: :auto, split: :adaptive, pieces: 1 }.freeze
+    @defaults = { device: :auto, split: :adaptive }.freeze
     @outermost = Scope.new({})
 
     class << self
@@ -84,7 +84,7 @@ module ParaRuby
 
       def context_for(settings)
         worker, device, threads, gpu_memory = settings.values_at(:worker, :device, :threads, :gpu_memory)
-        Native::Context.new(worker, device, threads, gpu_memory&.clamp(..MOST_BYTES), settings[:pieces],
+        Native::Context.new(worker, device, threads, gpu_memory&.clamp(..MOST_BYTES), settings[:policy],
                             settings[:recorders] || [], settings[:split], settings[:progress])
       end
 

@@ -85,21 +85,4 @@ Deals deal_at_cuts(const Deals& preferred, std::span<const std::int64_t> cuts) {
   return deals;
 }
 
-Deals deal_unevenly(IndexRange elements, std::size_t pieces, std::size_t members,
-                    std::uint64_t first) {
-  Deals deals;
-  for (; !elements.empty(); --pieces) {
-    const std::uint64_t number = first + deals.size();
-    const std::uint64_t scattered = (number + 1) * 0x9e3779b97f4a7c15;  // steps by the golden ratio
-    // Each later piece is left an element, as far as they go.
-    const std::int64_t longest =
-        std::max<std::int64_t>(elements.size() - static_cast<std::int64_t>(pieces - 1), 1);
-    const std::int64_t end =
-        pieces == 1 ? elements.end
-                    : elements.begin + 1 + static_cast<std::int64_t>((scattered >> 8) % longest);
-    deals.push_back({{std::exchange(elements.begin, end), end}, number % members});
-  }
-  return deals;
-}
-
 }  // namespace pararuby::split

@@ -31,8 +31,5 @@ Deals deal_by_weight(IndexRange elements, std::span<const double> weights);
 Deals deal_to_holders(const Deals& preferred, const Placement& placement);
 // The same elements, but no deal ends between two cuts.
 Deals deal_at_cuts(const Deals& preferred, std::span<const std::int64_t> cuts);
-// Pieces whose lengths and members follow from their numbers, which begin at `first`.
-Deals deal_unevenly(IndexRange elements, std::size_t pieces, std::size_t members,
-                    std::uint64_t first);
 
 }  // namespace pararuby::split

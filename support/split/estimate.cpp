@@ -6,7 +6,6 @@
 namespace pararuby::split {
 namespace {
 
-constexpr double kClockResolution = 1e-9;
 constexpr double kLeastFixedSeconds = 5e-6;  // for a caller that has no guess
 constexpr double kWeightOfNewest = 0.7;
 // A piece that was nearly all fixed time sets only a lower limit to the rate.

@@ -7,6 +7,8 @@
 
 namespace pararuby::split {
 
+constexpr double kClockResolution = 1e-9;  // the least time that a piece is taken to last
+
 // One executor's speed during one job. It starts from guesses and earlier jobs, and learns from
 // each piece. Rates are in elements a second, apart from the fixed time, and 0 until one is known.
 class Estimate {

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "support/split/team.h"
+
 namespace pararuby::split {
 namespace {
 
@@ -121,12 +123,9 @@ class Planner {
       all[i].speed = speeds_[i];
       if (is_measured_ && workload_.panel == 0) all[i].grain = grain_for(i);
     }
-    const std::vector<std::size_t> chosen = worth_using(elements_, all);
-    if (chosen.size() == 1) return {{{elements_, chosen.front()}}};
-    std::vector<Splitter::Executor> executors;
-    executors.reserve(chosen.size());
-    for (const std::size_t i : chosen) executors.push_back(std::move(all[i]));
-    return {{}, Splitter(elements_, executors, workload_.mode), chosen};
+    const Team team = choose_team(elements_, std::move(all), workload_.mode);
+    if (team.chosen.size() == 1) return {{{elements_, team.chosen.front()}}};
+    return {{}, Splitter(elements_, team.executors, team.mode), team.chosen};
   }
 
   // The members' weights, with 0 for those that so short a pass does better without: first those

@@ -21,8 +21,6 @@ Splitter::Splitter(Splitter&&) noexcept = default;
 Splitter& Splitter::operator=(Splitter&&) noexcept = default;
 Splitter::~Splitter() = default;
 
-std::size_t Splitter::add(const Executor& executor) { return strategy_->add(executor); }
-
 IndexRange Splitter::next(std::size_t executor, double now_seconds) {
   return strategy_->next(executor, now_seconds);
 }
@@ -33,11 +31,7 @@ void Splitter::leave_out(std::size_t executor, double seconds) {
 
 void Splitter::fail(std::size_t executor) { strategy_->fail(executor); }
 
-void Splitter::give_back(IndexRange indices) { strategy_->give_back(indices); }
-
 void Splitter::stop_at(std::int64_t index) { strategy_->stop_at(index); }
-
-bool Splitter::finished() const { return strategy_->finished(); }
 
 double Splitter::share(std::size_t executor) const { return strategy_->share(executor); }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -50,7 +49,6 @@ class Splitter {
   struct Executor {
     // Its pieces end at multiples of the grain, unless they meet other work first.
     std::int64_t grain = kFinestGrain;
-    std::int64_t largest = std::numeric_limits<std::int64_t>::max();  // piece
     double share = 1;  // for kFixed, in proportion to the others'
     // Guesses, until there are measurements: what any piece costs, and what each element costs more
     // if it is not held. The latter is 0 if there is nothing to move.
@@ -68,12 +66,9 @@ class Splitter {
   Splitter& operator=(Splitter&&) noexcept;
   ~Splitter();
 
-  // For one that joins late. Returns its number. Under kFixed it gets only what others give back.
-  std::size_t add(const Executor& executor);
-
   // Says that the executor has finished its last piece, if it had one, and gives it another. An
   // empty one means that the rest is better left to the others. That holds until the next `fail`,
-  // `give_back` or `add`, after which the idle should ask again.
+  // after which the idle should ask again.
   //
   // Only kFixed waits for an executor that has yet to ask. The other modes give its part away.
   IndexRange next(std::size_t executor, double now_seconds);
@@ -83,13 +78,9 @@ class Splitter {
 
   // It gets no more work. Its current piece, and all that was meant for it, go to the others.
   void fail(std::size_t executor);
-  // A finished range has to be done again, as when its outputs were lost.
-  void give_back(IndexRange indices);
   // Nothing from this index on is wanted any more, as after a fault.
   void stop_at(std::int64_t index);
 
-  // Whether all that is wanted has been handed out and reported finished.
-  [[nodiscard]] bool finished() const;
   // Its part of the rate of all executors together, as now estimated.
   [[nodiscard]] double share(std::size_t executor) const;
   // At the present rates; 0 until one has been measured. Tells whether to start another executor.
@@ -101,6 +92,8 @@ class Splitter {
  private:
   std::unique_ptr<Strategy> strategy_;
 };
+
+using Executors = std::vector<Splitter::Executor>;
 
 // The numbers of the executors that would shorten this job, in order, and at least one. If it is
 // only one, the job is too small to share. One of unknown speed is tried when that risks little,

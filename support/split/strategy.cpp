@@ -20,23 +20,20 @@ Splitter::Strategy::Strategy(IndexRange whole, const std::vector<Executor>& exec
   for (const Executor& executor : executors) add(executor);
 }
 
-std::size_t Splitter::Strategy::add(const Executor& executor) {
+void Splitter::Strategy::add(const Executor& executor) {
   IndexSet held;
   for (const IndexRange indices : executor.held) {
     held.add({std::max(indices.begin, whole_.begin), std::min(indices.end, whole_.end)});
   }
-  const std::int64_t largest = std::max<std::int64_t>(executor.largest, 1);
   members_.push_back(
       {.number = members_.size(),
-       .grain = std::clamp<std::int64_t>(executor.grain, 1, largest),
-       .largest = largest,
+       .grain = std::max<std::int64_t>(executor.grain, 1),
        .holds_all = executor.moving_seconds <= 0 || held.size() == whole_.size(),
        .held = std::move(held),
        .estimate = Estimate(executor.speed, executor.fixed_seconds, executor.moving_seconds)});
   Member& member = members_.back();
   member.moved = !member.holds_all && member.held.empty();
   count_rate(member);
-  return member.number;
 }
 
 IndexRange Splitter::Strategy::next(std::size_t executor, double now_seconds) {
@@ -72,16 +69,11 @@ void Splitter::Strategy::fail(std::size_t executor) {
   Member& member = members_.at(executor);
   if (member.state == State::kFailed) return;
   ++failed_;
-  give_back(member.piece);
+  const IndexRange unfinished{member.piece.begin, std::min(member.piece.end, stopped_at_)};
+  pool_.add(unfinished);
+  if (!unfinished.empty()) unstarted_ += unfinished.size();
   member.claim.move_all(pool_);
   end_piece(member, State::kFailed);
-}
-
-void Splitter::Strategy::give_back(IndexRange indices) {
-  unstarted_ -= pool_.size();
-  pool_.add(
-      {std::max(indices.begin, whole_.begin), std::min({indices.end, whole_.end, stopped_at_})});
-  unstarted_ += pool_.size();
 }
 
 void Splitter::Strategy::stop_at(std::int64_t index) {
@@ -113,12 +105,8 @@ Speed Splitter::Strategy::speed(std::size_t executor) const {
 
 IndexRange Splitter::Strategy::cut(IndexSet& set, const Member& member, double elements,
                                    std::int64_t from) {
-  IndexRange piece = (member.descends ? tail_of : head_of)(set.first(from), elements, member.grain);
-  if (piece.size() > member.largest && member.descends) {
-    piece.begin = ((piece.end - member.largest - 1) / member.grain + 1) * member.grain;
-  } else if (piece.size() > member.largest) {
-    piece.end = (piece.begin + member.largest) / member.grain * member.grain;
-  }
+  const IndexRange piece =
+      (member.descends ? tail_of : head_of)(set.first(from), elements, member.grain);
   set.remove(piece);
   return piece;
 }

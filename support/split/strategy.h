@@ -21,14 +21,11 @@ class Splitter::Strategy {
   Strategy& operator=(const Strategy&) = delete;
   virtual ~Strategy() = default;
 
-  std::size_t add(const Executor& executor);
   IndexRange next(std::size_t executor, double now_seconds);
   void leave_out(std::size_t executor, double seconds);
   void fail(std::size_t executor);
-  void give_back(IndexRange indices);
   void stop_at(std::int64_t index);
 
-  [[nodiscard]] bool finished() const { return unstarted_ == 0 && busy_ == 0; }
   [[nodiscard]] virtual double share(std::size_t executor) const;
   [[nodiscard]] double seconds_left() const;
   [[nodiscard]] Speed speed(std::size_t executor) const;
@@ -39,7 +36,6 @@ class Splitter::Strategy {
   struct Member {
     std::size_t number;
     std::int64_t grain;
-    std::int64_t largest;
     bool holds_all;
     IndexSet held;
     Estimate estimate;
@@ -80,6 +76,7 @@ class Splitter::Strategy {
   std::size_t busy_ = 0;  // during `choose`, the others
 
  private:
+  void add(const Executor& executor);
   void end_piece(Member& member, State state);
   void count_rate(Member& member);
 
@@ -90,7 +87,6 @@ class Splitter::Strategy {
   std::size_t failed_ = 0;
 };
 
-using Executors = std::vector<Splitter::Executor>;
 std::unique_ptr<Splitter::Strategy> create_adaptive(IndexRange whole, const Executors& executors);
 std::unique_ptr<Splitter::Strategy> create_sampled(IndexRange whole, const Executors& executors);
 std::unique_ptr<Splitter::Strategy> create_fixed(IndexRange whole, const Executors& executors);

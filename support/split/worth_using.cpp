@@ -4,7 +4,7 @@
 
 #include "support/split/estimate.h"
 #include "support/split/forecast.h"
-#include "support/split/splitter.h"
+#include "support/split/team.h"
 
 namespace pararuby::split {
 namespace {
@@ -25,12 +25,7 @@ struct Candidate {
 
 Capacity capacity_of(const Splitter::Executor& executor, IndexRange whole) {
   const Estimate estimate(executor.speed, executor.fixed_seconds, executor.moving_seconds);
-  std::int64_t held = executor.moving_seconds > 0 ? 0 : whole.size();
-  for (const IndexRange indices : executor.held) {
-    const std::int64_t size =
-        std::min(indices.end, whole.end) - std::max(indices.begin, whole.begin);
-    held += std::clamp<std::int64_t>(size, 0, whole.size() - held);
-  }
+  const std::int64_t held = whole.size() - elements_to_move(executor, whole);
   return {executor.start_seconds + estimate.fixed_seconds(), static_cast<double>(held),
           estimate.rate(false), estimate.rate(true)};
 }

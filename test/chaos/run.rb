@@ -38,14 +38,14 @@ module Chaos
 
     def report(evenly: false)
       worker_set = ParaRuby.connect(@workers.map(&:address), key: @workers.first.key).send(:worker_set)
-      worker_set.share_evenly if evenly
+      ParaRuby.const_get(:Native)::Testing.share_evenly(worker_set) if evenly
       array = iterate
       traffic = @network.bytes.slice("client", "peers")
       digests = [Chaos.digest(array)]
       @incidents.each(&:finish)
       # A worker that has come back must not spoil the result with what it still holds.
       digests << Chaos.digest(array)
-      worker_set.share_evenly
+      ParaRuby.const_get(:Native)::Testing.share_evenly(worker_set)
       wait_until_all_work
       @workers.each(&:finish)
       { job: @name, digests:, traffic:, incidents: @incidents.map { _1.report(@steps) } }

@@ -23,7 +23,7 @@ class DrainingTest < ClusterTestCase
 
   def test_all_workers_may_drain_at_once_and_a_job_waits_for_their_return
     Daemons.run(2) do |daemons|
-      daemons.connect.send(:worker_set).share_evenly
+      Daemons.share_evenly(daemons.connect)
       array = checkpointed
       daemons.each { _1.signal(:TERM) }.each { drain(_1, 0) }
       job = Thread.new { digest(array) }
@@ -68,7 +68,7 @@ class DrainingTest < ClusterTestCase
   def test_the_client_follows_a_name_to_its_new_addresses
     with_name do |daemons, hosts, name|
       hosts.replace(daemons.first(2))
-      cluster = daemons.connect(name).tap { _1.send(:worker_set).share_evenly }
+      cluster = daemons.connect(name).tap { Daemons.share_evenly(_1) }
       array = checkpointed
       hosts.replace(daemons.drop(2))
       eventually { cluster.workers == daemons.addresses.drop(2) && daemons.first(2).all? { _1.status[:clients].zero? } }

@@ -28,7 +28,7 @@ class LeavingTest < ClusterTestCase
             ->(cluster) { cluster.remove(cluster.workers).close }]
     expected = digest(smooth(checkpointed))
     ways.each do |way|
-      cluster = shared.connect.tap { _1.send(:worker_set).share_evenly }
+      cluster = shared.connect.tap { Daemons.share_evenly(_1) }
       held = { pending: smooth(checkpointed)[0..] }
       way.call(cluster)
 
@@ -82,7 +82,7 @@ class LeavingTest < ClusterTestCase
 
   def test_an_array_comes_home_if_its_checkpoint_has_been_lost
     Daemons.run(2) do |daemons|
-      daemons.connect.send(:worker_set).share_evenly
+      Daemons.share_evenly(daemons.connect)
       source = checkpointed
       array, = daemon.connect do
         [(source + 1).compute].tap { source.free.then { daemons.each { _1.signal(:STOP) }.each(&:finish) } }
@@ -94,7 +94,7 @@ class LeavingTest < ClusterTestCase
   end
 
   def test_an_iteration_in_another_thread_keeps_its_last_step
-    cluster = shared.connect.tap { _1.send(:worker_set).share_evenly }
+    cluster = shared.connect.tap { Daemons.share_evenly(_1) }
     steps = [checkpointed]
     iteration = Thread.new(cluster.send(:worker_set)) do |worker|
       internal(:Settings).with({ worker: }) { loop { steps << (steps.last + 1).compute } }
@@ -134,7 +134,7 @@ class LeavingTest < ClusterTestCase
 
   def test_with_no_room_at_home_the_workers_keep_the_array_until_it_is_freed
     output = run_on_two(<<~RUBY)
-      ParaRuby.const_get(:Native)::Worker.limit_memory(#{BYTES / 2})
+      ParaRuby.const_get(:Native)::Testing.limit_memory(#{BYTES / 2})
       cluster = ParaRuby.connect
       array = iterate
       cluster.remove(cluster.workers) rescue p $!.class, cluster.workers.size

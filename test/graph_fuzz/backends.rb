@@ -20,13 +20,14 @@ module GraphFuzz
         return unless name == "daemons"
 
         cluster = daemons.connect
-        cluster.send(:worker_set).share_evenly if placement == :even
+        Daemons.share_evenly(cluster) if placement == :even
       end
 
       # It is left out of any profile, which then shows only what the partitioner decided.
       def scatter(array)
         copy = array.map(dtype: array.dtype, &:itself)
-        ParaRuby.const_get(:Settings).with({ pieces: WORKERS + 1, recorders: [] }) { copy }
+        policy = ParaRuby.const_get(:Native)::Testing.in_pieces(WORKERS + 1)
+        ParaRuby.const_get(:Settings).with({ policy:, recorders: [] }) { copy }
       end
 
       private

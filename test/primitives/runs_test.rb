@@ -54,7 +54,7 @@ class RunsTest < PrimitiveTest
 
   def test_float_sums_have_the_same_bits_however_the_work_is_cut
     matrix = -> { ParaRuby.random(3, 70_001, seed: 1) }
-    one_thread = { worker: nil, device: :cpu, threads: 1, pieces: 1 }
+    one_thread = { worker: nil, device: :cpu, threads: 1, policy: nil }
     alone = internal(:Settings).with(one_thread) { matrix.call.sum(axis: 1).to_a }
     assert_identical alone, matrix.call.compute.sum(axis: 1).to_a
     assert_in_delta matrix.call[2].to_a.sum, alone[2], 1e-10

@@ -67,7 +67,7 @@ class SettingsTest < ParaRubyTest
   def test_data_is_sent_once_and_results_stay
     source = ParaRuby.array([1] * 1000)
     result = nil
-    moved = internal(:Settings).with({ pieces: 1 }) do
+    moved = internal(:Settings).with({ policy: nil }) do
       [ParaRuby.profile { result = source + 1 }, ParaRuby.profile { (source + result).sum },
        ParaRuby.profile { [source.to_a, result.to_a] }].map(&:bytes_moved)
     end

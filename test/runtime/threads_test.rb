@@ -11,7 +11,7 @@ class ThreadsTest < ParaRubyTest
 
   # A new thread starts with the default settings.
   def in_thread(&)
-    settings = %i[worker pieces device].to_h { |name| [name, internal(:Settings)[name]] }
+    settings = %i[worker policy device].to_h { |name| [name, internal(:Settings)[name]] }
     Thread.new { internal(:Settings).with(settings, &) }.tap { |thread| thread.report_on_exception = false }
   end
 

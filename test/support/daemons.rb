@@ -21,6 +21,8 @@ class Daemons
     end
   end
 
+  def self.share_evenly(cluster) = ParaRuby.const_get(:Native)::Testing.share_evenly(cluster.send(:worker_set))
+
   def initialize(count, *flags, **options)
     @flags = ["--threads", "1", *flags]
     @options = options
@@ -46,7 +48,7 @@ class Daemons
   # Every pass goes to all the workers, however short it is and however fast they are.
   def connect_evenly(to = addresses)
     connect(to) do |cluster|
-      cluster.send(:worker_set).share_evenly
+      Daemons.share_evenly(cluster)
       yield cluster
     end
   end

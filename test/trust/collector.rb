@@ -11,7 +11,7 @@ class CollectorTest < ParaRubyTest
   KERNEL = 'extern "C" __global__ void fill(long long* out, long long offset, long long count) { ' \
            "if (threadIdx.x < count) out[threadIdx.x] = offset + threadIdx.x; }"
   # These only set up devices and workers for other tests.
-  FOR_TESTS = %i[with_cpu_devices with_unequal_devices share_evenly limit_memory].freeze
+  FOR_TESTS = %i[with_cpu_devices in_pieces unequal_devices share_evenly limit_memory].freeze
 
   def setup
     @tour = Tour.new(8)

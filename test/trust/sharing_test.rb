@@ -9,7 +9,7 @@ class SharingTest < ParaRubyTest
 
   # A new thread starts with the default settings.
   def in_threads(count)
-    settings = %i[worker pieces device].to_h { |name| [name, internal(:Settings)[name]] }
+    settings = %i[worker policy device].to_h { |name| [name, internal(:Settings)[name]] }
     Array.new(count) { |number| Thread.new { internal(:Settings).with(settings) { yield number } } }.map(&:value)
   end
 

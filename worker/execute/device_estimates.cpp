@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/split/estimate.h"
 #include "worker/execute/reads.h"
 
 namespace pararuby::execute {
@@ -150,24 +149,6 @@ split::Splitter::Executor estimate_for_cold_gpu(double start_seconds, const Job&
   return {.fixed_seconds = kGpuFixedSeconds,
           .moving_seconds = moving_seconds(job, indices),
           .start_seconds = start_seconds};
-}
-
-std::int64_t elements_to_move(const split::Splitter::Executor& executor, IndexRange indices) {
-  if (executor.moving_seconds == 0) return 0;
-  std::int64_t elements = indices.size();
-  for (const IndexRange held : executor.held) {
-    elements -= std::max<std::int64_t>(
-        std::min(held.end, indices.end) - std::max(held.begin, indices.begin), 0);
-  }
-  return elements;
-}
-
-double rate_of(const split::Splitter::Executor& executor, IndexRange indices) {
-  if (!executor.speed.known()) return 0;
-  const split::Estimate estimate(executor.speed, executor.fixed_seconds, executor.moving_seconds);
-  const double moved = static_cast<double>(elements_to_move(executor, indices)) /
-                       static_cast<double>(indices.size());
-  return 1 / (moved / estimate.rate(true) + (1 - moved) / estimate.rate(false));
 }
 
 }  // namespace pararuby::execute

@@ -25,10 +25,4 @@ split::Splitter::Executor estimate_for_update(const Assignment& assignment,
                                               const v1::Task::Matrices& sizes,
                                               std::size_t entry_bytes, std::uint64_t key);
 
-// The elements of a range whose inputs must first be brought to an executor.
-std::int64_t elements_to_move(const split::Splitter::Executor& executor, IndexRange indices);
-
-// In elements a second, or 0 if it is not known.
-double rate_of(const split::Splitter::Executor& executor, IndexRange indices);
-
 }  // namespace pararuby::execute

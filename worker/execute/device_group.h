@@ -9,22 +9,25 @@
 #include <vector>
 
 #include "support/parallel.h"
-#include "support/split/splitter.h"
+#include "support/split/team.h"
 #include "worker/execute/assignment.h"
 
 namespace pararuby::execute {
 
 using Clock = std::chrono::steady_clock;
-using Executors = std::vector<split::Splitter::Executor>;
+using split::Executors;
 
 // For TaskResult.warnings: a GPU met this error.
 std::string warning_of(const Error& error);
 
 // Some of a job's devices, and what the policy knows of each.
-struct Team {
+struct Team : split::Team {
+  explicit Team(const Assignment& alone) : members{alone} {}
+  Team(split::Team team, const Assignments& devices) : split::Team(std::move(team)) {
+    for (const std::size_t i : chosen) members.push_back(devices[i]);
+  }
+
   Assignments members;
-  Executors executors;  // may be left out for a member that is alone, whose speed is then not kept
-  split::Splitter::Mode mode = split::Splitter::Mode::kAdaptive;
 };
 
 // Drives devices through ranges of one job. It cuts those as each device needs, keeps the

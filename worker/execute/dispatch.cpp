@@ -36,20 +36,17 @@ void leave_threads_for_gpus(Assignments& members) {
       std::clamp<std::size_t>(all - std::min(all, count_gpus(members)), 1, first.threads);
 }
 
-// Returns those that get any. With no GPU the last CPU device stands in for one, which is how
-// splitting is measured on a host that has none.
-std::vector<std::size_t> fix_shares(double share, const Assignments& devices, Executors& executors,
-                                    IndexRange indices) {
+// With no GPU the last CPU device stands in for one, which is how splitting is measured on a host
+// that has none.
+void fix_shares(double share, const Assignments& devices, Executors& executors,
+                IndexRange indices) {
   const std::size_t gpus = std::max<std::size_t>(count_gpus(devices), 1);
   const std::size_t cpus = devices.size() - gpus;
-  std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < devices.size(); ++i) {
     executors[i].share =
         i < cpus ? (1 - share) / static_cast<double>(cpus) : share / static_cast<double>(gpus);
     executors[i].grain = indices.size() < kLeastAlignedSplit ? 1 : Kernel::kFinestGrain;
-    if (executors[i].share > 0) chosen.push_back(i);
   }
-  return chosen;
 }
 
 class Dispatcher {
@@ -62,7 +59,7 @@ class Dispatcher {
         left_{job_.task().begin(), job_.task().end()} {}
 
   void run(StandbyGpus* standby) {
-    Team team{{devices_.front()}, {}};
+    Team team(devices_.front());
     if (job_.may_wait() && !left_.empty()) team = standby ? team_with(*standby) : team_of(devices_);
     const double start = group_.now();
     if (!left_.empty() && job_.wants(left_.begin)) sink_driver_.advance(team, left_);
@@ -82,7 +79,7 @@ class Dispatcher {
   }
 
   [[nodiscard]] Team team_of(const Assignments& devices) const {
-    if (devices.size() == 1) return {devices, {}};
+    if (devices.size() == 1) return Team(devices.front());
     return choose_team(job_.task(), devices, estimates(devices), left_);
   }
 
@@ -123,7 +120,7 @@ class Dispatcher {
       slice = run_slice(cpus, slice);
       standby.note_time_without(group_.now() - start);
     }
-    return {{devices_.front()}, {}};
+    return Team(devices_.front());
   }
 
   // Returns the size of the next.
@@ -149,20 +146,14 @@ class Dispatcher {
 
 Team choose_team(const v1::Task& task, const Assignments& devices, Executors executors,
                  IndexRange indices) {
-  if (devices.size() == 1) return {devices, std::move(executors)};
-  const v1::Split split =
-      task.device() == v1::DEVICE_KIND_UNSPECIFIED ? task.split() : v1::SPLIT_ADAPTIVE;
-  const std::vector<std::size_t> chosen =
-      split == v1::SPLIT_FIXED ? fix_shares(task.gpu_share(), devices, executors, indices)
-                               : split::worth_using(indices, executors);
-
-  Team team{{}, {}, Mode::kAdaptive};
-  if (split != v1::SPLIT_ADAPTIVE)
-    team.mode = split == v1::SPLIT_FIXED ? Mode::kFixed : Mode::kSampled;
-  for (const std::size_t i : chosen) {
-    team.members.push_back(devices[i]);
-    team.executors.push_back(std::move(executors[i]));
+  Mode mode = Mode::kAdaptive;
+  if (devices.size() > 1 && task.device() == v1::DEVICE_KIND_UNSPECIFIED) {
+    if (task.split() == v1::SPLIT_SAMPLED) mode = Mode::kSampled;
+    if (task.split() == v1::SPLIT_FIXED) mode = Mode::kFixed;
   }
+  if (mode == Mode::kFixed) fix_shares(task.gpu_share(), devices, executors, indices);
+  // Each piece of a sort is one more run to merge.
+  Team team(split::choose_team(indices, std::move(executors), mode, !task.sort()), devices);
   leave_threads_for_gpus(team.members);
   return team;
 }

@@ -1,51 +1,14 @@
 #include "worker/execute/plain_driver.h"
 
-#include <algorithm>
-
 #include "ir/stage.h"
-#include "worker/execute/device_estimates.h"
 #include "worker/execute/reads.h"
 #include "worker/sort/sort.h"
 
 namespace pararuby::execute {
-namespace {
-
-// Runs are merged on the host, which is a poor return for less help than this.
-constexpr double kLeastHelpWithSort = 0.25;
-// What a device of unknown speed gets of a sort, beside one whose speed is known.
-constexpr double kTrialShare = 0.125;
-
-// Each piece of a sort is one more run to merge, so each member gets one, by its remembered speed.
-Team divided_once(Team team, IndexRange indices) {
-  team.mode = split::Splitter::Mode::kFixed;
-  double total = 0;
-  std::size_t fastest = 0;
-  bool all_known = true;
-  for (std::size_t i = 0; i < team.members.size(); ++i) {
-    const double rate = team.executors[i].share = rate_of(team.executors[i], indices);
-    total += rate;
-    all_known = all_known && rate > 0;
-    if (rate > team.executors[fastest].share) fastest = i;
-  }
-  if (all_known && team.executors[fastest].share > total * (1 - kLeastHelpWithSort)) {
-    return {{team.members[fastest]}, {team.executors[fastest]}};
-  }
-  for (split::Splitter::Executor& executor : team.executors) {
-    if (executor.share == 0) executor.share = total > 0 ? total * kTrialShare : 1;
-  }
-  return team;
-}
-
-}  // namespace
 
 void PlainDriver::advance(const Team& team, IndexRange indices) {
-  const DeviceGroup::Work work = [this](const Assignment& member, IndexRange cut) {
-    return run(member, cut);
-  };
-  if (job_.task().sort() && team.members.size() > 1 && team.mode != split::Splitter::Mode::kFixed) {
-    return group_.share(divided_once(team, indices), indices, work);
-  }
-  group_.share(team, indices, work);
+  group_.share(team, indices,
+               [this](const Assignment& member, IndexRange cut) { return run(member, cut); });
 }
 
 bool PlainDriver::run(const Assignment& member, IndexRange cut) {
@@ -78,7 +41,7 @@ void PlainDriver::make_good(const Assignments& team) {
                                : job_.missing();
   for (const IndexRange indices : missing) {
     if (!job_.wants(indices.begin)) return;
-    advance({{home_}, {}}, indices);
+    advance(Team(home_), indices);
   }
 }
 

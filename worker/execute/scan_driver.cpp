@@ -8,6 +8,9 @@
 namespace pararuby::execute {
 namespace {
 
+using split::Lap;
+using split::Leg;
+
 // The members that have any of these legs.
 std::vector<std::size_t> runners_of(std::span<const Leg> legs) {
   std::vector<std::size_t> members;
@@ -46,7 +49,7 @@ void ScanDriver::finish(const Assignments& last_team) {
   if (restart_nodes_ && group_.write_off_failures(last_team)) {
     for (const Assignment& member : last_team) job_.drop_outputs_on(*member.device);
     nodes_ = std::move(*restart_nodes_);
-    pass_alone({{home_}, {}}, {restart_, job_.task().end()});
+    pass_alone(Team(home_), {restart_, job_.task().end()});
   }
   // The job has no other nodes to combine these with.
   if (is_sound_) job_.add_nodes(std::move(nodes_), nullptr);
@@ -102,11 +105,11 @@ void ScanDriver::share_nodes(const Team& team, IndexRange indices) {
     indices.begin = nodes.covered().end;
   }
   // A cut that faulted by itself may do so earlier with the nodes before it.
-  if (!indices.empty()) pass_alone({{home_}, {}}, indices);
+  if (!indices.empty()) pass_alone(Team(home_), indices);
 }
 
 void ScanDriver::share_outputs(const Team& team, IndexRange indices) {
-  ScanPlan plan(team, indices);
+  split::Laps plan(team, indices);
   for (Lap lap = plan.next(); is_sound_ && !lap.empty(); lap = plan.next()) {
     run_lap(team, lap, plan);
     if (!is_sound_) return;
@@ -119,7 +122,7 @@ void ScanDriver::share_outputs(const Team& team, IndexRange indices) {
   }
 }
 
-void ScanDriver::run_lap(const Team& team, Lap& lap, const ScanPlan& plan) {
+void ScanDriver::run_lap(const Team& team, Lap& lap, const split::Laps& plan) {
   std::vector<NodeStack> nodes(lap.size(), job_.new_node_stack());
   std::vector<char> sound(lap.size());
   const auto run_legs = [&](std::size_t begin, std::size_t end, std::size_t with_outputs_below) {

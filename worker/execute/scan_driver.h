@@ -3,13 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "worker/execute/scan_plan.h"
+#include "support/split/laps.h"
 #include "worker/execute/sink_driver.h"
 
 namespace pararuby::execute {
 
 // For a scan, whose every range needs the nodes of all before it. One device makes one pass from
-// left to right. Several go in laps: see ScanPlan.
+// left to right. Several go in laps: see split::Laps.
 class ScanDriver final : public SinkDriver {
  public:
   // `home` is a CPU, unless the task asked for GPUs.
@@ -25,7 +25,7 @@ class ScanDriver final : public SinkDriver {
   void pass_alone(const Team& team, IndexRange indices);
   void share_nodes(const Team& team, IndexRange indices);
   void share_outputs(const Team& team, IndexRange indices);
-  void run_lap(const Team& team, Lap& lap, const ScanPlan& plan);
+  void run_lap(const Team& team, split::Lap& lap, const split::Laps& plan);
 
   DeviceGroup& group_;
   Job& job_;

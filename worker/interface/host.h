@@ -3,10 +3,7 @@
 
 #include <array>
 #include <filesystem>
-#include <memory>
 #include <string>
-
-#include "worker/interface/engine.h"
 
 namespace pararuby::host {
 
@@ -23,8 +20,5 @@ std::array<Vectors, 2> vectors();
 std::filesystem::path cache_folder();  // empty if there is no home
 // It does not start CUDA.
 bool has_gpu_driver();
-
-// For measuring splits: two devices of one thread, the first slowed by portable lanes.
-std::shared_ptr<Engine> engine_with_unequal_devices();
 
 }  // namespace pararuby::host

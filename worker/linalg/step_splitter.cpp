@@ -62,7 +62,7 @@ execute::Executors StepSplitter::estimates(const Assignments& devices, const Pro
 execute::Team StepSplitter::team_for(const Product& product, std::uint64_t key) {
   const IndexRange entries{0, product.rows * product.columns};
   Assignments devices = devices_.updaters;
-  if (!job_.may_wait()) return {{devices_.host}, {}};
+  if (!job_.may_wait()) return execute::Team(devices_.host);
   if (devices_.standby != nullptr) {
     const execute::StandbyGpus::State state = devices_.standby->state(job_);
     devices.insert(devices.end(), state.ready.begin(), state.ready.end());

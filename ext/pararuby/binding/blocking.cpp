@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/cluster/chunk.h"
+#include "ext/pararuby/cluster/data/chunk.h"
 
 namespace pararuby::binding {
 namespace {

@@ -13,8 +13,8 @@
 #include "ext/pararuby/binding/worker.h"
 #include "ext/pararuby/cluster/context/feedback.h"
 #include "ext/pararuby/cluster/context/recorder.h"
-#include "ext/pararuby/cluster/local_worker.h"
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/local_worker.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
 
 namespace pararuby::binding {
 
@@ -49,13 +49,13 @@ using ContextHandle = Handle<cluster::Context>;
 // `split` is a Symbol, or the GPUs' share.
 VALUE new_context(const std::optional<WorkerSetPtr>& workers, v1::DeviceKind device,
                   std::optional<std::int64_t> threads, std::optional<std::int64_t> gpu_memory,
-                  std::int64_t pieces, std::vector<RecorderPtr> recorders, VALUE split,
-                  std::optional<bool> progress) {
+                  const std::optional<PolicyPtr>& policy, std::vector<RecorderPtr> recorders,
+                  VALUE split, std::optional<bool> progress) {
   cluster::Context context{workers ? *workers : cluster::home_worker_set()};
   context.device = device;
   context.threads = std::min<std::int64_t>(threads.value_or(0), INT32_MAX);
   context.gpu_memory = gpu_memory.value_or(0);
-  context.pieces = pieces;
+  context.policy = policy.value_or(nullptr);
   context.recorders = std::move(recorders);
   context.progress = progress.value_or(true);
   if (!SYMBOL_P(split)) {

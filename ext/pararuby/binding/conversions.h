@@ -131,7 +131,8 @@ struct Convert<std::tuple<T...>> {
     length_of(array);
     return [&]<std::size_t... kPosition>(std::index_sequence<kPosition...>) {
       return std::tuple<T...>{from_ruby<T>(rb_ary_entry(array, kPosition))...};
-    }(std::index_sequence_for<T...>{});
+    }
+    (std::index_sequence_for<T...>{});
   }
   static VALUE to(const std::tuple<T...>& members) {
     const auto convert = [](const T&... each) { return std::array{to_ruby(each)...}; };

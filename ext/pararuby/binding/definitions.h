@@ -73,5 +73,7 @@ void define_primitives(VALUE native);
 void define_remote(VALUE native);
 void define_results(VALUE native);
 void define_worker(VALUE native);
+// Only a build with tests has this, from test/support/hooks.cpp.
+[[gnu::weak]] void define_test_hooks(VALUE native);
 
 }  // namespace pararuby::binding

@@ -18,4 +18,5 @@ extern "C" void Init_pararuby() {
   define_fork(native);
   define_remote(native);
   define_host(native);
+  if (define_test_hooks != nullptr) define_test_hooks(native);
 }

@@ -6,9 +6,8 @@
 
 #include "ext/pararuby/binding/blocking.h"
 #include "ext/pararuby/binding/definitions.h"
-#include "ext/pararuby/cluster/evacuation.h"
+#include "ext/pararuby/cluster/recovery/evacuation.h"
 #include "worker/interface/engine.h"
-#include "worker/interface/host.h"
 
 namespace pararuby::binding {
 namespace {
@@ -18,10 +17,6 @@ using cluster::WorkerSet;
 // A second engine in this process, with one CPU device per thread count.
 WorkerSetPtr with_cpu_devices(std::vector<unsigned> threads) {
   return std::make_shared<WorkerSet>(Engine::create({std::move(threads)})->open_worker());
-}
-
-WorkerSetPtr with_unequal_devices() {
-  return std::make_shared<WorkerSet>(host::engine_with_unequal_devices()->open_worker());
 }
 
 WorkerSetPtr no_workers() { return std::make_shared<WorkerSet>(); }
@@ -86,11 +81,6 @@ VALUE draining(const WorkerSetPtr& workers) {
   return addresses_of(members);
 }
 
-// For tests, which cannot fill the host's memory.
-void limit_memory(std::int64_t bytes) { set_memory_limit(bytes); }
-
-void share_evenly(const WorkerSetPtr& workers) { workers->shares_evenly = true; }
-
 void close_all(const WorkerSetPtr& workers) { workers->close(); }
 
 }  // namespace
@@ -98,10 +88,8 @@ void close_all(const WorkerSetPtr& workers) { workers->close(); }
 void define_worker(VALUE native) {
   const VALUE worker = Handle<WorkerSetPtr>::define(native, "Worker");
   define_function<with_cpu_devices>(worker, "with_cpu_devices");
-  define_function<with_unequal_devices>(worker, "with_unequal_devices");
   define_function<no_workers>(worker, "none");
   define_function<cluster::depends_on_daemons>(worker, "any_needed?");
-  define_function<limit_memory>(worker, "limit_memory");
   define_method<addresses>(worker, "addresses");
   define_method<add>(worker, "add");
   define_method<remove_workers>(worker, "remove");
@@ -109,7 +97,6 @@ void define_worker(VALUE native) {
   define_method<draining>(worker, "draining");
   define_method<evacuate>(worker, "evacuate");
   define_method<tend>(worker, "tend");
-  define_method<share_evenly>(worker, "share_evenly");
   define_method<close_all>(worker, "close");
 }
 

@@ -6,11 +6,15 @@
 #include <string>
 
 #include "ext/pararuby/binding/handle.h"
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
 
 namespace pararuby::binding {
 
 using WorkerSetPtr = std::shared_ptr<cluster::WorkerSet>;
+using PolicyPtr = std::shared_ptr<cluster::Policy>;
+
+template <>
+struct Convert<PolicyPtr> : Handle<PolicyPtr> {};
 
 template <>
 struct Convert<WorkerSetPtr> : Handle<WorkerSetPtr> {

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "ext/pararuby/cluster/stages.h"
+#include "ext/pararuby/cluster/dispatch/stages.h"
+#include "ext/pararuby/cluster/run.h"
 #include "proto/dtypes.h"
 #include "worker/interface/sort_kind.h"
 
@@ -47,7 +48,7 @@ std::vector<Element> read(const Columns& columns, std::int64_t begin, std::int64
   std::vector<Element> elements(end - begin);
   if (elements.empty()) return elements;
   for (const auto& column : columns) {
-    const Bytes bytes = column->read(begin, end, job);
+    const Bytes bytes = cluster::read(*column, {begin, end}, job);
     for (std::int64_t i = 0; i < end - begin; ++i) {
       elements[i] = {elements[i].rank << 64 | rank_of(column->dtype(), bytes, i),
                      (begin + i) * step};

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ext/pararuby/cluster/column.h"
+#include "ext/pararuby/cluster/data/column.h"
 
 namespace pararuby::cluster {
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/cluster/evacuation.h"
-#include "ext/pararuby/cluster/recovery.h"
-#include "ext/pararuby/cluster/transfer.h"
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/transfer.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
+#include "ext/pararuby/cluster/recovery/evacuation.h"
+#include "ext/pararuby/cluster/recovery/recovery.h"
 #include "proto/dtypes.h"
 #include "support/npy/descriptor.h"
 #include "support/parallel.h"

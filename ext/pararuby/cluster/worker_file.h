@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "ext/pararuby/cluster/column.h"
+#include "ext/pararuby/cluster/data/column.h"
 #include "support/npy/header.h"
 
 namespace pararuby::cluster {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
 #include "proto/dtypes.h"

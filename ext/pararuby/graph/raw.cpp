@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "ext/pararuby/cluster/context/recorder.h"
-#include "ext/pararuby/cluster/evacuation.h"
-#include "ext/pararuby/cluster/placement.h"
-#include "ext/pararuby/cluster/recovery.h"
-#include "ext/pararuby/cluster/transfer.h"
+#include "ext/pararuby/cluster/data/transfer.h"
+#include "ext/pararuby/cluster/dispatch/placement.h"
+#include "ext/pararuby/cluster/recovery/evacuation.h"
+#include "ext/pararuby/cluster/recovery/recovery.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "proto/dtypes.h"

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "ext/pararuby/cluster/local_worker.h"
-#include "ext/pararuby/cluster/transfer.h"
+#include "ext/pararuby/cluster/data/local_worker.h"
+#include "ext/pararuby/cluster/data/transfer.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
@@ -164,9 +164,9 @@ TEST(Column, ReadsAndJoinsUnevenChunks) {
     };
     cluster::Column column(v1::DTYPE_INT64, {chunk(0, 1), chunk(1, 4), chunk(5, 2)});
     EXPECT_EQ(column.segment(2, 7).end, 5);
-    EXPECT_EQ(numbers_in(column.read(0, 6, job)), (Shape{0, 1, 2, 3, 4, 5}));
+    EXPECT_EQ(numbers_in(read(column, {0, 6}, job)), (Shape{0, 1, 2, 3, 4, 5}));
     EXPECT_EQ(place_whole(column, cluster::home(), job), place_whole(column, cluster::home(), job));
-    EXPECT_EQ(numbers_in(cluster::Column(v1::DTYPE_INT64, {column.joined()}).read(4, 6, job)),
+    EXPECT_EQ(numbers_in(read(cluster::Column(v1::DTYPE_INT64, {column.joined()}), {4, 6}, job)),
               (Shape{4, 5}));
     EXPECT_EQ(cluster::bytes_held() - before, 2 * 7 * 8);
   }

@@ -17,7 +17,7 @@ namespace {
 using Mode = Splitter::Mode;
 constexpr std::int64_t kTop = std::numeric_limits<std::int64_t>::max();
 
-// Executors that come, fail and lose their outputs at random, under a clock that stalls and leaps.
+// Executors that fail at random, under a clock that stalls and leaps.
 class Chaos {
  public:
   Chaos(Mode mode, unsigned seed)
@@ -37,7 +37,6 @@ class Chaos {
       if (turn < 200 && below(20) == 0) disturb();
       ask(askers_[below(static_cast<std::int64_t>(askers_.size()))]);
     }
-    EXPECT_TRUE(splitter_.finished());
     EXPECT_EQ(done_.count_in({whole_.begin, end_}), end_ - whole_.begin);
     EXPECT_EQ(done_.count_in(whole_), done_.size());
   }
@@ -59,7 +58,6 @@ class Chaos {
                                 .share = static_cast<double>(below(3)),
                                 .fixed_seconds = any_scale() / 100,
                                 .moving_seconds = below(2) == 0 ? 0 : any_scale()};
-    if (below(3) == 0) executor.largest = whole_.size() / (1 + below(50)) + 1;
     if (below(2) == 0) executor.held = {{whole_.begin + below(whole_.size()) / 2, whole_.end}};
     if (below(2) == 0) executor.speed.in_place = {1 / any_scale(), any_scale()};
     return executor;
@@ -83,7 +81,6 @@ class Chaos {
     done_.add(pieces_[executor]);
     const IndexRange piece = pieces_[executor] = splitter_.next(executor, now_);
     EXPECT_EQ(given_.count_in(piece), 0);
-    EXPECT_LE(piece.size(), executors_[executor].largest);
     EXPECT_LE(piece.end, end_);
     EXPECT_TRUE(splitter_.share(executor) >= 0 && splitter_.share(executor) <= 1);
     given_.add(piece);
@@ -92,20 +89,10 @@ class Chaos {
 
   void disturb() {
     const auto executor = static_cast<std::size_t>(below(std::ssize(executors_)));
-    const std::int64_t what = below(4);
-    if (what == 0 && std::count(failed_.begin(), failed_.end(), false) > 1) {
+    if (below(2) == 0 && std::count(failed_.begin(), failed_.end(), false) > 1) {
       splitter_.fail(executor);
       failed_[executor] = true;
       given_.remove(std::exchange(pieces_[executor], {}));
-    } else if (what == 1) {
-      EXPECT_EQ(splitter_.add(executors_.emplace_back(any_executor())), pieces_.size());
-      pieces_.emplace_back();
-      failed_.push_back(false);
-    } else if (what == 2) {
-      const IndexRange lost = done_.first(any_index());
-      splitter_.give_back(lost);
-      done_.remove(lost);
-      given_.remove(lost);
     } else {
       end_ = std::min(end_, any_index());
       return splitter_.stop_at(end_);

@@ -67,7 +67,6 @@ TEST(Fixed, GivesEachItsShareInOrderAndWaitsForIt) {
   EXPECT_EQ(splitter.next(0, 0).end, 44'800);
   EXPECT_TRUE(splitter.next(0, 1).empty());
   EXPECT_TRUE(splitter.next(1, 1).empty());
-  EXPECT_FALSE(splitter.finished());
   EXPECT_EQ(splitter.next(2, 2).size(), 19'200);
   splitter.fail(2);
   EXPECT_EQ(splitter.next(1, 3).size(), 19'200);

@@ -11,6 +11,7 @@ namespace pararuby::cluster {
 
 class WorkerSet;
 class Feedback;
+class Policy;
 class Recorder;
 class TimeLimit;
 
@@ -23,8 +24,7 @@ struct Context {
   v1::DeviceKind device = v1::DEVICE_KIND_UNSPECIFIED;
   std::uint32_t threads = 0;
   std::uint64_t gpu_memory = 0;
-  // Tests raise it to have each pass cut into that many uneven tasks, as a cluster would cut it.
-  std::uint32_t pieces = 1;
+  std::shared_ptr<Policy> policy{};  // in place of the worker set's
   std::vector<std::shared_ptr<Recorder>> recorders{};
   v1::Split split = v1::SPLIT_ADAPTIVE;
   double gpu_share = 0;

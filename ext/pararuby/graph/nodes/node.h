@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "ext/pararuby/cluster/column.h"
+#include "ext/pararuby/cluster/data/column.h"
 #include "ext/pararuby/graph/nodes/fault.h"
 #include "ext/pararuby/graph/nodes/recipe.h"
 #include "ext/pararuby/graph/nodes/shape.h"

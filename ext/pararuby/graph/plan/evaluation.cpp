@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ext/pararuby/cluster/checkpoint.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
+#include "ext/pararuby/cluster/recovery/checkpoint.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/poison.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
@@ -177,8 +177,7 @@ class Executor {
 
 Elements fetch(const cluster::Columns& columns, IndexRange indices, const Job& job) {
   Elements elements;
-  for (const auto& column : columns)
-    elements.push_back(column->read(indices.begin, indices.end, job));
+  for (const auto& column : columns) elements.push_back(cluster::read(*column, indices, job));
   return elements;
 }
 

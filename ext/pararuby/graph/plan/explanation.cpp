@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
 #include "ext/pararuby/graph/plan/plan.h"
 #include "ext/pararuby/graph/plan/primitive.h"
 #include "ir/printer.h"

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "ext/pararuby/cluster/pass.h"
+#include "ext/pararuby/cluster/run.h"
 #include "ext/pararuby/graph/nodes/node.h"
 #include "ext/pararuby/graph/nodes/reach.h"
 #include "ext/pararuby/graph/plan/stage_key.h"

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "ext/pararuby/cluster/worker_set.h"
+#include "ext/pararuby/cluster/data/worker_set.h"
 #include "ir/opcodes.h"
 #include "ir/stage.h"
 

@@ -31,7 +31,8 @@ Fault deferred_fault(const Fusion::Step& step, std::int64_t position, const clus
     return *stored.first_fault;
   }
   std::int64_t entry = 0;
-  std::memcpy(&entry, stored.faults->read(position, position + 1, job).data.get(), sizeof entry);
+  std::memcpy(&entry, cluster::read(*stored.faults, {position, position + 1}, job).data.get(),
+              sizeof entry);
   Fault fault;
   fault.kind = FaultEntry::of(entry).kind;
   fault.site = FaultEntry::of(entry).site;
