@@ -1,10 +1,9 @@
-#include "ir/analysis/interval_analysis.h"
-
 #include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "ir/analysis/analyses.h"
 #include "ir/analysis/known_ranges.h"
 #include "ir/effects.h"
 #include "ir/limits.h"

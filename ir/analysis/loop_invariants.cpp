@@ -1,9 +1,8 @@
-#include "ir/analysis/loop_invariants.h"
-
 #include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "ir/analysis/analyses.h"
 #include "ir/opcodes.h"
 #include "proto/dtypes.h"
 

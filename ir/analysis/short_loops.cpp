@@ -1,7 +1,6 @@
-#include "ir/analysis/short_loops.h"
-
 #include <optional>
 
+#include "ir/analysis/analyses.h"
 #include "ir/analysis/counted_loops.h"
 
 namespace pararuby::ir {

@@ -1,9 +1,9 @@
-#include "ir/analysis/uniformity.h"
-
 #include <algorithm>
 #include <unordered_set>
 #include <utility>
 #include <vector>
+
+#include "ir/analysis/analyses.h"
 
 namespace pararuby::ir {
 namespace {

@@ -1,6 +1,5 @@
-#include "ir/passes/assumptions.h"
-
 #include "ir/opcodes.h"
+#include "ir/passes/passes.h"
 #include "ir/stage.h"
 
 namespace pararuby::ir {

@@ -1,5 +1,3 @@
-#include "ir/passes/cse.h"
-
 #include <map>
 #include <numeric>
 #include <string_view>
@@ -7,6 +5,7 @@
 #include <unordered_map>
 
 #include "ir/effects.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

@@ -1,9 +1,8 @@
-#include "ir/passes/dce.h"
-
 #include <unordered_set>
 #include <vector>
 
 #include "ir/effects.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

@@ -1,9 +1,8 @@
-#include "ir/passes/divergence.h"
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "ir/opcodes.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

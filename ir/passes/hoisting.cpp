@@ -1,11 +1,10 @@
-#include "ir/passes/hoisting.h"
-
 #include <algorithm>
 #include <set>
 #include <unordered_set>
 #include <vector>
 
 #include "ir/effects.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

@@ -1,5 +1,3 @@
-#include "ir/passes/if_conversion.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,6 +5,7 @@
 #include <vector>
 
 #include "ir/opcodes.h"
+#include "ir/passes/passes.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
 

@@ -1,5 +1,3 @@
-#include "ir/passes/loop_versioning.h"
-
 #include <map>
 #include <set>
 #include <utility>
@@ -7,6 +5,7 @@
 
 #include "ir/analysis/counted_loops.h"
 #include "ir/opcodes.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/analysis/interval_analysis.h"
-#include "ir/analysis/loop_invariants.h"
-#include "ir/analysis/uniformity.h"
-#include "ir/passes/cse.h"
-#include "ir/passes/dce.h"
+#include "ir/analysis/analyses.h"
+#include "ir/passes/passes.h"
 #include "ir/printer.h"
 #include "ir/verify.h"
 #include "support/text.h"

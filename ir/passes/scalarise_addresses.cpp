@@ -1,5 +1,3 @@
-#include "ir/passes/scalarise_addresses.h"
-
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -8,6 +6,7 @@
 
 #include "ir/analysis/affine.h"
 #include "ir/effects.h"
+#include "ir/passes/passes.h"
 #include "ir/stage.h"
 
 namespace pararuby::ir {

@@ -1,6 +1,6 @@
-#include "ir/passes/unrolling.h"
-
 #include <algorithm>
+
+#include "ir/passes/passes.h"
 
 namespace pararuby::ir {
 namespace {

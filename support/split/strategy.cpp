@@ -69,9 +69,9 @@ void Splitter::Strategy::fail(std::size_t executor) {
   Member& member = members_.at(executor);
   if (member.state == State::kFailed) return;
   ++failed_;
-  const IndexRange unfinished{member.piece.begin, std::min(member.piece.end, stopped_at_)};
-  pool_.add(unfinished);
-  if (!unfinished.empty()) unstarted_ += unfinished.size();
+  unstarted_ -= pool_.size();
+  pool_.add({member.piece.begin, std::min(member.piece.end, stopped_at_)});
+  unstarted_ += pool_.size();
   member.claim.move_all(pool_);
   end_piece(member, State::kFailed);
 }

@@ -4,7 +4,6 @@
 
 #include "ir/stage.h"
 #include "worker/cpu/run/group_runner.h"
-#include "worker/cpu/run/tiling.h"
 #include "worker/cpu/sinks/sinks.h"
 
 namespace pararuby::cpu {
@@ -19,7 +18,6 @@ class CpuKernel final : public Kernel {
             const GroupLayout& layout, const ThreadTeam& team)
       : library_(std::move(library)), executable_{.layout = layout, .team = team} {
     executable_.run = library_->function<kernels::RunFunction>("run");
-    executable_.row_length_parameter = find_transposition(stage);
     if (has_tree(stage))
       executable_.combine = library_->function<kernels::SingleFunction>("combine");
     if (!stage.has_scan()) return;

@@ -1,18 +1,11 @@
 // Each test gives a pass some IR, and has the IR that it should give back.
+#include "ir/passes/passes.h"
+
 #include <gtest/gtest.h>
 
 #include <regex>
 
-#include "ir/passes/assumptions.h"
-#include "ir/passes/cse.h"
-#include "ir/passes/dce.h"
-#include "ir/passes/divergence.h"
-#include "ir/passes/hoisting.h"
-#include "ir/passes/if_conversion.h"
-#include "ir/passes/loop_versioning.h"
 #include "ir/passes/pipeline.h"
-#include "ir/passes/scalarise_addresses.h"
-#include "ir/passes/unrolling.h"
 #include "ir/printer.h"
 #include "support/error.h"
 #include "test/native/passes/parser.h"

@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <random>
 
-#include "ir/analysis/interval_analysis.h"
-#include "ir/analysis/uniformity.h"
+#include "ir/analysis/analyses.h"
 #include "ir/tree.h"
 #include "test/native/worker/harness.h"
 #include "test/native/worker/interpreter.h"

@@ -4,14 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "ir/analysis/interval_analysis.h"
-#include "ir/passes/assumptions.h"
-#include "ir/passes/divergence.h"
-#include "ir/passes/hoisting.h"
-#include "ir/passes/if_conversion.h"
-#include "ir/passes/loop_versioning.h"
-#include "ir/passes/scalarise_addresses.h"
-#include "ir/passes/unrolling.h"
+#include "ir/analysis/analyses.h"
+#include "ir/passes/passes.h"
 
 namespace pararuby::cpu {
 namespace {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "ir/analysis/affine.h"
 #include "pararuby/v1/kernel.pb.h"
 #include "worker/cpu/compile/settings.h"
 #include "worker/emit/code_writer.h"
@@ -18,6 +20,13 @@ struct GroupLayout {
   bool has_batches = false;  // it regroups elements, and does better with more of them in a call
   // A tree whose lowest two levels stay in registers. Its pieces are one group, or at least four.
   bool combines_fours = false;
+
+  // Of a store that goes along rows, but reads with a stride: see worker/cpu/run/tiling.h.
+  struct Tiling {
+    int row_length = 0;  // the number of that parameter
+    ir::Stride stride;
+  };
+  std::optional<Tiling> tiling{};
 
   // The fewest elements, beyond one group, that a tree's kernel takes.
   [[nodiscard]] std::int64_t smallest_tree() const {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ir/analysis/interval_analysis.h"
+#include "ir/analysis/analyses.h"
 #include "ir/math_functions.h"
 #include "proto/dtypes.h"
 #include "worker/emit/spelling.h"

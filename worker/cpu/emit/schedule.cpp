@@ -66,6 +66,22 @@ bool should_run_every_arm(const Tree& tree) {
   return is_safe && cost <= kMostCost;
 }
 
+std::optional<GroupLayout::Tiling> choose_tiling(const Tree& element) {
+  const ir::Strides strides = ir::find_strides(element);
+  const auto row =
+      std::ranges::find_if(strides.row_lengths, [](auto it) { return it.has_value(); });
+  if (row == strides.row_lengths.end()) return std::nullopt;
+  std::optional<GroupLayout::Tiling> tiling;
+  ir::for_each_statement(element.body, [&](const ir::Statement& statement) {
+    const v1::Opcode opcode = statement.opcode();
+    if (opcode != v1::OPCODE_LOAD && opcode != v1::OPCODE_WINDOW_LOAD) return;
+    const std::optional<ir::Stride>& stride = strides.of[statement.instruction->operands(0)];
+    if (stride && !stride->parameters.empty())
+      tiling = {static_cast<int>(row->value_or(0)), *stride};
+  });
+  return tiling;
+}
+
 }  // namespace
 
 bool is_stencil(const v1::Stage& stage) { return has_opcode(stage.element(), v1::OPCODE_IN_BAND); }
@@ -113,6 +129,8 @@ GroupLayout choose_layout(const v1::Stage& stage, const std::array<const Tree*, 
   layout.group = {lanes, parts};
   layout.scratch_words = entries * layout.group.size();
   layout.group_cost = cost * parts;
+  // A loop might never end for an element that the order of the indices would not have reached.
+  if (stage.has_store() && !layout.has_loops) layout.tiling = choose_tiling(*trees[0]);
   return layout;
 }
 

@@ -1,7 +1,7 @@
 #include "worker/cpu/run/tiling.h"
 
 #include <algorithm>
-#include <vector>
+#include <cmath>
 
 #include "support/turns.h"
 
@@ -13,79 +13,25 @@ constexpr std::int64_t kPatchRows = 64;
 constexpr std::int64_t kPatchColumns = 2048;
 // Enough to pay for a call of the kernel, and few enough lines to stay in the cache.
 constexpr std::int64_t kStripColumns = 128;
-
-// How a value follows from the index.
-struct Descent {
-  std::optional<int> parameter;  // that it is
-  bool is_index = false;
-  std::optional<int>
-      row_of;  // it moves by one from row to row, with this parameter as their length
-  bool has_column = false;
-  bool has_stride = false;  // it has a multiple of the column
-};
-
-Descent follow(const v1::Instruction& instruction, const Descent& a, const Descent& b) {
-  Descent made;
-  switch (instruction.opcode()) {
-    case v1::OPCODE_INDEX:
-      made.is_index = true;
-      break;
-    case v1::OPCODE_PARAMETER:
-      made.parameter = static_cast<int>(instruction.immediate());
-      break;
-    case v1::OPCODE_DIVIDE_UNSIGNED:
-      if (a.is_index) made.row_of = b.parameter;
-      break;
-    case v1::OPCODE_MULTIPLY:
-    case v1::OPCODE_WRAPPING_MULTIPLY:
-      made.has_stride = a.has_column || b.has_column;
-      break;
-    case v1::OPCODE_ADD:
-    case v1::OPCODE_WRAPPING_ADD:
-    case v1::OPCODE_SUBTRACT:
-    case v1::OPCODE_WRAPPING_SUBTRACT:
-    case v1::OPCODE_AND:
-    case v1::OPCODE_WRAP_INDEX:
-      made.row_of = a.row_of ? a.row_of : b.row_of;
-      made.has_column = a.is_index || a.has_column || b.has_column;
-      made.has_stride = a.has_stride || b.has_stride;
-      break;
-    default:
-      break;
-  }
-  return made;
-}
+// A cache line of the widest entries.
+constexpr double kLeastStride = 8;
 
 std::int64_t row_length(const Work& work) {
-  const std::optional<int> parameter = work.executable.row_length_parameter;
-  return parameter ? work.job.task().parameters(*parameter) : 0;
+  const std::optional<GroupLayout::Tiling>& tiling = work.executable.layout.tiling;
+  if (!tiling) return 0;
+  const auto& parameters = work.job.task().parameters();
+  auto stride = static_cast<double>(tiling->stride.factor);
+  for (const std::int64_t number : tiling->stride.parameters) {
+    stride *= static_cast<double>(parameters[static_cast<int>(number)]);
+  }
+  return std::abs(stride) >= kLeastStride ? parameters[tiling->row_length] : 0;
 }
 
 }  // namespace
 
-std::optional<int> find_transposition(const v1::Stage& stage) {
-  if (!stage.has_store()) return std::nullopt;
-  std::vector<Descent> values(stage.element().values_size());
-  for (const v1::Instruction& instruction : stage.element().body()) {
-    const auto operand = [&](int which) {
-      return which < instruction.operands_size() ? values[instruction.operands(which)] : Descent{};
-    };
-    const Descent first = operand(0);
-    const v1::Opcode opcode = instruction.opcode();
-    const bool is_load = opcode == v1::OPCODE_LOAD || opcode == v1::OPCODE_WINDOW_LOAD;
-    if (is_load && first.row_of && first.has_stride) return first.row_of;
-    if (instruction.results_size() == 1) {
-      values[instruction.results(0)] = follow(instruction, first, operand(1));
-    }
-  }
-  return std::nullopt;
-}
-
-// A loop might never end for an element that the order of the indices would not have reached.
 bool PatchQueue::suits(const Work& work) {
   const std::int64_t width = row_length(work);
-  return work.job.may_wait() && !work.executable.layout.has_loops && width >= 2 * kStripColumns &&
-         width <= work.indices.size() / 2;
+  return work.job.may_wait() && width >= 2 * kStripColumns && width <= work.indices.size() / 2;
 }
 
 PatchQueue::PatchQueue(const Work& work)

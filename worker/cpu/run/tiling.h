@@ -5,21 +5,15 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <optional>
 
-#include "pararuby/v1/kernel.pb.h"
 #include "worker/cpu/run/work.h"
 
 namespace pararuby::cpu {
 
-// The number of the parameter that has the length of the output's rows, if the stage looks like
-// such a store. A wrong guess changes only the order of the work.
-std::optional<int> find_transposition(const v1::Stage& stage);
-
 // Hands out a range in patches: a few rows by many columns, each walked in narrow strips.
 class PatchQueue {
  public:
-  // Whether the rows are long and many enough.
+  // Whether the kernel reads far enough apart, and the rows are long and many enough.
   static bool suits(const Work& work);
 
   explicit PatchQueue(const Work& work);

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "kernels/cpu/call.h"
@@ -20,7 +19,6 @@ struct Executable {
   kernels::RunFunction* sweep_down = nullptr;
   kernels::SingleFunction* combine = nullptr;
   kernels::SingleFunction* finish = nullptr;
-  std::optional<int> row_length_parameter{};  // see tiling.h
 };
 
 // The work that a thread that may not wait will do, in the units of the cost model: once for the

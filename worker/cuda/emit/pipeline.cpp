@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "ir/passes/loop_versioning.h"
-#include "ir/passes/unrolling.h"
+#include "ir/passes/passes.h"
 #include "worker/cuda/emit/tuning.h"
 
 namespace pararuby::cuda {

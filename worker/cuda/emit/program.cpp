@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "ir/analysis/short_loops.h"
+#include "ir/analysis/analyses.h"
 #include "ir/math_functions.h"
 #include "ir/stage.h"
 #include "kernels/cuda/call.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "ir/analysis/interval_analysis.h"
+#include "ir/analysis/analyses.h"
 #include "kernels/cuda/call.h"
 #include "proto/dtypes.h"
 #include "worker/cuda/emit/pipeline.h"

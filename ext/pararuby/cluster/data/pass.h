@@ -14,6 +14,8 @@ struct Pass {
   struct Input {
     std::shared_ptr<Column> column;
     std::int64_t shift = 0;  // element i reads entry i + shift
+
+    bool operator==(const Input&) const = default;
   };
 
   // Element i reaches the entries from low + i / period * step up to high + i / period * step.
@@ -26,6 +28,8 @@ struct Pass {
     // If set, the column repeats without end in both directions. Otherwise the window stops where
     // the column does.
     bool repeats = false;
+
+    bool operator==(const Window&) const = default;
   };
 
   std::shared_ptr<const SealedStage> stage;

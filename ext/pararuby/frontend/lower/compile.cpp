@@ -4,6 +4,7 @@
 #include "ext/pararuby/frontend/lower/lower.h"
 #include "ext/pararuby/frontend/lower/result.h"
 #include "ext/pararuby/frontend/methods/arrays.h"
+#include "ir/stage.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::frontend {
@@ -33,6 +34,7 @@ std::shared_ptr<Kernel> attempt(Context& context, const std::vector<Structure>& 
   for (const v1::Dtype dtype : type->columns()) function.add_results(traits_of(dtype).type);
   prune(builder.root());
   flatten(context, *kernel);
+  if (has_opcode(function, v1::OPCODE_NEIGHBOUR)) kernel->tree = ir::build_tree(function);
 
   kernel->id = Kernel::next_id();
   kernel->result = *type;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "ext/pararuby/frontend/values/element_type.h"
-#include "pararuby/v1/kernel.pb.h"
+#include "ir/tree.h"
 
 namespace pararuby::frontend {
 
@@ -69,6 +69,8 @@ struct Kernel {
   // Takes the columns of all arguments and gives the result's, which fit their dtypes. Its sites
   // are below 2^32, and it numbers parameters and tables as the lists below do.
   v1::Function function;
+  ir::Tree
+      tree{};  // only of one that reads neighbours, whose reach is worked out from it at each call
   ElementType result;
   std::vector<Parameter> parameters;
   std::vector<Table> tables;

@@ -27,7 +27,7 @@ class Interpreter {
   Interpreter(const Recipe& recipe, std::size_t axes, const ReadTable& read_table)
       : recipe_(recipe),
         call_(std::get<Stencil>(recipe.operation).block),
-        tree_(ir::build_tree(call_.kernel->function)),
+        tree_(call_.kernel->tree),
         read_table_(read_table),
         ranges_(*tree_.function),
         findings_{std::vector(axes, Interval{0, 0})} {}
@@ -214,7 +214,7 @@ class Interpreter {
 
   const Recipe& recipe_;
   const Call& call_;
-  ir::Tree tree_;
+  const ir::Tree& tree_;
   const ReadTable& read_table_;
   ir::KnownRanges ranges_;
   Findings findings_;

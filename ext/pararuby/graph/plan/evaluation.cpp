@@ -1,6 +1,7 @@
 #include "ext/pararuby/graph/plan/evaluation.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "ext/pararuby/cluster/context/time_limit.h"
@@ -66,6 +67,13 @@ cluster::Columns run_barrier(const Goal& goal, const Node::State& state, const J
   cluster::Columns columns = primitive.make(node, *state.recipe, goal.indices, job);
   if (job.time_limit == nullptr) goal.root->add_usage(Usage::kRuby, goal.indices.end);
   return columns;
+}
+
+bool stores_the_same(const cluster::Pass& one, const cluster::Pass& other) {
+  const auto key = [](const cluster::Pass& it) {
+    return std::tie(it.stage, it.array_size, it.parameters, it.inputs, it.windows, it.tables);
+  };
+  return key(one) == key(other);
 }
 
 // Runs plans, and holds their buffers. A stage that memory has no room for is left out, and what
@@ -149,9 +157,7 @@ class Executor {
   bool try_stage(Plan::Stage& stage) {
     const NodePtr& node = stage.node;
     const auto make = [&] {
-      Stored stored = stage.reason == Plan::Reason::kFold
-                          ? store(all_of(node), std::move(stage.fusion))
-                          : store_past_faults(node, std::move(stage.fusion));
+      Stored stored = result_of(stage);
       if (stage.is_kept) return node->store(std::move(stored));
       settled_.buffers[node->serial()] = std::make_shared<const Stored>(std::move(stored));
     };
@@ -170,7 +176,27 @@ class Executor {
     }
   }
 
+  // Equal nodes, such as a mean that is written twice, come to equal passes, and share a result.
+  // That is only looked for in reductions, since a pass that is remembered holds on to its inputs.
+  Stored result_of(Plan::Stage& stage) {
+    std::optional<cluster::Pass> pass;
+    if (std::optional<Fusion>& own = stage.fusion;
+        stage.is_kept && own && own->root() == stage.node && own->bind(settled_.buffers) &&
+        !folds_to_keep(*own, false).empty()) {
+      pass = own->pass();
+      for (const auto& [earlier, result] : reductions_) {
+        if (stores_the_same(earlier, *pass)) return result;
+      }
+    }
+    Stored result = stage.reason == Plan::Reason::kFold
+                        ? store(all_of(stage.node), std::move(stage.fusion))
+                        : store_past_faults(stage.node, std::move(stage.fusion));
+    if (pass && !result.first_fault) reductions_.emplace_back(std::move(*pass), result);
+    return result;
+  }
+
   const Job& job_;
+  std::vector<std::pair<cluster::Pass, Stored>> reductions_;
   Settled settled_;
   double largest_step_ = 0;  // in bytes. Later steps take the room of earlier ones
 };

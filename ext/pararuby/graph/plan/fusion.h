@@ -147,6 +147,7 @@ class Fusion {
   Value position_in(const View& view, Value position);
   Value scaled(Value count, std::int64_t stride);
   Values split(Value position, const Shape& lengths);
+  Value domain_extent(const Shape& inner);
 
   Values make_stencil(const Step& step, Demand demand);  // in stencil.cpp
   Values make_runs(const Step& step, Demand demand);     // in axis_reduction.cpp
@@ -166,6 +167,7 @@ class Fusion {
   cluster::Pass pass_;
   Values values_;
   std::vector<Place> places_;
+  std::map<Shape, std::int64_t> domain_;  // see domain_extent
   std::vector<Step> steps_;
   std::vector<Use> uses_;
   std::size_t visits_ = 0;  // of pending nodes

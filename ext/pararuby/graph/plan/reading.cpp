@@ -1,6 +1,5 @@
 // How a fused pass reads data: as an input, through a window, or as a table.
 #include <algorithm>
-#include <tuple>
 
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/fusion.h"
@@ -102,12 +101,8 @@ std::size_t Fusion::table(const std::shared_ptr<cluster::Column>& column) {
 }
 
 std::size_t Fusion::window(const cluster::Pass::Window& wanted) {
-  const auto key = [](const cluster::Pass::Window& of) {
-    return std::tie(of.column, of.period, of.step, of.low, of.high, of.repeats);
-  };
-  for (std::size_t number = 0; number < pass_.windows.size(); ++number) {
-    if (key(pass_.windows[number]) == key(wanted)) return number;
-  }
+  const auto found = std::ranges::find(pass_.windows, wanted);
+  if (found != pass_.windows.end()) return found - pass_.windows.begin();
   stage_key_.windows.push_back(wanted.column->dtype());
   pass_.windows.push_back(wanted);
   return pass_.windows.size() - 1;

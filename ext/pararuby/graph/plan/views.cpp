@@ -110,12 +110,23 @@ Value Fusion::scaled(Value count, std::int64_t stride) {
   return stride == 1 ? count : element().multiply(count, parameter(stride));
 }
 
+// The first of these last lengths of a shape that the pass goes over. All that have the same
+// lengths get the same parameter, so a device works out each coordinate once.
+Value Fusion::domain_extent(const Shape& inner) {
+  const auto [entry, is_new] = domain_.try_emplace(inner, std::ssize(pass_.parameters));
+  return is_new ? extent(inner.front())
+                : element().integer(v1::OPCODE_PARAMETER, {}, entry->second);
+}
+
 // The coordinates of a position in an array of that shape.
 Values Fusion::split(Value position, const Shape& lengths) {
   Values coordinates(lengths.size());
   const bool is_short = size_of(lengths) < kShortLimit;
+  const bool is_index = position == places_.front().value;
   for (std::size_t axis = lengths.size(); axis-- > 1;) {
-    const Value length = extent(lengths[axis]);
+    const Value length =
+        is_index ? domain_extent({lengths.begin() + std::ptrdiff_t(axis), lengths.end()})
+                 : extent(lengths[axis]);
     const Value outer = element().integer(v1::OPCODE_DIVIDE_UNSIGNED, {position, length});
     coordinates[axis] = element().subtract(position, element().multiply(outer, length));
     if (is_short) {
