@@ -101,8 +101,8 @@ module Backends
   NAMES = ENV.fetch("TEST_BACKENDS", "embedded,two_devices,cluster").split(",")
   SELECTED = NAMES.to_h { |name| [name, ALL.fetch(name)] }
 
-  def self.in_three_pieces(**settings, &test)
-    ParaRubyTest.internal(:Settings).with({ **settings, policy: ParaRubyTest.pieces(3) }, &test)
+  def self.in_three_pieces(**settings, &)
+    ParaRubyTest.internal(:Settings).with({ **settings, policy: ParaRubyTest.pieces(3) }, &)
   end
 
   def self.two_devices = @two_devices ||= ParaRubyTest.internal(:Native)::Worker.with_cpu_devices([1, 1])

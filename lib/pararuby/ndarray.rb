@@ -40,7 +40,7 @@ module ParaRuby
     def dtype = Native.dtype(self)
 
     # Whether there are no elements.
-    def empty? = (Symbolic.first(self, 1) || self).size.zero?
+    def empty? = Native.size(Symbolic.first(self, 1) || self).zero?
 
     # Nested Arrays, in which a tuple is an Array too.
     def to_a = Native.to_a(self, Settings.context)

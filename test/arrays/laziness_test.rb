@@ -76,6 +76,31 @@ class LazinessTest < ParaRubyTest
     assert_includes weights.explain, "Nothing is pending"
   end
 
+  def test_a_reduction_that_is_written_twice_is_computed_once
+    rows = ParaRuby.tabulate(4, 3) { |i, j| i * 3 + j }.compute
+    squares = (rows - rows.max(axis: 0)) * (rows - rows.max(axis: 0))
+    other = (rows - rows.max(axis: 0)) * (rows - rows.min(axis: 0))
+
+    assert_equal 2, ParaRuby.profile { assert_equal [81, 36, 9, 0], squares.to_a.map(&:first) }.kernels
+    assert_equal 3, ParaRuby.profile { assert_equal [0, -18, -18, 0], other.to_a.map(&:first) }.kernels
+  end
+
+  def test_what_a_scan_and_the_result_both_need_is_computed_once
+    tripled = triple(ParaRuby.range(100))
+    report = ParaRuby.profile { (tripled.cumsum - tripled).compute }
+
+    assert_equal 3, report.kernels
+    assert_match(/Pass 1 of 3 fuses:.*range.*Pass 2 of 3.*cumsum.*Pass 3 of 3/m,
+                 triple(ParaRuby.range(100)).then { (_1.cumsum - _1).explain })
+  end
+
+  def test_a_permutation_applied_to_itself_takes_a_pass_for_each_step
+    shifted = ParaRuby.tabulate(1000) { |i| (i + 1) % 1000 }.compute
+    report = ParaRuby.profile { 40.times { shifted = shifted[shifted] } && shifted }
+
+    assert_equal [2.pow(40, 1000), 40], [shifted[0], report.kernels]
+  end
+
   def test_a_lazy_operand_of_a_broadcast_is_computed_once
     row = triple(ParaRuby.range(4))
 

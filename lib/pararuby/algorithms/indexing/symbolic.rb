@@ -28,7 +28,7 @@ module ParaRuby
 
       def first(array, count)
         from_pairs(array) do |pairs|
-          found, failed = Native.leading(pairs, count.clamp(..Arguments::SIGNED.end), Settings.context)
+          found, failed = Native.leading(pairs, [count, Arguments::SIGNED.end].min.to_i, Settings.context)
           found.first(count) if found.size >= count || !failed
         end
       end

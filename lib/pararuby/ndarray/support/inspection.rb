@@ -26,9 +26,9 @@ module ParaRuby
         [*array.__send__(:derived)[:fold], *texts].join("\n")
       end
 
-      private
-
       def failure(error) = "raises #{error.class}: #{error.message}"
+
+      private
 
       def why_no_shape(array)
         "pending" if Native.symbolic_shape([array]) && !Native.resolve(array, PATIENCE, Settings.context)
