@@ -55,7 +55,7 @@ class ResidentProduct {
           std::min(rows_in_one_call(panel.product, streams), panel.product.rows) *
           panel.product.columns;
       for (IndexRange left = panel.elements; !left.empty(); left.begin = last.end) {
-        throw_if_unwanted(job_);
+        job_.throw_if_cancelled();
         const IndexRange next{left.begin, left.begin + std::min(most, left.size())};
         multiply(linalg::panels_of(job_, next).front());
         receive(std::exchange(last, next));

@@ -118,7 +118,7 @@ class TileStream {
   }
 
   void step(IndexRange rows, IndexRange columns, IndexRange depth) {
-    throw_if_unwanted(job_);
+    job_.throw_if_cancelled();
     send(a_, matrices_.a, whole_.transpose_a ? Rectangle{depth, rows} : Rectangle{rows, depth});
     send(b_, matrices_.b,
          whole_.transpose_b ? Rectangle{columns, depth} : Rectangle{depth, columns});
@@ -185,7 +185,7 @@ class TileStream {
   void in_batches(Rectangle tile, const Move& move) {
     const std::size_t bytes = tile.entries() * whole_.entry_bytes();
     for (std::size_t begin = 0; begin < bytes; begin += Pipeline::kStagingBytes) {
-      throw_if_unwanted(job_);
+      job_.throw_if_cancelled();
       const std::size_t size = std::min(Pipeline::kStagingBytes, bytes - begin);
       move(begin, size);
       count_moved(job_.caller(), size);
@@ -243,10 +243,6 @@ BlasProduct blas_product_of(const linalg::Product& product, BlasProduct::Matrix 
           .a = b,
           .b = a,
           .c = output};
-}
-
-void throw_if_unwanted(const execute::Job& job) {
-  if (!job.wants(0)) throw Error(ErrorKind::kCancelled, "the work was cancelled");
 }
 
 }  // namespace pararuby::cuda

@@ -32,8 +32,4 @@ void stream_product(Card& card, const HostMatrices& matrices, execute::Job& job)
 BlasProduct blas_product_of(const linalg::Product& product, BlasProduct::Matrix a,
                             BlasProduct::Matrix b, BlasProduct::Matrix output);
 
-// Throws kCancelled once the job is not wanted. No element of a product faults, so that is all of
-// it.
-void throw_if_unwanted(const execute::Job& job);
-
 }  // namespace pararuby::cuda

@@ -90,7 +90,7 @@ void DeviceGroup::add_span(const Assignment& member, std::int64_t elements, cons
 void DeviceGroup::remember(const Team& team, std::size_t member, IndexRange indices,
                            double seconds) const {
   // Work that a fault cut short would pass for fast.
-  if (team.executors.empty() || !job_.wants(job_.task().end())) return;
+  if (team.executors.empty() || !job_.wants_all()) return;
   const bool moved = elements_to_move(team.executors[member], indices) > indices.size() / 2;
   team.members[member].speeds->remember(key_, indices.size(), seconds, moved);
 }
@@ -126,7 +126,7 @@ void DeviceGroup::share(const Team& team, IndexRange indices, const Work& work) 
     }
   });
 
-  if (!job_.wants(job_.task().end())) return;
+  if (!job_.wants_all()) return;
   for (const std::size_t i : busy) {
     if (!has_failed(team.members[i])) team.members[i].speeds->remember(key_, splitter.speed(i));
   }

@@ -56,7 +56,7 @@ class Dispatcher {
         job_(group.job()),
         sink_driver_(sink_driver),
         devices_(devices),
-        left_{job_.task().begin(), job_.task().end()} {}
+        left_(job_.indices()) {}
 
   void run(StandbyGpus* standby) {
     Team team(devices_.front());

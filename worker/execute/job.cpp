@@ -181,6 +181,10 @@ void Job::add_fault(std::int64_t index, std::int64_t position, std::int64_t deta
   lower_horizon(index);
 }
 
+void Job::throw_if_cancelled() const {
+  if (!wants(0)) throw Error(ErrorKind::kCancelled, "the work was cancelled");
+}
+
 void Job::lower_horizon(std::int64_t index) {
   const std::lock_guard lock(horizon_mutex_);
   if (index >= horizon_) return;
@@ -200,7 +204,7 @@ void Job::defer(const v1::Fault& fault) {
     std::memset(output(column, fault.index()), 0, traits_of(stage_.store().outputs(column)).bytes);
   }
   if (fault_column_.size == 0) {
-    fault_column_ = allocate_bytes(column_size(task_.end() - task_.begin(), v1::DTYPE_INT64));
+    fault_column_ = allocate_bytes(column_size(indices().size(), v1::DTYPE_INT64));
     std::memset(fault_column_.data.get(), 0, fault_column_.size);
   }
   std::memcpy(fault_column_.data.get() + (fault.index() - task_.begin()) * sizeof entry, &entry,
@@ -242,7 +246,7 @@ void Job::add_nodes(NodeStack nodes, const Combine& combine) {
 // Work that is done again would otherwise count twice.
 void Job::note_progress(std::int64_t elements) {
   if (caller_.elements_done == nullptr) return;
-  const std::int64_t size = task_.end() - task_.begin();
+  const std::int64_t size = indices().size();
   std::int64_t before = progress_;
   while (!progress_.compare_exchange_weak(before, before + std::min(elements, size - before))) {
   }
@@ -260,7 +264,7 @@ void Job::drop_outputs_on(const Device& device) {
 }
 
 std::vector<IndexRange> Job::missing() const {
-  const IndexRange whole{task_.begin(), task_.end()};
+  const IndexRange whole = indices();
   IndexSet done;
   if (stage_.has_reduce()) {
     for (const auto& [begin, nodes] : stacks_) done.add(nodes.covered());
@@ -290,14 +294,14 @@ void Job::replace_outputs(const std::vector<Bytes>& columns) {
 
 void Job::finish(v1::TaskResult& result) {
   if (exception_) std::rethrow_exception(exception_);
-  if (horizon_ < 0) throw Error(ErrorKind::kCancelled, "the work was cancelled");
+  throw_if_cancelled();
   if (fault_) {
     *result.mutable_fault() = *fault_;
     return;
   }
   if (stage_.has_select()) join_selected(result);
   if (!stacks_.empty()) stacks_.begin()->second.copy_to(*result.mutable_nodes());
-  note_progress(task_.end() - task_.begin());
+  note_progress(indices().size());
 }
 
 void Job::join_selected(v1::TaskResult& result) {

@@ -46,6 +46,7 @@ class Job {
 
   [[nodiscard]] const v1::Stage& stage() const { return stage_; }
   [[nodiscard]] const v1::Task& task() const { return task_; }
+  [[nodiscard]] IndexRange indices() const { return {task_.begin(), task_.end()}; }
   // If not, a device stays on the caller's thread, and throws WouldWait when loops run long.
   [[nodiscard]] bool may_wait() const { return caller_.may_wait; }
   [[nodiscard]] const CallContext& caller() const { return caller_; }
@@ -83,6 +84,9 @@ class Job {
   // Work that begins above the horizon can no longer change the outcome.
   [[nodiscard]] const std::atomic<std::int64_t>& horizon() const { return horizon_; }
   [[nodiscard]] bool wants(std::int64_t index) const { return index <= horizon_; }
+  // False after a fault or a cancellation.
+  [[nodiscard]] bool wants_all() const { return wants(task_.end()); }
+  void throw_if_cancelled() const;
 
   // `position` counts the instructions of the stage's functions_of.
   void add_fault(std::int64_t index, std::int64_t position, std::int64_t detail);

@@ -17,7 +17,7 @@ bool PlainDriver::run(const Assignment& member, IndexRange cut) {
   if (job_.stage().has_count()) {
     const std::lock_guard lock(mutex_);
     counted_.add(cut);
-  } else if (job_.task().sort() && job_.wants(job_.task().end())) {
+  } else if (job_.task().sort() && job_.wants_all()) {
     member.device->sort(job_, cut, member.is_gpu() ? home_.host_threads : member.threads);
     ++runs_;
   }
@@ -26,7 +26,7 @@ bool PlainDriver::run(const Assignment& member, IndexRange cut) {
 
 void PlainDriver::finish(const Assignments& last_team) {
   make_good(last_team);
-  if (runs_ > 1 && job_.wants(job_.task().end())) merge_runs(last_team);
+  if (runs_ > 1 && job_.wants_all()) merge_runs(last_team);
   // These come last, since a GPU that fails may take the nodes beside its own with it.
   if (!job_.task().earlier_nodes().empty() && job_.wants(0)) {
     if (!home_.is_gpu()) job_.bring_inputs_to_host({});
@@ -37,8 +37,7 @@ void PlainDriver::finish(const Assignments& last_team) {
 void PlainDriver::make_good(const Assignments& team) {
   if (!group_.write_off_failures(team)) return;
   const std::vector<IndexRange> missing =
-      job_.stage().has_count() ? counted_.gaps_in({job_.task().begin(), job_.task().end()})
-                               : job_.missing();
+      job_.stage().has_count() ? counted_.gaps_in(job_.indices()) : job_.missing();
   for (const IndexRange indices : missing) {
     if (!job_.wants(indices.begin)) return;
     advance(Team(home_), indices);
@@ -53,7 +52,7 @@ void PlainDriver::merge_runs(const Assignments& team) {
   for (const Assignment& member : team) {
     if (member.is_gpu() && !group_.forgiving(member, bring_home)) make_good(team);
   }
-  if (!job_.wants(job_.task().end())) return;
+  if (!job_.wants_all()) return;
 
   std::vector<Bytes> columns;
   for (const auto& chunk : job_.output_chunks()) columns.push_back(chunk->read(job_.caller()));

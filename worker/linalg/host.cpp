@@ -73,10 +73,6 @@ double cost_of(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
   return height * width * length + kCostOfReading * ((height + width) * length + height * width);
 }
 
-void Host::throw_if_cancelled() const {
-  if (!job_.wants(0)) throw Error(ErrorKind::kCancelled, "the work was cancelled");
-}
-
 unsigned Host::threads_for(double cost) const {
   return static_cast<unsigned>(std::clamp<double>(cost / kLeastCostOfThread, 1, threads_));
 }
@@ -95,7 +91,7 @@ void Host::run(unsigned threads, std::int64_t count,
       }
     });
   });
-  throw_if_cancelled();
+  job_.throw_if_cancelled();
 }
 
 void Host::for_ranges(std::int64_t count, std::int64_t entries,
@@ -115,7 +111,7 @@ void Host::multiply_tile(const Update& tile) const {
       kGreatestCostOfCall / cost_of(product.rows, product.columns, kDepthGrain));
   const std::int64_t length = std::max<std::int64_t>(grains, 1) * kDepthGrain;
   for (std::int64_t slice = 0; slice * length < product.depth; ++slice) {
-    throw_if_cancelled();
+    job_.throw_if_cancelled();
     blas::multiply(part_of(tile, {0, product.rows}, {0, product.columns},
                            nth_part(product.depth, length, slice)));
   }

@@ -21,7 +21,6 @@ class Host {
       : team_(team), threads_(job.may_wait() ? threads : 1), job_(job) {}
 
   [[nodiscard]] Host alone() const { return {team_, 1, job_}; }
-  void throw_if_cancelled() const;
 
   // Calls `work` for ranges that cover 0...count. One index costs about as much as reading
   // `entries` entries.

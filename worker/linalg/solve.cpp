@@ -150,7 +150,7 @@ class Solver {
 
 void solve(execute::Job& job, std::uint64_t stage_hash, const SolveDevices& devices,
            execute::Clock::time_point arrival, v1::TaskResult& report) {
-  const IndexRange whole{job.task().begin(), job.task().end()};
+  const IndexRange whole = job.indices();
   if (whole.empty()) return;
   job.attempt([&] {
     job.bring_inputs_to_host(whole);

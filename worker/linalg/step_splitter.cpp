@@ -39,7 +39,7 @@ void StepSplitter::take(const Step& step) {
   } else {
     share(group, team, step);
   }
-  host_.throw_if_cancelled();
+  job_.throw_if_cancelled();
   if (!group.write_off_failures(team.members)) return;
   devices_ = {devices_.host, {devices_.host}};
   throw SpoiledFactors();
