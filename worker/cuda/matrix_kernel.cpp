@@ -154,7 +154,7 @@ class CudaMatrixKernel final : public linalg::MatrixKernel {
                     {a.data.get(), panel.a.stride},
                     {b.data.get(), panel.b.stride},
                     {c.data.get(), panel.c.stride},
-                    {output.chunk->host_memory().data.get() + output.range.begin, output.stride}},
+                    {output.on_host(), output.stride}},
                    job);
     output.chunk->mark_on_host(output.range);
   }

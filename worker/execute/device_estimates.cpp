@@ -28,14 +28,10 @@ constexpr std::int64_t kFewestPanels = 16;
 
 // The parts of a read that a device has. Null stands for the CPU.
 std::vector<Range> held_of(const Read& read, const Device* gpu) {
+  if (gpu == nullptr) return read.chunk->held_on_host(read.range);
   store::ByteSet held;
-  if (gpu == nullptr) {
-    held.add(read.range);
-    for (const Range gap : read.chunk->missing_on_host(read.range)) held.remove(gap);
-  } else {
-    for (const store::Piece& piece : read.chunk->pieces_in(read.range)) {
-      if (piece.device == gpu) held.add({piece.begin, piece.end});
-    }
+  for (const store::Piece& piece : read.chunk->pieces_in(read.range)) {
+    if (piece.device == gpu) held.add({piece.begin, piece.end});
   }
   return held.ranges_in(read.range);
 }

@@ -36,11 +36,8 @@ std::vector<store::Range> holes_in(const store::Chunk& chunk) {
   for (const store::Piece& piece : chunk.pieces_in({0, chunk.size()})) {
     held.add({piece.begin, piece.end});
   }
-  std::vector<store::Range> holes;
-  for (const store::Range gap : chunk.missing_on_host({0, chunk.size()})) {
-    for (const store::Range hole : held.gaps_in(gap)) holes.push_back(hole);
-  }
-  return holes;
+  for (const store::Range range : chunk.held_on_host({0, chunk.size()})) held.add(range);
+  return held.gaps_in({0, chunk.size()});
 }
 
 const v1::Instruction& instruction_at(const v1::Stage& stage, std::int64_t position) {

@@ -1,6 +1,7 @@
 #include "worker/execute/reads.h"
 
 #include <algorithm>
+#include <map>
 
 namespace pararuby::execute {
 
@@ -25,22 +26,12 @@ std::vector<Read> reads_of(const Job& job, int column, IndexRange indices) {
 }
 
 std::size_t bytes_read(const Job& job, IndexRange indices) {
-  std::vector<Read> reads;
+  std::map<const store::Chunk*, store::ByteSet> by_chunk;
   for (int column = 0; column < columns_read(job); ++column) {
-    for (const Read& read : reads_of(job, column, indices)) reads.push_back(read);
+    for (const Read& read : reads_of(job, column, indices)) by_chunk[read.chunk].add(read.range);
   }
-  std::sort(reads.begin(), reads.end(), [](const Read& a, const Read& b) {
-    return a.chunk == b.chunk ? a.range.begin < b.range.begin : std::less()(a.chunk, b.chunk);
-  });
-
   std::size_t bytes = 0;
-  Read counted;
-  for (const Read& read : reads) {
-    if (read.chunk != counted.chunk) counted = {read.chunk, {}};
-    const std::size_t end = std::max(read.range.end, counted.range.end);
-    bytes += end - std::max(read.range.begin, counted.range.end);
-    counted.range.end = end;
-  }
+  for (const auto& [chunk, ranges] : by_chunk) bytes += ranges.size();
   return bytes;
 }
 

@@ -9,12 +9,6 @@ namespace {
 
 constexpr double kQuickProductCost = 1 << 20;
 
-Matrix output_of(const Panel& panel) {
-  const Product& product = panel.product;
-  return {panel.output.chunk->host_memory().data.get() + panel.output.range.begin, product.dtype,
-          product.rows, product.columns, panel.output.stride};
-}
-
 }  // namespace
 
 HostKernel::HostKernel(const ThreadTeam& team, v1::TaskResult& report) : team_(team) {
@@ -25,21 +19,20 @@ HostKernel::HostKernel(const ThreadTeam& team, v1::TaskResult& report) : team_(t
 }
 
 void HostKernel::run(execute::Job& job, IndexRange indices, unsigned threads) const {
-  const auto start_of = [](const Block& block) {
-    return block.chunk->host_memory().data.get() + block.range.begin;
-  };
   for (const Panel& panel : panels_of(job, indices)) {
-    const Matrix output = output_of(panel);
-    const std::byte* const c = panel.c.chunk ? start_of(panel.c) : nullptr;
+    std::byte* const output = panel.output.on_host();
+    const std::int64_t stride = panel.output.stride;
+    const std::size_t entry = panel.product.entry_bytes();
+    const std::byte* const c = panel.c.chunk ? panel.c.on_host() : nullptr;
     const auto copy_c = [&](IndexRange rows, IndexRange columns) {
       for (std::int64_t row = rows.begin; c != nullptr && row < rows.end; ++row) {
-        const std::size_t offset = (row * output.stride + columns.begin) * output.entry_bytes();
-        std::memcpy(output.data + offset, c + offset, columns.size() * output.entry_bytes());
+        const std::size_t offset = (row * stride + columns.begin) * entry;
+        std::memcpy(output + offset, c + offset, columns.size() * entry);
       }
     };
     host(job, threads)
-        .multiply({panel.product, start_of(panel.a), panel.a.stride, start_of(panel.b),
-                   panel.b.stride, output.data, output.stride},
+        .multiply({panel.product, panel.a.on_host(), panel.a.stride, panel.b.on_host(),
+                   panel.b.stride, output, stride},
                   copy_c, [&](IndexRange rows, IndexRange columns) {
                     job.note_progress(rows.size() * columns.size());
                   });

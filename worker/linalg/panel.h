@@ -33,6 +33,8 @@ struct Block {
   std::shared_ptr<store::Chunk> chunk;
   store::Range range;       // from its first entry to the end of its last, in bytes
   std::int64_t stride = 0;  // from one row to the next, in entries; below 2^31
+
+  [[nodiscard]] std::byte* on_host() const { return chunk->host_memory().data.get() + range.begin; }
 };
 
 // Some whole rows of the output, or a part of one row. So C and the output have no gaps.

@@ -18,9 +18,7 @@ std::shared_ptr<Chunk> Chunk::concatenate(Chunks parts, const CallContext& calle
     const std::shared_ptr<Chunk> part = std::move(entry);
     // While these are held, none can be evicted.
     std::vector<Piece> pieces = part->pieces_in({0, part->size()});
-    ByteSet absent;
-    for (const Range gap : part->missing_on_host({0, part->size()})) absent.add(gap);
-    for (const Range range : absent.gaps_in({0, part->size()})) {
+    for (const Range range : part->held_on_host({0, part->size()})) {
       copy_bytes(part->host_memory().span().subspan(range.begin, range.size()),
                  whole->host_memory().data.get() + offset + range.begin, caller);
       whole->mark_on_host({offset + range.begin, offset + range.end});
@@ -84,6 +82,13 @@ void Chunk::mark_on_host(Range range) {
   const std::lock_guard lock(mutex_);
   if (range.size() < size_) on_host_.add(range);
   if (range.size() == size_ || on_host_.gaps_in({0, size_}).empty()) all_on_host_ = true;
+}
+
+std::vector<Range> Chunk::held_on_host(Range range) const {
+  if (range.size() == 0) return {};
+  if (all_on_host_) return {range};
+  const std::lock_guard lock(mutex_);
+  return all_on_host_ ? std::vector{range} : on_host_.ranges_in(range);
 }
 
 std::vector<Range> Chunk::missing_on_host(Range range) const {

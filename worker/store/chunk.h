@@ -72,6 +72,7 @@ class Chunk : public std::enable_shared_from_this<Chunk> {
   // For whoever has written them to `host_memory`.
   void mark_on_host(Range range);
   [[nodiscard]] bool is_on_host() const { return all_on_host_; }
+  [[nodiscard]] std::vector<Range> held_on_host(Range range) const;
   [[nodiscard]] std::vector<Range> missing_on_host(Range range) const;
 
   // It takes the place of the device's pieces that lie within it.
