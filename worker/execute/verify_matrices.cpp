@@ -1,11 +1,9 @@
 #include "worker/execute/verify_matrices.h"
 
 #include <algorithm>
-#include <string>
 
 #include "ir/stage.h"
 #include "proto/dtypes.h"
-#include "support/error.h"
 
 namespace pararuby::execute {
 namespace {
@@ -13,14 +11,8 @@ namespace {
 // BLAS takes strides as 32-bit integers, and a workspace pads its rows.
 constexpr std::int64_t kLongestMatrixRow = (std::int64_t{1} << 31) - 64;
 
-void insist(bool holds, const std::string& complaint) {
-  if (holds) return;
-  throw Error(ErrorKind::kInvalidRequest, "invalid task: " + complaint);
-}
-
 void check_table(const store::Chunk& chunk, const char* name, __int128 bytes) {
-  insist(chunk.size() == bytes, std::string(name) + " has " + std::to_string(chunk.size()) +
-                                    " bytes, which its sizes do not give");
+  insist(chunk.size() == bytes, name, " has ", chunk.size(), " bytes, which its sizes do not give");
 }
 
 void check_rows_of_a(const v1::Task& task) {
@@ -53,8 +45,7 @@ void verify_matrices(const v1::Stage& stage, const v1::Task& task, const store::
   insist(static_cast<__int128>(sizes.rows()) * sizes.columns() == task.array_size(),
          "its array is not of its rows by its columns");
 
-  const __int128 depth_bytes = static_cast<__int128>(sizes.depth()) *
-                               traits_of(static_cast<v1::Dtype>(stage.tables(0))).bytes;
+  const __int128 depth_bytes = static_cast<__int128>(sizes.depth()) * entry_size(stage.tables(0));
   check_table(*tables[0], "B", depth_bytes * sizes.columns());
   if (has_a_as_table(stage)) {
     check_table(*tables[1], "A", depth_bytes * sizes.rows());

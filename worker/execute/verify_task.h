@@ -3,9 +3,17 @@
 #include <vector>
 
 #include "pararuby/v1/task.pb.h"
+#include "support/error.h"
+#include "support/text.h"
 #include "worker/store/chunk.h"
 
 namespace pararuby::execute {
+
+// Refuses a task unless the condition holds. The reason is joined as by `text`.
+template <class... Pieces>
+void insist(bool holds, const Pieces&... reason) {
+  if (!holds) throw Error(ErrorKind::kInvalidRequest, text("invalid task: ", reason...));
+}
 
 // Throws kInvalidRequest unless the task suits its stage, which has been verified, and the chunks
 // that it names.
