@@ -8,6 +8,10 @@ namespace {
 // All of a function's rows share this many words of the stack, which then stay in the first cache.
 constexpr int kRowWords = 4096;
 
+Operand integer_variable(const std::string& name, bool varying) {
+  return {varying ? name + "#" : name, v1::TYPE_INTEGER, varying};
+}
+
 std::string is_outside(const Operand& index, const Operand& length) {
   return text(index.varying ? "~" : "!", "less_unsigned(", index.text, ", ",
               length.as(index.varying), ")");
@@ -20,8 +24,8 @@ void MemoryWriter::write_wrap_index(const ir::Statement& statement) {
 }
 
 Operand MemoryWriter::checked_index(const ir::Statement& statement, const Operand& length) {
-  if (statement.instruction->proven()) return values_.operand(statement, 0);
   const Operand index = values_.operand(statement, 0);
+  if (statement.instruction->proven()) return index;
   const Lowered lowered = lower_index(index, length);
   const bool varying = index.varying || length.varying;
   // A negative index is rare, so on a CPU it shares a branch with the faults.
@@ -29,10 +33,9 @@ Operand MemoryWriter::checked_index(const ir::Statement& statement, const Operan
                            length.range.low >= 0 && !lowered.fault.empty() && !statement.is_steady;
   if (!wraps_aside) {
     values_.fault_if(statement, lowered.fault, varying, values_.first_lane(index));
-    return {lowered.value, v1::TYPE_INTEGER, varying, {}};
+    return {lowered.value, v1::TYPE_INTEGER, varying};
   }
-  Operand place{
-      text("place", statement.position, varying ? "#" : ""), v1::TYPE_INTEGER, varying, {}};
+  Operand place = integer_variable(text("place", statement.position), varying);
   const std::string outside = is_outside(place, length);
   code_.line(declaration(place), " = ", index.as(varying), ";");
   code_.open("if (", unlikely(varying ? code_.any(values_.among_active(outside)) : outside), ")");
@@ -85,8 +88,7 @@ void MemoryWriter::write_row_load(const ir::Statement& statement, const Operand&
 }
 
 Operand MemoryWriter::place_in_window(const ir::Statement& statement, const Operand& entry) {
-  const Operand first{
-      text("window_first", statement.instruction->immediate()), v1::TYPE_INTEGER, false, {}};
+  const Operand first{text("window_first", statement.instruction->immediate())};
   return intermediate(text("place", statement.position), v1::OPCODE_WRAPPING_SUBTRACT, entry,
                       first);
 }
@@ -94,7 +96,7 @@ Operand MemoryWriter::place_in_window(const ir::Statement& statement, const Oper
 void MemoryWriter::write_window_load(const ir::Statement& statement, const Operand& entry) {
   const auto window = static_cast<int>(statement.instruction->immediate());
   const Operand place = place_in_window(statement, entry);
-  const Operand length{text("window_length", window), v1::TYPE_INTEGER, false, {}};
+  const Operand length{text("window_length", window)};
   values_.fault_if(statement, is_outside(place, length), place.varying, values_.first_lane(entry));
   values_.define(statement, spell_from_entry(stage_.windows(window),
                                              read(statement, text("window", window), place)));
@@ -106,7 +108,7 @@ void MemoryWriter::write_strided_load(const ir::Statement& statement) {
   const bool is_window = statement.opcode() == v1::OPCODE_STRIDED_WINDOW_LOAD;
   const char* const kind = is_window ? "window" : "table";
   const std::string column = text(kind, number);
-  const Operand length{text(kind, "_length", number), v1::TYPE_INTEGER, false, {}};
+  const Operand length{text(kind, "_length", number)};
   const Operand given = values_.operand(statement, 0);
   const Operand first = is_window ? place_in_window(statement, given) : given;
   const Operand stride = values_.operand(statement, 1);
@@ -145,8 +147,8 @@ void MemoryWriter::write_neighbour(const ir::Statement& statement) {
   const Operand offset = values_.operand(statement, 0);
   v1::Instruction index_instruction;
   index_instruction.set_opcode(v1::OPCODE_INDEX);
-  const Operand index{
-      text("(", dialect_.source(index_instruction), ")"), v1::TYPE_INTEGER, has_lanes(), {}};
+  const Operand index{text("(", dialect_.source(index_instruction), ")"), v1::TYPE_INTEGER,
+                      has_lanes()};
 
   const bool is_proven = statement.instruction->proven();
   if (is_proven || (statement.in_band && !offset.varying)) {
@@ -184,8 +186,7 @@ void MemoryWriter::write_scratch_access(const ir::Statement& statement) {
 // Names the result of an operation on integers that cannot fault.
 Operand MemoryWriter::intermediate(const std::string& name, v1::Opcode opcode, const Operand& a,
                                    const Operand& b) {
-  const bool varying = a.varying || b.varying;
-  Operand result{varying ? name + "#" : name, v1::TYPE_INTEGER, varying, {}};
+  Operand result = integer_variable(name, a.varying || b.varying);
   values_.define(result, values_.compute(opcode, {a, b}));
   return result;
 }

@@ -193,22 +193,16 @@ class Lowering {
                 b.as(varying_ && masks), ")");
   }
 
-  [[nodiscard]] std::string arguments(const std::vector<Operand>& operands) const {
-    std::string list;
-    for (const Operand& operand : operands)
-      list += (list.empty() ? "" : ", ") + operand.as(varying_);
-    return list;
-  }
-
   [[nodiscard]] std::string call(std::string_view function,
                                  const std::vector<Operand>& operands) const {
-    return text(function, "(", arguments(operands), ")");
+    return call_of(function, operands, varying_);
   }
 
   // For functions whose vector form has a fast path, which only active lanes can rule out.
   [[nodiscard]] std::string masked_call(std::string_view function,
-                                        const std::vector<Operand>& operands) const {
-    return text(function, "(", arguments(operands), varying_ ? ", " + active_ : "", ")");
+                                        std::vector<Operand> operands) const {
+    if (varying_) operands.push_back({active_, v1::TYPE_BOOL, true});
+    return call(function, operands);
   }
 
   [[nodiscard]] std::string negation(const std::string& condition) const {
@@ -394,9 +388,9 @@ class Lowering {
         derived(sum(derived(product(operands[0], operands[1])), operands[2]),
                 result_of(v1::OPCODE_WRAPPING_ADD, multiplied, operands[2].range));
     const bool is_signed = opcode == v1::OPCODE_MULTIPLY_MODULO;
-    const bool reads_as_signed =
-        is_signed || std::all_of(operands.begin(), operands.end(),
-                                 [](const Operand& a) { return a.range.low >= 0; });
+    const bool reads_as_signed = is_signed || std::ranges::all_of(operands, [](const Operand& a) {
+                                   return a.range.low >= 0;
+                                 });
     if (exponent_of_two(operands[3].range) || (reads_as_signed && total.range.within(kSmall))) {
       return remainder(total, operands[3]);
     }
@@ -424,11 +418,16 @@ std::vector<Operand> operands_of(const ir::Statement& statement, const ir::Tree&
   return operands;
 }
 
+std::string call_of(std::string_view function, const std::vector<Operand>& arguments,
+                    bool on_vectors) {
+  std::string list;
+  for (const Operand& each : arguments) list += (list.empty() ? "" : ", ") + each.as(on_vectors);
+  return text(function, "(", list, ")");
+}
+
 Lowered lower_operation(const v1::Instruction& instruction, const std::vector<Operand>& operands,
                         v1::Type result, const std::string& active) {
-  const bool varying = std::any_of(operands.begin(), operands.end(),
-                                   [](const Operand& operand) { return operand.varying; });
-  const Lowering lowering(varying, active);
+  const Lowering lowering(std::ranges::any_of(operands, &Operand::varying), active);
   const v1::Opcode opcode = instruction.opcode();
   switch (opcode) {
     case v1::OPCODE_SELECT:

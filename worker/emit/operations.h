@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/interval.h"
@@ -15,7 +16,7 @@ struct Operand {
   std::string text;
   v1::Type type = v1::TYPE_INTEGER;
   bool varying = false;
-  ir::Interval range;
+  ir::Interval range = {};
 
   // As a vector if that is wanted, and otherwise as it is.
   [[nodiscard]] std::string as(bool vector) const {
@@ -26,6 +27,10 @@ struct Operand {
 // A value by its name in the source.
 Operand operand_of(std::uint32_t value, const ir::Tree& tree, ir::Interval range = {});
 std::vector<Operand> operands_of(const ir::Statement& statement, const ir::Tree& tree);
+
+// Uniform arguments are spread if the call is on vectors.
+std::string call_of(std::string_view function, const std::vector<Operand>& arguments,
+                    bool on_vectors);
 
 // A cheap test of a whole group: that no lane of `words` has this bit or a higher one. If it
 // passes, the operation does not fault, and `quick` is its value unless that is empty.

@@ -11,9 +11,7 @@ namespace pararuby::emit {
 namespace {
 
 Lowered packed_call(const std::string& function, const std::vector<Operand>& operands) {
-  std::string list;
-  for (const Operand& operand : operands) list += (list.empty() ? "" : ", ") + operand.as(true);
-  return {text(function, "(", list, ")")};
+  return {call_of(function, operands, true)};
 }
 
 Lowered packed_infix(const Operand& a, const char* symbol, const Operand& b) {
@@ -179,8 +177,8 @@ class Fitting {
       : tree_(tree), bits_(bits), has_halves_(needs_halves(tree)) {}
 
   [[nodiscard]] bool fits(const ir::Scope& scope) const {
-    return std::all_of(scope.statements.begin(), scope.statements.end(),
-                       [&](const ir::Statement& statement) { return fits(statement); });
+    return std::ranges::all_of(scope.statements,
+                               [&](const ir::Statement& statement) { return fits(statement); });
   }
 
  private:
@@ -193,8 +191,8 @@ class Fitting {
   [[nodiscard]] bool fits(const ir::Statement& statement) const {
     const v1::Instruction& instruction = *statement.instruction;
     const std::vector<Operand> operands = operands_of(statement, tree_);
-    const bool operands_fit = std::all_of(operands.begin(), operands.end(),
-                                          [&](const Operand& a) { return fits(a.type, a.range); });
+    const bool operands_fit =
+        std::ranges::all_of(operands, [&](const Operand& a) { return fits(a.type, a.range); });
     switch (statement.opcode()) {
       case v1::OPCODE_BLOCK:
       case v1::OPCODE_LOOP:
@@ -208,8 +206,7 @@ class Fitting {
       case v1::OPCODE_CHECK:
         return !operands.back().varying || operands_fit;
       case v1::OPCODE_RETURN:
-        return operands_fit &&
-               std::none_of(operands.begin(), operands.end(), [&](const Operand& a) {
+        return operands_fit && std::ranges::none_of(operands, [&](const Operand& a) {
                  return a.type == v1::TYPE_FLOAT64 && (has_halves_ || !a.varying);
                });
       case v1::OPCODE_SCRATCH_STORE:
@@ -239,8 +236,8 @@ class Fitting {
       if (!tree_.varying[result]) continue;
       if (!fits(type, statement.scopes[0].result_ranges[i])) return false;
     }
-    return std::all_of(statement.scopes.begin(), statement.scopes.end(),
-                       [&](const ir::Scope& scope) { return fits(scope); });
+    return std::ranges::all_of(statement.scopes,
+                               [&](const ir::Scope& scope) { return fits(scope); });
   }
 
   const ir::Tree& tree_;
@@ -271,9 +268,7 @@ std::string packed_extreme(const Operand& a, const Operand& b, bool least) {
 std::optional<Lowered> lower_packed(const v1::Instruction& instruction,
                                     const std::vector<Operand>& operands, v1::Type result, int bits,
                                     const std::string& active) {
-  if (std::none_of(operands.begin(), operands.end(), [](const Operand& a) { return a.varying; })) {
-    return std::nullopt;
-  }
+  if (std::ranges::none_of(operands, &Operand::varying)) return std::nullopt;
   const Operand& a = operands.front();
   const Operand& b = operands.back();
   const v1::Opcode opcode = instruction.opcode();
