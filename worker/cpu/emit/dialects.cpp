@@ -27,8 +27,8 @@ std::string neighbours_of_first(std::int64_t window, const std::string& offset) 
 }
 
 GroupDialect::GroupDialect(const v1::Stage& stage, Role role, int group_size)
-    : stage_(stage),
-      function_(function_of(stage, role)),
+    : function_(function_of(stage, role)),
+      stage_(stage),
       gives_words_(gives_words(stage, role)),
       group_size_(group_size) {
   for (std::size_t i = 0; i < static_cast<std::size_t>(role); ++i) {

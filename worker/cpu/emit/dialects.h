@@ -34,13 +34,15 @@ class GroupDialect : public emit::Dialect {
   [[nodiscard]] std::string poll_ahead(std::int64_t cost, const std::string& turns) const override;
   [[nodiscard]] bool predicts_branches() const override { return true; }
 
+ protected:
+  const v1::Function& function_;
+
  private:
   [[nodiscard]] virtual std::string input_entry(int number) const;
   [[nodiscard]] virtual std::string argument_word(int number) const;
   [[nodiscard]] virtual std::string result_variable(int column, bool is_word) const;
 
   const v1::Stage& stage_;
-  const v1::Function& function_;
   bool gives_words_;
   int group_size_;
   std::int64_t first_scratch_entry_ = 0;

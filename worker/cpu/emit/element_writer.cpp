@@ -13,7 +13,7 @@ using emit::spell_to_word;
 class LaneDialect final : public GroupDialect {
  public:
   LaneDialect(const v1::Stage& stage, int group_size)
-      : GroupDialect(stage, Role::kElement, group_size), function_(stage.element()) {}
+      : GroupDialect(stage, Role::kElement, group_size) {}
 
   [[nodiscard]] std::string source(const v1::Instruction& instruction) const override {
     return instruction.opcode() == v1::OPCODE_INDEX ? "first + done + lane"
@@ -28,15 +28,13 @@ class LaneDialect final : public GroupDialect {
   [[nodiscard]] std::string input_entry(int number) const override {
     return text("input", number, "[done + lane]");
   }
-
-  const v1::Function& function_;
 };
 
 // Any group of a batch that begins at `done`.
 class BatchDialect final : public GroupDialect {
  public:
   BatchDialect(const v1::Stage& stage, const emit::CodeWriter& code)
-      : GroupDialect(stage, Role::kElement, code.shape().size()), function_(stage.element()) {
+      : GroupDialect(stage, Role::kElement, code.shape().size()) {
     for (int part = 0; part < code.shape().parts; ++part) {
       active_lanes_ += part == 0 ? "" : " + ";
       active_lanes_ += code.for_part("count_lanes(lane_bits(active#))", part);
@@ -64,7 +62,6 @@ class BatchDialect final : public GroupDialect {
     return text("gather(input", number, " + done, lane_offsets#, kAllLanes)");
   }
 
-  const v1::Function& function_;
   std::string active_lanes_;
 };
 

@@ -48,7 +48,7 @@ void ProgramWriter::include(std::string_view header) {
 void ProgramWriter::open_function(std::string_view name) {
   if (!code_.source().empty()) code_.line("");
   code_.open("extern \"C\" Status ", name, "(Call& call)");
-  write_prologue(code_);
+  write_prologue();
   code_.line("const Integer first = call.first, count = call.count;");
 }
 
@@ -67,17 +67,17 @@ void ProgramWriter::close_function() {
 }
 
 // Copies what the call holds into constants, which no store can be thought to change.
-void ProgramWriter::write_prologue(CodeWriter& code) const {
+void ProgramWriter::write_prologue() {
   for (int i = 0; i < stage_.parameters_size(); ++i) {
-    code.line("const ", emit::spell_type(stage_.parameters(i), false), " parameter", i, " = ",
-              spell_from_word(stage_.parameters(i), text("call.parameters[", i, "]")), ";");
+    code_.line("const ", emit::spell_type(stage_.parameters(i), false), " parameter", i, " = ",
+               spell_from_word(stage_.parameters(i), text("call.parameters[", i, "]")), ";");
   }
   for (int i = 0; i < stage_.tables_size(); ++i) {
-    write_pointer(code, "table", i, text("const ", spell_dtype(stage_.tables(i))));
-    code.line("const Integer table_length", i, " = call.table_lengths[", i, "];");
+    write_pointer(code_, "table", i, text("const ", spell_dtype(stage_.tables(i))));
+    code_.line("const Integer table_length", i, " = call.table_lengths[", i, "];");
   }
-  if (layout().scratch_words > 0) code.line("Integer* const scratch = call.scratch;");
-  if (layout().has_loops) code.line("Fuel fuel(call);");
+  if (layout().scratch_words > 0) code_.line("Integer* const scratch = call.scratch;");
+  if (layout().has_loops) code_.line("Fuel fuel(call);");
 }
 
 void ProgramWriter::write_windows() {
@@ -100,11 +100,16 @@ void ProgramWriter::write_fetches() {
   code_.line("fetch_ahead<", code_.shape().size(), ">(input0 + done);");
 }
 
-void ProgramWriter::write_in_shape(emit::GroupShape shape, const std::function<void()>& write) {
+std::string ProgramWriter::source_in_shape(emit::GroupShape shape,
+                                           const std::function<void()>& write) {
   CodeWriter outer = std::exchange(code_, CodeWriter(shape));
   write();
-  const CodeWriter inner = std::exchange(code_, std::move(outer));
-  for (std::string_view rest = inner.source(); !rest.empty();) {
+  return std::exchange(code_, std::move(outer)).source();
+}
+
+void ProgramWriter::write_in_shape(emit::GroupShape shape, const std::function<void()>& write) {
+  const std::string source = source_in_shape(shape, write);
+  for (std::string_view rest = source; !rest.empty();) {
     const std::size_t end = rest.find('\n');
     code_.line(rest.substr(0, end));
     rest.remove_prefix(end + 1);
@@ -143,12 +148,10 @@ void ProgramWriter::write_narrow_combine(const std::string& name) {
   write_in_shape({layout().group.lanes, 1}, [&] { write_body(Role::kCombine, name); });
 }
 
-void ProgramWriter::write_output_pointers() { write_output_pointers(code_); }
-
-void ProgramWriter::write_output_pointers(CodeWriter& code) const {
+void ProgramWriter::write_output_pointers() {
   const Dtypes& outputs = outputs_of(stage_);
   for (int i = 0; i < outputs.size(); ++i) {
-    write_pointer(code, "output", i, spell_dtype(static_cast<v1::Dtype>(outputs[i])));
+    write_pointer(code_, "output", i, spell_dtype(static_cast<v1::Dtype>(outputs[i])));
   }
 }
 
@@ -183,16 +186,15 @@ int ProgramWriter::output_bytes(int output) const {
 
 void ProgramWriter::write_single(Role role) {
   const std::string name = name_of(stage_, role);
-  CodeWriter code(emit::GroupShape{});
-  code.open("extern \"C\" Status ", name, "(Call& call, Integer* words)");
-  write_prologue(code);
-  if (role == Role::kFinish) write_output_pointers(code);
-  code.line("const Integer done = 0;");
-  emit::emit_function(optimise(stage_, role, ir::Lanes::kOne).tree(), stage_, name,
-                      SingleDialect(stage_, role, group_size()), code);
-  code.line("return Status::kDone;");
-  code.close();
-  singles_ += "\n" + code.source();
+  singles_ += "\n" + source_in_shape({}, [&] {
+                code_.open("extern \"C\" Status ", name, "(Call& call, Integer* words)");
+                write_prologue();
+                if (role == Role::kFinish) write_output_pointers();
+                code_.line("const Integer done = 0;");
+                emit::emit_function(optimise(stage_, role, ir::Lanes::kOne).tree(), stage_, name,
+                                    SingleDialect(stage_, role, group_size()), code_);
+                close_function();
+              });
 }
 
 Program ProgramWriter::program() const {

@@ -58,13 +58,14 @@ class ProgramWriter {
   [[nodiscard]] Program program() const;
 
  private:
-  void write_prologue(emit::CodeWriter& code) const;
-  void write_output_pointers(emit::CodeWriter& code) const;
+  void write_prologue();
   void write_windows();
   void write_fetches();
   void write_store(const std::string& to, const std::string& entries, bool is_whole_vector);
   [[nodiscard]] int output_bytes(int output) const;
-  // While `write` runs, the code has a group of this shape.
+  // While `write` runs, the code has a group of this shape. The first gives what it wrote, and the
+  // second adds that to the code.
+  std::string source_in_shape(emit::GroupShape shape, const std::function<void()>& write);
   void write_in_shape(emit::GroupShape shape, const std::function<void()>& write);
 
   // In element_writer.cpp.

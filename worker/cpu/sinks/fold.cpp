@@ -41,9 +41,8 @@ class StepDialect : public GroupDialect {
  public:
   StepDialect(const v1::Stage& stage, int group_size)
       : GroupDialect(stage, Role::kCombine, group_size),
-        step_(stage.fold().step()),
         is_keyed_(folds_by_key(stage)),
-        bounds_(selected_constants(step_)) {}
+        bounds_(selected_constants(function_)) {}
 
   // GCC clamps in one instruction only if it cannot see the bound, and each step waits for that.
   [[nodiscard]] std::string definition(const std::string& type, const std::string& name,
@@ -55,9 +54,9 @@ class StepDialect : public GroupDialect {
 
   [[nodiscard]] std::string source(const v1::Instruction& instruction) const override {
     const auto number = static_cast<int>(instruction.immediate());
-    if (number < step_.results_size()) return text("state", number);
-    const int column = number - step_.results_size() + (is_keyed_ ? 1 : 0);
-    return emit::spell_from_word(step_.arguments(number), text("items", column, "[lane]"));
+    if (number < function_.results_size()) return text("state", number);
+    const int column = number - function_.results_size() + (is_keyed_ ? 1 : 0);
+    return emit::spell_from_word(function_.arguments(number), text("items", column, "[lane]"));
   }
 
   [[nodiscard]] std::string result(int column, const std::string& value) const override {
@@ -72,7 +71,6 @@ class StepDialect : public GroupDialect {
   }
 
  private:
-  const v1::Function& step_;
   bool is_keyed_;
   std::set<std::string> bounds_;
 };

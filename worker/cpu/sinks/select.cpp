@@ -155,7 +155,7 @@ void write_select(ProgramWriter& writer) {
 void run_select(const Work& work) {
   std::vector<Output> outputs;
   for (const int dtype : work.stage.select().outputs()) {
-    const std::size_t bytes = traits_of(static_cast<v1::Dtype>(dtype)).bytes;
+    const std::size_t bytes = entry_size(dtype);
     std::size_t room = 0;
     if (__builtin_mul_overflow(work.indices.size(), bytes, &room)) room = SIZE_MAX;
     outputs.push_back({bytes, ByteBuffer(std::min(room, memory_limit()))});
