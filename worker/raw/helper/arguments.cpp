@@ -8,6 +8,7 @@
 #include <string>
 
 #include "proto/dtypes.h"
+#include "support/text.h"
 
 namespace pararuby::raw {
 namespace {
@@ -26,11 +27,10 @@ std::string symbol_for(v1::Dtype dtype) {
 std::string described(const Argument& argument) {
   switch (argument.value_case()) {
     case Argument::kInteger:
-      return (argument.integer().negative() ? "-" : "") +
-             std::to_string(argument.integer().magnitude());
+      return text(argument.integer().negative() ? "-" : "", argument.integer().magnitude());
     case Argument::kReal: {
-      std::array<char, 32> text{};
-      return {text.data(), std::to_chars(text.begin(), text.end(), argument.real()).ptr};
+      std::array<char, 32> digits{};
+      return {digits.data(), std::to_chars(digits.begin(), digits.end(), argument.real()).ptr};
     }
     case Argument::kTruth:
       return argument.truth() ? "true" : "false";
@@ -109,15 +109,13 @@ std::string complaint(const Argument& argument, const Parameter& parameter) {
   const DtypeTraits& traits = traits_of(parameter.dtype);
   if (traits.type == v1::TYPE_BOOL) return "takes true or false" + given;
   if (is_float(traits.type)) return "takes a number in the range of a " + parameter.type + given;
-  return "takes a whole number from " + std::to_string(traits.lowest) + " to " +
-         std::to_string(traits.highest) + given;
+  return text("takes a whole number from ", traits.lowest, " to ", traits.highest, given);
 }
 
 [[noreturn]] void refuse_parameter(const v1::RawTask& task, std::size_t position,
                                    const Parameter& parameter, const std::string& reason) {
-  throw Error(ErrorKind::kArgument, "parameter " + std::to_string(position + 1) + " of " +
-                                        task.kernel().name() + " (" + declaration_of(parameter) +
-                                        ") " + reason);
+  throw Error(ErrorKind::kArgument, text("parameter ", position + 1, " of ", task.kernel().name(),
+                                         " (", declaration_of(parameter), ") ", reason));
 }
 
 void check_tabulate_parameters(const v1::RawTask& task, const std::vector<Parameter>& parameters) {
@@ -146,10 +144,9 @@ std::vector<std::uint64_t> bind_arguments(const v1::RawTask& task,
   if (task.has_tabulate()) check_tabulate_parameters(task, parameters);
   std::vector<std::uint64_t> words(task.has_tabulate() ? kTabulateParameters : 0);
   if (words.size() + task.arguments_size() != parameters.size()) {
-    throw Error(ErrorKind::kArgument, "wrong number of arguments (given " +
-                                          std::to_string(task.arguments_size()) + ", expected " +
-                                          std::to_string(parameters.size() - words.size()) +
-                                          ") for " + prototype(task, parameters));
+    throw Error(ErrorKind::kArgument,
+                text("wrong number of arguments (given ", task.arguments_size(), ", expected ",
+                     parameters.size() - words.size(), ") for ", prototype(task, parameters)));
   }
   for (const Argument& argument : task.arguments()) {
     const Parameter& parameter = parameters[words.size()];

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "support/text.h"
+
 namespace pararuby::raw {
 namespace {
 
@@ -12,16 +14,17 @@ cuda::Extent checked_extent(const std::string& keyword, const std::vector<std::u
   cuda::Extent extent{1, 1, 1};
   if (lengths.empty() || lengths.size() > extent.size()) {
     throw Error(ErrorKind::kArgument,
-                keyword + " must have 1 to 3 lengths, not " + std::to_string(lengths.size()));
+                text(keyword, " must have 1 to 3 lengths, not ", lengths.size()));
   }
-  std::size_t axis = 0;
-  for (; axis < lengths.size() && lengths[axis] >= 1 && lengths[axis] <= largest[axis]; ++axis) {
+  for (std::size_t axis = 0; axis < lengths.size(); ++axis) {
+    if (lengths[axis] < 1 || lengths[axis] > largest[axis]) {
+      throw Error(ErrorKind::kArgument,
+                  text(keyword, " must be from 1 to ", largest[axis], " along ",
+                       std::string(1, "xyz"[axis]), " on ", card, ", not ", lengths[axis]));
+    }
     extent[axis] = static_cast<std::uint32_t>(lengths[axis]);
   }
-  if (axis == lengths.size()) return extent;
-  throw Error(ErrorKind::kArgument, keyword + " must be from 1 to " +
-                                        std::to_string(largest[axis]) + " along " + "xyz"[axis] +
-                                        " on " + card + ", not " + std::to_string(lengths[axis]));
+  return extent;
 }
 
 }  // namespace
@@ -45,16 +48,14 @@ cuda::Launch checked_launch(const v1::RawTask& task, const cuda::DevicePropertie
   const std::uint64_t threads = std::uint64_t{launch.block[0]} * launch.block[1] * launch.block[2];
   const std::uint64_t most_threads = std::min(card.threads_per_block, kernel.threads_per_block);
   if (threads > most_threads) {
-    throw Error(ErrorKind::kArgument, "block: must have at most " + std::to_string(most_threads) +
-                                          " threads" + subject + ", not " +
-                                          std::to_string(threads));
+    throw Error(ErrorKind::kArgument, text("block: must have at most ", most_threads, " threads",
+                                           subject, ", not ", threads));
   }
   const std::size_t most_shared = card.shared_bytes_per_block -
                                   std::min(card.shared_bytes_per_block, kernel.static_shared_bytes);
   if (launch.shared_bytes > most_shared) {
-    throw Error(ErrorKind::kArgument, "shared_bytes: must be at most " +
-                                          std::to_string(most_shared) + subject + ", not " +
-                                          std::to_string(launch.shared_bytes));
+    throw Error(ErrorKind::kArgument, text("shared_bytes: must be at most ", most_shared, subject,
+                                           ", not ", launch.shared_bytes));
   }
   return launch;
 }
