@@ -23,8 +23,7 @@ namespace {
 bool host_has_driver() {
   if (!chosen_module().empty()) return true;
   constexpr std::array kSigns{"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg", "/dev/nvgpu"};
-  return std::any_of(kSigns.begin(), kSigns.end(),
-                     [](const char* path) { return access(path, F_OK) == 0; });
+  return std::ranges::any_of(kSigns, [](const char* path) { return access(path, F_OK) == 0; });
 }
 
 }  // namespace

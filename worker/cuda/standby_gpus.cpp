@@ -72,8 +72,7 @@ execute::Assignments StandbyGpus::wait_for(const execute::Job& job) {
   job.caller().before_waiting();
   if (!gpus_->try_to_start(job.caller())) return {};
   const auto has_room = [&](const auto& gpu) { return gpu->has_room_for(job); };
-  const Gpus::List gpus = gpus_->found();
-  if (std::none_of(gpus.begin(), gpus.end(), has_room)) return {};
+  if (std::ranges::none_of(gpus_->found(), has_room)) return {};
   if (!load_on_all(*gpus_, stage_, job.caller(), report_)) return {};
   return state(job).ready;
 }

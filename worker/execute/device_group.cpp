@@ -148,22 +148,16 @@ bool DeviceGroup::forgiving(const Assignment& member, const std::function<void()
   } catch (const Error& error) {
     const bool was_asked_for = job_.task().device() != v1::DEVICE_KIND_UNSPECIFIED;
     if (was_asked_for || !member.is_gpu() || !is_the_devices_fault(error)) throw;
-    note_failure(member, error);
+    const std::lock_guard lock(mutex_);
+    failures_.push_back({member.device, error.kind() == ErrorKind::kOutOfMemory});
+    if (report_.warnings().empty()) report_.add_warnings(warning_of(error));
     return false;
   }
 }
 
-void DeviceGroup::note_failure(const Assignment& member, const Error& error) {
-  const bool is_full = error.kind() == ErrorKind::kOutOfMemory;
-  const std::lock_guard lock(mutex_);
-  failures_.push_back({member.device, is_full});
-  if (report_.warnings().empty()) report_.add_warnings(warning_of(error));
-}
-
 bool DeviceGroup::has_failed(const Assignment& member) const {
   const std::lock_guard lock(mutex_);
-  return std::any_of(failures_.begin(), failures_.end(),
-                     [&](const Failure& failure) { return failure.device == member.device; });
+  return std::ranges::count(failures_, member.device, &Failure::device) > 0;
 }
 
 bool DeviceGroup::write_off_failures(const Assignments& members) {

@@ -79,8 +79,6 @@ class DeviceGroup {
     bool written_off = false;
   };
 
-  void note_failure(const Assignment& member, const Error& error);
-
   Job& job_;
   std::uint64_t key_;
   Clock::time_point arrival_;

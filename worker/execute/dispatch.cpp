@@ -24,7 +24,7 @@ constexpr std::size_t kLeastBytesToWaitFor = std::size_t{1} << 20;
 constexpr std::int64_t kLeastAlignedSplit = 100 * Kernel::kFinestGrain;
 
 std::size_t count_gpus(const Assignments& devices) {
-  return std::count_if(devices.begin(), devices.end(), [](const auto& it) { return it.is_gpu(); });
+  return std::ranges::count_if(devices, &Assignment::is_gpu);
 }
 
 // Each GPU needs a host thread to feed it.

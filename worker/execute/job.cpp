@@ -255,8 +255,8 @@ void Job::drop_outputs_on(const Device& device) {
   std::erase_if(selected_, [&](const auto& entry) {
     const store::Chunks& outputs = entry.second.outputs;
     for (const auto& chunk : outputs) chunk->drop_pieces(device);
-    return std::any_of(outputs.begin(), outputs.end(),
-                       [](const auto& chunk) { return !holes_in(*chunk).empty(); });
+    return std::ranges::any_of(outputs,
+                               [](const auto& chunk) { return !holes_in(*chunk).empty(); });
   });
 }
 

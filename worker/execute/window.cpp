@@ -86,9 +86,7 @@ IndexRange Window::reach_of(IndexRange elements) const {
 }
 
 std::size_t Window::part_with(std::int64_t entry) const {
-  const auto after = std::partition_point(parts_.begin(), parts_.end(),
-                                          [&](const Entries& part) { return part.first <= entry; });
-  return after - parts_.begin() - 1;
+  return std::ranges::upper_bound(parts_, entry, {}, &Entries::first) - parts_.begin() - 1;
 }
 
 Window::Entries Window::copy_of(const std::vector<Entries>& parts,

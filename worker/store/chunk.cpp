@@ -122,9 +122,7 @@ void Chunk::add_piece(Piece piece) {
   std::erase_if(pieces_, [&](const Piece& other) {
     return other.device == piece.device && piece.begin <= other.begin && other.end <= piece.end;
   });
-  const auto place = std::partition_point(pieces_.begin(), pieces_.end(), [&](const Piece& other) {
-    return other.begin <= piece.begin;
-  });
+  const auto place = std::ranges::upper_bound(pieces_, piece.begin, {}, &Piece::begin);
   pieces_.insert(place, std::move(piece));
 }
 
