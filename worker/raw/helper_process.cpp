@@ -1,15 +1,14 @@
 #include "worker/raw/helper_process.h"
 
-#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <utility>
 
+#include "support/beside.h"
 #include "support/spawn.h"
 
 namespace pararuby::raw {
@@ -17,9 +16,7 @@ namespace {
 
 // It lies beside the library that holds this code, wherever that was installed or moved to.
 std::string helper_path() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&helper_path), &self);
-  return std::filesystem::path(self.dli_fname).replace_filename("pararuby-raw-helper");
+  return beside(reinterpret_cast<void*>(&helper_path), "pararuby-raw-helper");
 }
 
 }  // namespace

@@ -78,6 +78,7 @@ class Exchange {
       case Kind::kNeed:
         return supply(note);
       case Kind::kMake:
+        filled_.push_back(0);
         return outputs_.push_back(allocate_bytes(note.size));
       case Kind::kGive:
         return accept(note);
@@ -96,7 +97,6 @@ class Exchange {
 
   // Each output is filled from its start with no gap, or old memory would show through.
   void accept(const Note& note) {
-    filled_.resize(outputs_.size());
     require(note.index < outputs_.size() && note.offset == filled_[note.index] &&
             note.size <= outputs_[note.index].size - note.offset);
     std::copy_n(channel_.window(note.size).data(), note.size,
@@ -107,7 +107,6 @@ class Exchange {
   void take_result(const Note& note, v1::RawResult& result) {
     require(result.ParseFromArray(channel_.window(note.size).data(), static_cast<int>(note.size)));
     require(result.work().chunks().empty());
-    filled_.resize(outputs_.size());
     for (std::size_t i = 0; i < outputs_.size(); ++i) require(filled_[i] == outputs_[i].size);
     for (Bytes& output : outputs_) {
       result.mutable_work()->add_chunks(worker_.store(std::move(output), interest_.caller));
