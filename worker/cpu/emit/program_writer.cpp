@@ -186,15 +186,16 @@ int ProgramWriter::output_bytes(int output) const {
 
 void ProgramWriter::write_single(Role role) {
   const std::string name = name_of(stage_, role);
-  singles_ += "\n" + source_in_shape({}, [&] {
-                code_.open("extern \"C\" Status ", name, "(Call& call, Integer* words)");
-                write_prologue();
-                if (role == Role::kFinish) write_output_pointers();
-                code_.line("const Integer done = 0;");
-                emit::emit_function(optimise(stage_, role, ir::Lanes::kOne).tree(), stage_, name,
-                                    SingleDialect(stage_, role, group_size()), code_);
-                close_function();
-              });
+  singles_ += "\n";
+  singles_ += source_in_shape({}, [&] {
+    code_.open("extern \"C\" Status ", name, "(Call& call, Integer* words)");
+    write_prologue();
+    if (role == Role::kFinish) write_output_pointers();
+    code_.line("const Integer done = 0;");
+    emit::emit_function(optimise(stage_, role, ir::Lanes::kOne).tree(), stage_, name,
+                        SingleDialect(stage_, role, group_size()), code_);
+    close_function();
+  });
 }
 
 Program ProgramWriter::program() const {
