@@ -10,7 +10,6 @@
 namespace pararuby::frontend {
 namespace {
 
-using Operator = Integers::Operator;
 using Takes = Method::Takes;
 
 // Up to here, repeated multiplication is as close as pow, and far quicker.
@@ -44,10 +43,10 @@ bool both_integers(const Call& call) {
   return call.self.may_be(kInteger) && call[0].may_be(kInteger);
 }
 
-template <Operator kOperator, v1::Opcode kOpcode>
+template <v1::Opcode kOpcode>
 Value binary(const Call& call) {
   if (!both_integers(call)) return Reals(call).apply(kOpcode);
-  return Value::of(call.context.integers.apply(kOperator, call.self.integer, call[0].integer));
+  return Value::of(call.context.integers.apply(kOpcode, call.self.integer, call[0].integer));
 }
 
 Value divide(const Call& call) {
@@ -249,9 +248,9 @@ Value to_float(const Call& call) {
 }
 
 constexpr std::array kArithmetic{
-    Method{"+", kNumber, 1, 1, Takes::kNumbers, binary<Operator::kAdd, v1::OPCODE_ADD>},
-    Method{"-", kNumber, 1, 1, Takes::kNumbers, binary<Operator::kSubtract, v1::OPCODE_SUBTRACT>},
-    Method{"*", kNumber, 1, 1, Takes::kNumbers, binary<Operator::kMultiply, v1::OPCODE_MULTIPLY>},
+    Method{"+", kNumber, 1, 1, Takes::kNumbers, binary<v1::OPCODE_ADD>},
+    Method{"-", kNumber, 1, 1, Takes::kNumbers, binary<v1::OPCODE_SUBTRACT>},
+    Method{"*", kNumber, 1, 1, Takes::kNumbers, binary<v1::OPCODE_MULTIPLY>},
     Method{"/", kNumber, 1, 1, Takes::kNumbers, divide},
     Method{"fdiv", kNumber, 1, 1, Takes::kNumbers, float_divide},
     Method{"div", kNumber, 1, 1, Takes::kNumbers, floor_divide},

@@ -7,12 +7,11 @@
 namespace pararuby::frontend {
 namespace {
 
-using Operator = Integers::Operator;
 using Takes = Method::Takes;
 
-template <Operator kOperator>
+template <v1::Opcode kOpcode>
 Value bitwise(const Call& call) {
-  return Value::of(call.context.integers.apply(kOperator, call.self.integer, call[0].integer));
+  return Value::of(call.context.integers.apply(kOpcode, call.self.integer, call[0].integer));
 }
 
 template <v1::Opcode kOpcode>
@@ -24,7 +23,7 @@ Value logical(const Call& call) {
 
 Value shift_left(const Call& call) {
   const Integer count = to_integer(call, call[0]);
-  return Value::of(call.context.integers.apply(Operator::kShiftLeft, call.self.integer, count));
+  return Value::of(call.context.integers.apply(v1::OPCODE_SHIFT_LEFT, call.self.integer, count));
 }
 
 Value shift_right(const Call& call) {
@@ -132,9 +131,9 @@ Value integer_square_root(const Call& call) {
 }
 
 constexpr std::array kIntegerMethods{
-    Method{"&", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<Operator::kAnd>},
-    Method{"|", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<Operator::kOr>},
-    Method{"^", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<Operator::kXor>},
+    Method{"&", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<v1::OPCODE_AND>},
+    Method{"|", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<v1::OPCODE_OR>},
+    Method{"^", kIntegerClass, 1, 1, Takes::kIntegers, bitwise<v1::OPCODE_XOR>},
     Method{"&", kLogical, 1, 1, Takes::kAny, logical<v1::OPCODE_AND>},
     Method{"|", kLogical, 1, 1, Takes::kAny, logical<v1::OPCODE_OR>},
     Method{"^", kLogical, 1, 1, Takes::kAny, logical<v1::OPCODE_XOR>},

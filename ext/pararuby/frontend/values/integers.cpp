@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "ir/opcodes.h"
+
 namespace pararuby::frontend {
 namespace {
-
-using Operator = Integers::Operator;
 
 constexpr int kConstantBits = 127;
 
@@ -19,48 +19,16 @@ std::optional<Int128> fold_shift(Int128 a, Int128 count) {
   return result;
 }
 
-std::optional<Int128> fold_exactly(Operator op, Int128 a, Int128 b) {
+std::optional<Int128> fold_exactly(v1::Opcode opcode, Int128 a, Int128 b) {
+  if (opcode == v1::OPCODE_SHIFT_LEFT) return fold_shift(a, b);
+  if (opcode == v1::OPCODE_AND) return a & b;
+  if (opcode == v1::OPCODE_OR) return a | b;
+  if (opcode == v1::OPCODE_XOR) return a ^ b;
   Int128 result = 0;
-  bool overflow = false;
-  switch (op) {
-    case Operator::kAdd:
-      overflow = __builtin_add_overflow(a, b, &result);
-      break;
-    case Operator::kSubtract:
-      overflow = __builtin_sub_overflow(a, b, &result);
-      break;
-    case Operator::kMultiply:
-      overflow = __builtin_mul_overflow(a, b, &result);
-      break;
-    case Operator::kShiftLeft:
-      return fold_shift(a, b);
-    case Operator::kAnd:
-      return a & b;
-    case Operator::kOr:
-      return a | b;
-    case Operator::kXor:
-      return a ^ b;
-  }
+  const bool overflow = opcode == v1::OPCODE_ADD        ? __builtin_add_overflow(a, b, &result)
+                        : opcode == v1::OPCODE_SUBTRACT ? __builtin_sub_overflow(a, b, &result)
+                                                        : __builtin_mul_overflow(a, b, &result);
   return overflow ? std::nullopt : std::optional(result);
-}
-
-v1::Opcode opcode_of(Operator op, bool wrapping) {
-  switch (op) {
-    case Operator::kAdd:
-      return wrapping ? v1::OPCODE_WRAPPING_ADD : v1::OPCODE_ADD;
-    case Operator::kSubtract:
-      return wrapping ? v1::OPCODE_WRAPPING_SUBTRACT : v1::OPCODE_SUBTRACT;
-    case Operator::kMultiply:
-      return wrapping ? v1::OPCODE_WRAPPING_MULTIPLY : v1::OPCODE_MULTIPLY;
-    case Operator::kShiftLeft:
-      return wrapping ? v1::OPCODE_WRAPPING_SHIFT_LEFT : v1::OPCODE_SHIFT_LEFT;
-    case Operator::kAnd:
-      return v1::OPCODE_AND;
-    case Operator::kOr:
-      return v1::OPCODE_OR;
-    default:
-      return v1::OPCODE_XOR;
-  }
 }
 
 // n, if `value` is 2^n.
@@ -137,30 +105,30 @@ Id Integers::less(Integer a, Integer b) {
                          builder_.apply(v1::OPCODE_LESS_UNSIGNED, {a.bits, b.bits}));
 }
 
-Integer Integers::apply(Operator op, Integer a, Integer b) {
+Integer Integers::apply(v1::Opcode opcode, Integer a, Integer b) {
   const auto left = constant_of(a);
   const auto right = constant_of(b);
   if (left && right) {
-    if (const auto known = fold_exactly(op, *left, *right)) {
+    if (const auto known = fold_exactly(opcode, *left, *right)) {
       const Integer result = constant(*known);
-      if (op == Operator::kMultiply) folded_products_.insert(result.bits);
+      if (opcode == v1::OPCODE_MULTIPLY) folded_products_.insert(result.bits);
       return result;
     }
   }
-  if (op == Operator::kAnd) return mask(a, b);
-  if (op == Operator::kShiftLeft && right && *right <= 0) return shift_right(a, constant(-*right));
+  if (opcode == v1::OPCODE_AND) return mask(a, b);
+  if (opcode == v1::OPCODE_SHIFT_LEFT && right && *right <= 0)
+    return shift_right(a, constant(-*right));
   const Id first_new = builder_.next_local();
-  const Integer result = checked(op, a, b);
-  const bool is_exact_anyway = op >= Operator::kAnd && recipe_of(a) == nullptr &&
+  const Integer result = checked(opcode, a, b);
+  const bool is_exact_anyway = ir::is_in(opcode, ir::Family::kLogic) && recipe_of(a) == nullptr &&
                                recipe_of(b) == nullptr && !is_oversized(a) && !is_oversized(b);
-  if (result.bits >= first_new && !is_exact_anyway) recipes_[result.bits] = {op, a, b};
+  if (result.bits >= first_new && !is_exact_anyway) recipes_[result.bits] = {opcode, a, b};
   return result;
 }
 
-Integer Integers::checked(Operator op, Integer a, Integer b) {
-  const v1::Opcode opcode = opcode_of(op, false);
-  if (op >= Operator::kAnd) return bitwise(opcode, a, b);
-  if (op != Operator::kShiftLeft) return {builder_.apply(opcode, {narrow(a), narrow(b)})};
+Integer Integers::checked(v1::Opcode opcode, Integer a, Integer b) {
+  if (ir::is_in(opcode, ir::Family::kLogic)) return bitwise(opcode, a, b);
+  if (opcode != v1::OPCODE_SHIFT_LEFT) return {builder_.apply(opcode, {narrow(a), narrow(b)})};
   return either(
       is_negative(b), [&] { return shift_right_by(a, magnitude(b)); },
       [&] {
@@ -176,7 +144,7 @@ Integer Integers::checked_again(Integer a, Rewritten& done) {
   if (const auto found = done.find(a.bits); found != done.end()) return found->second;
   flow_.spend(1);
   const Integer left = checked_again(recipe->a, done);
-  const Integer result = checked(recipe->op, left, checked_again(recipe->b, done));
+  const Integer result = checked(recipe->opcode, left, checked_again(recipe->b, done));
   return done[a.bits] = result;
 }
 
@@ -215,7 +183,7 @@ Integer Integers::mask(Integer a, Integer b) {
         return bitwise(v1::OPCODE_AND, checked_again(a, done), b);
       },
       [&] { return masked(a, b, false); });
-  if (result.bits >= first_new) recipes_[result.bits] = {Operator::kAnd, a, b, true};
+  if (result.bits >= first_new) recipes_[result.bits] = {v1::OPCODE_AND, a, b, true};
   return result;
 }
 
@@ -227,11 +195,10 @@ Id Integers::low_bits(Integer a, bool through_masks, Rewritten& done) {
   if (recipe == nullptr || (recipe->is_masked_by_unknown && !through_masks)) return a.bits;
   if (const auto found = done.find(a.bits); found != done.end()) return found->second.bits;
   flow_.spend(1);
-  const v1::Opcode opcode = opcode_of(recipe->op, true);
   const Id left = low_bits(recipe->a, through_masks, done);
-  if (recipe->op != Operator::kShiftLeft) {
+  if (recipe->opcode != v1::OPCODE_SHIFT_LEFT) {
     const Id right = low_bits(recipe->b, through_masks, done);
-    return (done[a.bits] = {builder_.apply(opcode, {left, right})}).bits;
+    return (done[a.bits] = {builder_.apply(ir::wrapping_form(recipe->opcode), {left, right})}).bits;
   }
   const Integer shifted = either(
       is_negative(recipe->b),
@@ -240,7 +207,7 @@ Id Integers::low_bits(Integer a, bool through_masks, Rewritten& done) {
         return Integer{shift_right_by(checked_again(recipe->a, again), magnitude(recipe->b)).bits};
       },
       [&] {
-        return Integer{builder_.apply(opcode, {left, recipe->b.bits})};
+        return Integer{builder_.apply(v1::OPCODE_WRAPPING_SHIFT_LEFT, {left, recipe->b.bits})};
       });
   return (done[a.bits] = shifted).bits;
 }
@@ -251,7 +218,7 @@ Integer Integers::shift_right(Integer a, Integer count) {
   if (right == 0) return a;
   if (right && (*right < 0 || left) && *right >= -kConstantBits) {
     if (left && *right > 0) return constant(*fold_shift(*left, -*right));
-    return apply(Operator::kShiftLeft, a, constant(-*right));
+    return apply(v1::OPCODE_SHIFT_LEFT, a, constant(-*right));
   }
   return either(
       is_negative(count),
@@ -306,7 +273,7 @@ Integer Integers::divide(Integer a, Integer b) {
   builder_.check(is_zero(b), v1::FAULT_KIND_ZERO_DIVISION);
   const auto left = constant_of(a);
   const auto right = constant_of(b);
-  if (right == -1) return apply(Operator::kSubtract, constant(0), a);
+  if (right == -1) return apply(v1::OPCODE_SUBTRACT, constant(0), a);
   if (left && right && *right != 0) return constant(floor_divide(*left, *right));
   if (const auto exponent = exponent_of(right)) return shift_right(a, constant(*exponent));
   if (a.is_wide() || b.is_wide()) return divide_wide(a, b).first;
@@ -323,12 +290,12 @@ Integer Integers::modulo(Integer a, Integer b) {
 
   const auto product = [&](Integer term) {
     const Recipe* recipe = recipe_of(term);
-    return recipe != nullptr && recipe->op == Operator::kMultiply ? recipe : nullptr;
+    return recipe != nullptr && recipe->opcode == v1::OPCODE_MULTIPLY ? recipe : nullptr;
   };
   if (const Recipe* factors = product(a)) {
     return multiply_modulo(factors->a, factors->b, constant(0), b);
   }
-  if (const Recipe* sum = recipe_of(a); sum != nullptr && sum->op == Operator::kAdd) {
+  if (const Recipe* sum = recipe_of(a); sum != nullptr && sum->opcode == v1::OPCODE_ADD) {
     for (const auto& [term, other] : {std::pair(sum->a, sum->b), std::pair(sum->b, sum->a)}) {
       if (const Recipe* factors = product(term)) {
         return multiply_modulo(factors->a, factors->b, other, b);
@@ -355,7 +322,7 @@ Integer Integers::multiply_modulo(Integer a, Integer b, Integer c, Integer modul
   const auto reduce = [&](Integer term, Integer by) {
     const Recipe* recipe = recipe_of(term);
     const bool large = term.is_wide() || is_oversized(term) ||
-                       (recipe != nullptr && recipe->op == Operator::kMultiply);
+                       (recipe != nullptr && recipe->opcode == v1::OPCODE_MULTIPLY);
     return (by.is_wide() ? large || is_negative(term) != kNo : large) ? modulo(term, by).bits
                                                                       : term.bits;
   };

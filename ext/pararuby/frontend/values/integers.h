@@ -16,8 +16,6 @@ namespace pararuby::frontend {
 // is then unused, and is pruned with its overflow.
 class Integers {
  public:
-  enum class Operator { kAdd, kSubtract, kMultiply, kShiftLeft, kAnd, kOr, kXor };
-
   Integers(Builder& builder, Flow& flow, Captures& captures)
       : builder_(builder), flow_(flow), captures_(captures) {}
 
@@ -33,7 +31,8 @@ class Integers {
   Id equal(Integer a, Integer b);
   Id less(Integer a, Integer b);
 
-  Integer apply(Operator op, Integer a, Integer b);
+  // For ADD, SUBTRACT, MULTIPLY, SHIFT_LEFT, AND, OR and XOR.
+  Integer apply(v1::Opcode opcode, Integer a, Integer b);
   Integer shift_right(Integer a, Integer count);
   Integer divide(Integer a, Integer b);
   Integer modulo(Integer a, Integer b);
@@ -43,7 +42,7 @@ class Integers {
 
  private:
   struct Recipe {
-    Operator op;
+    v1::Opcode opcode;
     Integer a;
     Integer b;
     bool is_masked_by_unknown = false;
@@ -56,7 +55,7 @@ class Integers {
   }
   Integer either(Id condition, const std::function<Integer()>& then,
                  const std::function<Integer()>& otherwise);
-  Integer checked(Operator op, Integer a, Integer b);
+  Integer checked(v1::Opcode opcode, Integer a, Integer b);
   Integer checked_again(Integer a, Rewritten& done);
   Integer bitwise(v1::Opcode opcode, Integer a, Integer b);
   Integer mask(Integer a, Integer b);
