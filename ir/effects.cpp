@@ -30,9 +30,7 @@ bool only_computes(const Statement& statement, const Tree& tree) {
   if (is_in(opcode, Family::kSource)) return true;
   if (!is_operation(opcode)) return false;
   if (tree.type_of(statement.instruction->results(0)) != v1::TYPE_INTEGER) return true;
-  if (is_float(tree.type_of(statement.instruction->operands(0)))) {
-    return opcode != v1::OPCODE_CONVERT;
-  }
+  if (takes_floats(*statement.instruction, *tree.function)) return opcode != v1::OPCODE_CONVERT;
   return !may_fault(opcode, statement.operand_ranges.front(), statement.operand_ranges.back());
 }
 

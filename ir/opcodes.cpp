@@ -151,11 +151,14 @@ const OpcodeTraits& traits_of_opcode(v1::Opcode opcode) {
   return kByNumber[static_cast<unsigned>(opcode) < kByNumber.size() ? opcode : 0];
 }
 
+bool takes_floats(const Instruction& instruction, const Function& function) {
+  return !instruction.operands().empty() &&
+         is_float(function.values(static_cast<int>(instruction.operands(0))));
+}
+
 Cost cost_of(const Instruction& instruction, const Function& function) {
   const OpcodeTraits& traits = traits_of_opcode(instruction.opcode());
-  const bool on_floats = !instruction.operands().empty() &&
-                         is_float(function.values(static_cast<int>(instruction.operands(0))));
-  return on_floats ? traits.float_cost : traits.cost;
+  return takes_floats(instruction, function) ? traits.float_cost : traits.cost;
 }
 
 bool fits_signature(v1::Opcode opcode, const Types& operands, v1::Type result) {

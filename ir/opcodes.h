@@ -46,6 +46,9 @@ struct OpcodeTraits {
 // An opcode that does not exist has the traits of OPCODE_UNSPECIFIED.
 const OpcodeTraits& traits_of_opcode(v1::Opcode opcode);
 
+// Whether its first operand is a float.
+bool takes_floats(const v1::Instruction& instruction, const v1::Function& function);
+
 Cost cost_of(const v1::Instruction& instruction, const v1::Function& function);
 
 template <class... Families>

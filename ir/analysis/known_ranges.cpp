@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::ir {
@@ -26,7 +27,7 @@ void KnownRanges::define(const v1::Instruction& instruction, Interval range) {
 Interval KnownRanges::result_of(const v1::Instruction& instruction) {
   const Value result = instruction.results(0);
   const v1::Type type = function_.values(static_cast<int>(result));
-  if (is_float(type) || takes_floats(instruction)) return anything(result);
+  if (is_float(type) || takes_floats(instruction, function_)) return anything(result);
   if (instruction.opcode() == v1::OPCODE_SELECT) return choice(instruction, true);
   if (counts_no_wrap(instruction)) return {0, 0};
   operands_.clear();
@@ -78,16 +79,11 @@ const v1::Instruction* KnownRanges::made_by(v1::Opcode opcode, Value value) cons
   return definition != nullptr && definition->opcode() == opcode ? definition : nullptr;
 }
 
-bool KnownRanges::takes_floats(const v1::Instruction& instruction) const {
-  return !instruction.operands().empty() &&
-         is_float(function_.values(static_cast<int>(instruction.operands(0))));
-}
-
 void KnownRanges::assume(Value condition, bool holds, int depth) {
   learn(condition, holds ? Interval{1, 1} : Interval{0, 0});
   const v1::Instruction* definition = definitions_[condition];
-  if (definition == nullptr || definition->operands().empty() || takes_floats(*definition) ||
-      depth == kDeepestCondition) {
+  if (definition == nullptr || definition->operands().empty() ||
+      takes_floats(*definition, function_) || depth == kDeepestCondition) {
     return;
   }
   const Value a = definition->operands(0);

@@ -46,7 +46,6 @@ class KnownRanges {
   [[nodiscard]] bool counts_no_wrap(const v1::Instruction& difference) const;
   [[nodiscard]] const v1::Instruction* comparison_behind(Value value) const;
   [[nodiscard]] const v1::Instruction* made_by(v1::Opcode opcode, Value value) const;
-  [[nodiscard]] bool takes_floats(const v1::Instruction& instruction) const;
   void assume_order(Value a, Value b, int gap);
   void assume_equality(Value a, Value b, bool equal);
   void change(Value value, Interval range);

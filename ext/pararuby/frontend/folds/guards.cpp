@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ext/pararuby/frontend/folds/terms.h"
+#include "ir/builder.h"
 #include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
@@ -17,36 +18,27 @@ constexpr double kLargestTerm = 0x1p1000;
 // It takes a large factor to bring back a product that has underflowed, or to make one overflow.
 constexpr double kLargestFactor = 0x1p256;
 
-bool takes_floats(const v1::Function& function, const v1::Instruction& instruction) {
-  return !instruction.operands().empty() &&
-         is_float(function.values(static_cast<int>(instruction.operands(0))));
-}
-
 // Comparing a float with itself is only a test for NaN.
 bool is_comparison(const v1::Function& function, const v1::Instruction& instruction) {
   return ir::is_in(instruction.opcode(), ir::Family::kComparison) &&
-         takes_floats(function, instruction) && instruction.operands(0) != instruction.operands(1);
+         ir::takes_floats(instruction, function) &&
+         instruction.operands(0) != instruction.operands(1);
 }
 
 // On floats.
 bool uses(const v1::Function& function, v1::Opcode opcode) {
   return std::ranges::any_of(function.body(), [&](const v1::Instruction& instruction) {
-    return instruction.opcode() == opcode && takes_floats(function, instruction);
+    return instruction.opcode() == opcode && ir::takes_floats(instruction, function);
   });
 }
 
-bool tests_floats(const v1::Function& function) {
-  return uses(function, v1::OPCODE_EQUAL) || uses(function, v1::OPCODE_LESS) ||
-         uses(function, v1::OPCODE_LESS_EQUAL);
-}
-
-class GuardWriter {
+class GuardWriter : ir::Builder {
  public:
   GuardWriter(const v1::Function& original, v1::Function& function, bool is_combine)
-      : original_(original),
-        function_(function),
+      : ir::Builder(function),
+        original_(original),
         is_combine_(is_combine),
-        compares_(tests_floats(original)),
+        compares_(compares_floats(original)),
         multiplies_(uses(original, v1::OPCODE_MULTIPLY)),
         computes_(multiplies_ || uses(original, v1::OPCODE_ADD) ||
                   uses(original, v1::OPCODE_SUBTRACT)),
@@ -90,35 +82,19 @@ class GuardWriter {
     if (!is_float(type)) return;
     std::uint32_t holds = 0;
     if (is_bounded) {
-      const std::uint32_t size = add(v1::OPCODE_ABSOLUTE, type, {value});
+      const std::uint32_t size = compute(v1::OPCODE_ABSOLUTE, type, {value});
       const auto bound = std::bit_cast<std::int64_t>(multiplies_ ? kLargestFactor : kLargestTerm);
-      holds =
-          add(v1::OPCODE_LESS, v1::TYPE_BOOL, {size, add(v1::OPCODE_CONSTANT, type, {}, bound)});
+      holds = test(v1::OPCODE_LESS, {size, constant(bound, type)});
     } else {
-      holds = add(v1::OPCODE_EQUAL, v1::TYPE_BOOL, {value, value});
+      holds = test(v1::OPCODE_EQUAL, {value, value});
     }
-    all_hold_ = all_hold_ ? add(v1::OPCODE_AND, v1::TYPE_BOOL, {*all_hold_, holds}) : holds;
+    all_hold_ = all_hold_ ? test(v1::OPCODE_AND, {*all_hold_, holds}) : holds;
   }
 
   void check() {
     if (!all_hold_) return;
-    const std::uint32_t failed = add(v1::OPCODE_NOT, v1::TYPE_BOOL, {*all_hold_});
-    v1::Instruction& instruction = *function_.add_body();
-    instruction.set_opcode(v1::OPCODE_CHECK);
-    instruction.set_immediate(v1::FAULT_KIND_NOT_FINITE);
-    instruction.add_operands(failed);
+    add(v1::OPCODE_CHECK, {test(v1::OPCODE_NOT, {*all_hold_})}, v1::FAULT_KIND_NOT_FINITE);
     all_hold_.reset();
-  }
-
-  std::uint32_t add(v1::Opcode opcode, v1::Type type, const std::vector<std::uint32_t>& operands,
-                    std::int64_t immediate = 0) {
-    v1::Instruction& instruction = *function_.add_body();
-    instruction.set_opcode(opcode);
-    instruction.set_immediate(immediate);
-    instruction.mutable_operands()->Add(operands.begin(), operands.end());
-    instruction.add_results(function_.values_size());
-    function_.add_values(type);
-    return instruction.results(0);
   }
 
   [[nodiscard]] v1::Type type_of(std::uint32_t value) const {
@@ -126,7 +102,6 @@ class GuardWriter {
   }
 
   const v1::Function& original_;
-  v1::Function& function_;
   bool is_combine_;
   bool compares_;
   bool multiplies_;
@@ -137,7 +112,10 @@ class GuardWriter {
 
 }  // namespace
 
-bool compares_floats(const Kernel& kernel) { return tests_floats(kernel.function); }
+bool compares_floats(const v1::Function& function) {
+  return uses(function, v1::OPCODE_EQUAL) || uses(function, v1::OPCODE_LESS) ||
+         uses(function, v1::OPCODE_LESS_EQUAL);
+}
 
 std::shared_ptr<const Kernel> with_guards(const std::shared_ptr<const Kernel>& kernel,
                                           bool is_combine) {

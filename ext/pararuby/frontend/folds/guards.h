@@ -8,7 +8,7 @@
 
 namespace pararuby::frontend {
 
-bool compares_floats(const Kernel& kernel);
+bool compares_floats(const v1::Function& function);
 
 // Faults if it compares a NaN. A `combine` also faults if any NaN could reach a comparison, and if
 // its arithmetic nears the limits of a Float. The kernel itself is given back if it needs no check.

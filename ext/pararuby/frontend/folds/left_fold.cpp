@@ -220,7 +220,7 @@ class FoldCompiler {
     if (const auto found = as_map_reduce(*plain, false, read_parameter)) {
       return use(*found, fold_.step);
     }
-    if (compares_floats(*plain)) {
+    if (compares_floats(plain->function)) {
       if (const auto found = as_map_reduce(*guarded, true, read_parameter)) {
         return use(*found, with_guards(fold_.step, false));
       }
