@@ -103,6 +103,14 @@ void for_each_statement(AnyScope& scope, const Visit& visit) {
   }
 }
 
+// Whether `holds` for a statement of the scope or of one inside it.
+template <class Predicate>
+bool any_statement(const Scope& scope, const Predicate& holds) {
+  bool found = false;
+  for_each_statement(scope, [&](const Statement& each) { found = found || holds(each); });
+  return found;
+}
+
 // The function must outlive the tree. Its statements' origins count from `first_origin`.
 Tree build_tree(const v1::Function& function, int first_origin = 0);
 // For what a pass wrote, where each instruction has its origin as its site.

@@ -22,8 +22,6 @@ class SmallAssumer final : public Rewriter {
  public:
   SmallAssumer(const Tree& tree, Interval bounds) : Rewriter(tree), bounds_(bounds) {}
 
-  [[nodiscard]] bool has_assumed() const { return has_assumed_; }
-
  private:
   bool rewrite(const Statement& statement) override {
     const v1::Instruction& instruction = *statement.instruction;
@@ -41,13 +39,12 @@ class SmallAssumer final : public Rewriter {
       }
       give_up_if(test(v1::OPCODE_LESS, {now(value), constant(bounds_.low)}));
       give_up_if(test(v1::OPCODE_LESS, {constant(bounds_.high), now(value)}));
-      has_assumed_ = true;
+      has_changed_ = true;
     }
     return copy(statement);
   }
 
   Interval bounds_;
-  bool has_assumed_ = false;
 };
 
 }  // namespace
@@ -57,9 +54,7 @@ Rewritten assume_interior(const Tree& tree) {
 }
 
 Rewritten assume_small(const Tree& tree, Interval bounds) {
-  SmallAssumer assumer(tree, bounds);
-  v1::Function function = assumer.run();
-  return assumer.has_assumed() ? std::move(function) : Rewritten();
+  return SmallAssumer(tree, bounds).run_if_changed();
 }
 
 }  // namespace pararuby::ir

@@ -33,11 +33,9 @@ bool is_worth_regrouping(const Statement& loop, const Tree& tree) {
 }
 
 bool has_nested_loops(const Tree& tree) {
-  bool found = false;
-  for_each_statement(tree.body, [&](const Statement& outer) {
-    found = found || (is_loop(outer) && has_loop(outer.scopes[0]));
+  return any_statement(tree.body, [](const Statement& outer) {
+    return is_loop(outer) && has_loop(outer.scopes[0]);
   });
-  return found;
 }
 
 // A chase such as a binary search is not one: there lanes overlap each other's waits for memory.
@@ -74,13 +72,10 @@ bool is_walk(const Statement& loop, const Tree& tree) {
 
 // As Array.new does.
 bool only_fills(const Statement& loop, const Tree& tree) {
-  bool has_vector_work = false;
-  for_each_statement(loop.scopes[0], [&](const Statement& statement) {
-    for (const std::uint32_t result : statement.instruction->results()) {
-      has_vector_work = has_vector_work || tree.varying[result];
-    }
+  return !any_statement(loop.scopes[0], [&](const Statement& statement) {
+    return std::ranges::any_of(statement.instruction->results(),
+                               [&](Value result) { return tree.varying[result]; });
   });
-  return !has_vector_work;
 }
 
 // The whole body goes into a BLOCK, which each loop may leave at its top.
@@ -139,9 +134,8 @@ bool walks_own_runs(const Tree& tree) {
 }
 
 bool should_set_aside(const Tree& tree) {
-  bool gains = false;
-  for_each_statement(tree.body, [&](const Statement& statement) {
-    gains = gains || (is_uneven(statement) && is_worth_regrouping(statement, tree));
+  const bool gains = any_statement(tree.body, [&](const Statement& statement) {
+    return is_uneven(statement) && is_worth_regrouping(statement, tree);
   });
   return gains && tree.body.statements.back().opcode() == v1::OPCODE_RETURN &&
          !has_nested_loops(tree);

@@ -156,8 +156,6 @@ class LoopVersioner final : public Rewriter {
  public:
   using Rewriter::Rewriter;
 
-  [[nodiscard]] int versioned() const { return versioned_; }
-
  private:
   bool rewrite(const Statement& statement) override {
     if (statement.opcode() == v1::OPCODE_LOOP && versioned_ < kMostVersionedLoops &&
@@ -180,6 +178,7 @@ class LoopVersioner final : public Rewriter {
       return false;
     }
     ++versioned_;
+    has_changed_ = true;
     branch(
         precheck.holds(), [&] { return copy_unchecked(loop, precheck); },
         [&] { return copy(loop); });
@@ -208,10 +207,7 @@ class LoopVersioner final : public Rewriter {
 }  // namespace
 
 Rewritten version_loops(const Tree& tree) {
-  if (!tree.has_loops) return std::nullopt;
-  LoopVersioner versioner(tree);
-  v1::Function function = versioner.run();
-  return versioner.versioned() > 0 ? std::move(function) : Rewritten();
+  return tree.has_loops ? LoopVersioner(tree).run_if_changed() : std::nullopt;
 }
 
 }  // namespace pararuby::ir

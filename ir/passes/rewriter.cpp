@@ -22,6 +22,11 @@ v1::Function Rewriter::run() {
   return std::move(result_);
 }
 
+Rewritten Rewriter::run_if_changed() {
+  v1::Function function = run();
+  return has_changed_ ? std::move(function) : Rewritten();
+}
+
 Value Rewriter::known(std::int64_t word, v1::Type type) {
   const Value value = constant(word, type);
   if (!is_float(type)) constants_[value] = word;

@@ -27,6 +27,8 @@ class Rewriter : public Builder {
   virtual ~Rewriter() = default;
 
   v1::Function run();
+  // The same, but nothing unless the pass has set `has_changed_`.
+  Rewritten run_if_changed();
 
   // Unlike Builder's, it is one that can be folded.
   Value known(std::int64_t word, v1::Type type);
@@ -75,6 +77,7 @@ class Rewriter : public Builder {
   void undo(int position);
 
   const Tree& tree_;
+  bool has_changed_ = false;
 
  private:
   bool copy_block(const Statement& block);

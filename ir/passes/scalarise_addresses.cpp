@@ -247,13 +247,9 @@ Rewritten scalarise_addresses(const Tree& tree) {
 }
 
 bool has_uniform_strides(const Tree& tree) {
-  bool holds = true;
-  for_each_statement(tree.body, [&](const Statement& statement) {
-    if (is_strided_load(statement.opcode()) && tree.varying[statement.instruction->operands(0)]) {
-      holds = false;
-    }
+  return !any_statement(tree.body, [&](const Statement& statement) {
+    return is_strided_load(statement.opcode()) && tree.varying[statement.instruction->operands(0)];
   });
-  return holds;
 }
 
 }  // namespace pararuby::ir

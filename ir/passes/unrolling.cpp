@@ -15,13 +15,11 @@ class Unroller final : public Rewriter {
   Unroller(const Tree& tree, int most_growth)
       : Rewriter(tree), most_growth_(most_growth), tries_(kTriesForEachLine * most_growth) {}
 
-  [[nodiscard]] bool has_unrolled() const { return has_unrolled_; }
-
  private:
   bool rewrite(const Statement& statement) override {
     if (attempts_ > 0) --tries_;
     const bool is_unrolled = statement.opcode() == v1::OPCODE_LOOP && unroll(statement);
-    has_unrolled_ = has_unrolled_ || is_unrolled;
+    has_changed_ = has_changed_ || is_unrolled;
     return !is_unrolled && copy(statement);
   }
 
@@ -57,16 +55,12 @@ class Unroller final : public Rewriter {
   int most_growth_;
   int tries_;
   int attempts_ = 0;  // that are under way
-  bool has_unrolled_ = false;
 };
 
 }  // namespace
 
 Rewritten unroll_loops(const Tree& tree, int most_growth) {
-  if (!tree.has_loops) return std::nullopt;
-  Unroller unroller(tree, most_growth);
-  v1::Function function = unroller.run();
-  return unroller.has_unrolled() ? std::move(function) : Rewritten();
+  return tree.has_loops ? Unroller(tree, most_growth).run_if_changed() : std::nullopt;
 }
 
 }  // namespace pararuby::ir
