@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ir/opcodes.h"
+
 namespace pararuby::ir {
 namespace {
 
@@ -139,11 +141,9 @@ class StrideFinder {
 
     const Stride& a = given.front();
     const Stride& b = given.back();
-    switch (opcode) {
-      case v1::OPCODE_ADD:
+    switch (wrapping_form(opcode)) {
       case v1::OPCODE_WRAPPING_ADD:
         return stride_of_sum(a, b, 1);
-      case v1::OPCODE_SUBTRACT:
       case v1::OPCODE_WRAPPING_SUBTRACT:
         return stride_of_sum(a, b, -1);
       case v1::OPCODE_EQUAL:
@@ -168,8 +168,7 @@ class StrideFinder {
                                   const Stride& b) const {
     const Interval right = statement.operand_ranges.back();
     const bool has_period = a.is_one() && b.is_zero() && right.high >= kShortestPeriod;
-    switch (statement.opcode()) {
-      case v1::OPCODE_MULTIPLY:
+    switch (wrapping_form(statement.opcode())) {
       case v1::OPCODE_WRAPPING_MULTIPLY:
         if (b.is_zero()) return scaled(a, statement, 1);
         return a.is_zero() ? scaled(b, statement, 0) : std::nullopt;

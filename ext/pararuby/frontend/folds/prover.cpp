@@ -84,11 +84,9 @@ Polynomial Prover::evaluate(Term term) {
     case v1::OPCODE_NEGATE:
       return -value_of(operands[0]);
     case v1::OPCODE_WRAPPING_ADD:
-      return remainder(v1::OPCODE_NARROW, arithmetic(v1::OPCODE_ADD, node), word_modulus());
     case v1::OPCODE_WRAPPING_SUBTRACT:
-      return remainder(v1::OPCODE_NARROW, arithmetic(v1::OPCODE_SUBTRACT, node), word_modulus());
     case v1::OPCODE_WRAPPING_MULTIPLY:
-      return remainder(v1::OPCODE_NARROW, arithmetic(v1::OPCODE_MULTIPLY, node), word_modulus());
+      return remainder(v1::OPCODE_NARROW, arithmetic(node.opcode, node), word_modulus());
     case v1::OPCODE_MULTIPLY_MODULO:
       return remainder(v1::OPCODE_MODULO,
                        arithmetic(v1::OPCODE_MULTIPLY, node).add(value_of(operands[2])),
@@ -199,12 +197,12 @@ bool Prover::is_negative(const Polynomial& number, bool is_whole) {
 Polynomial Prover::arithmetic(v1::Opcode opcode, const Terms::Node& node) {
   Polynomial a = value_of(node.operands[0]);
   const Polynomial& b = value_of(node.operands[1]);
-  if (opcode == v1::OPCODE_MULTIPLY) {
+  if (ir::wrapping_form(opcode) == v1::OPCODE_WRAPPING_MULTIPLY) {
     // Zero times an infinity is NaN, so the other factor still matters.
     if (is_float(node.type) && (a.coefficients.empty() || b.coefficients.empty())) throw Unproved{};
     return a * b;
   }
-  const Polynomial addend = opcode == v1::OPCODE_ADD ? b : -b;
+  const Polynomial addend = ir::wrapping_form(opcode) == v1::OPCODE_WRAPPING_ADD ? b : -b;
   if (is_float(node.type) && cancels(a, addend)) throw Unproved{};
   return a.add(addend);
 }

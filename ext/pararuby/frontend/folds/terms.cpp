@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "ext/pararuby/frontend/values/builder.h"
 #include "ir/opcodes.h"
 #include "proto/dtypes.h"
 
@@ -20,17 +21,6 @@ std::optional<Term> compare_constants(v1::Opcode opcode, Number a, Number b) {
     return std::nullopt;
   const bool holds = (a < b && opcode != v1::OPCODE_EQUAL) || (a == b && opcode != v1::OPCODE_LESS);
   return holds ? Terms::kTrue : Terms::kFalse;
-}
-
-std::optional<Term> simplify_logic(v1::Opcode opcode, Term a, Term b) {
-  if (b <= Terms::kTrue) std::swap(a, b);
-  if (a > Terms::kTrue) return std::nullopt;
-  if (opcode == v1::OPCODE_NOT) return a == Terms::kTrue ? Terms::kFalse : Terms::kTrue;
-  if (opcode == v1::OPCODE_AND) return a == Terms::kTrue ? b : a;
-  if (opcode == v1::OPCODE_OR) return a == Terms::kTrue ? a : b;
-  if (opcode != v1::OPCODE_XOR) return std::nullopt;
-  if (a == b) return Terms::kFalse;
-  return a == Terms::kFalse ? std::optional(b) : std::nullopt;
 }
 
 }  // namespace
@@ -89,7 +79,8 @@ std::optional<Term> Terms::simplify(const Node& node) {
   }
   if (operands.size() > 2) return std::nullopt;
   const v1::Type type = (*this)[a].type;
-  if (type == v1::TYPE_BOOL) return simplify_logic(node.opcode, a, b);
+  static_assert(kFalse == kNo && kTrue == kYes);
+  if (type == v1::TYPE_BOOL) return fold_logic(node.opcode, a, b);
   if (node.opcode == v1::OPCODE_EQUAL && a == b && without_nan_ && entries_[a].is_number) {
     return kTrue;
   }
@@ -102,16 +93,13 @@ std::optional<Term> Terms::simplify(const Node& node) {
 
 std::optional<Term> Terms::fold_integers(const Node& node, std::int64_t a, std::int64_t b) {
   __int128 exact = a;
-  switch (node.opcode) {
-    case v1::OPCODE_ADD:
+  switch (ir::wrapping_form(node.opcode)) {
     case v1::OPCODE_WRAPPING_ADD:
       exact += b;
       break;
-    case v1::OPCODE_SUBTRACT:
     case v1::OPCODE_WRAPPING_SUBTRACT:
       exact -= b;
       break;
-    case v1::OPCODE_MULTIPLY:
     case v1::OPCODE_WRAPPING_MULTIPLY:
       exact *= b;
       break;

@@ -107,5 +107,7 @@ class Builder {
 // The value of an instruction, if that is known without running it.
 std::optional<Id> fold(Builder& builder, v1::Opcode opcode, v1::Type type,
                        const std::vector<Id>& operands);
+// The same for logic on bools, where one is kNo or kYes. NOT has its operand in both places.
+std::optional<Id> fold_logic(v1::Opcode opcode, Id a, Id b);
 
 }  // namespace pararuby::frontend

@@ -12,23 +12,11 @@ namespace {
 
 Id truth_of(bool value) { return value ? kYes : kNo; }
 
-std::optional<Id> fold_logic(const Builder& builder, v1::Opcode opcode, Id a, Id b) {
-  if (b <= kYes) std::swap(a, b);
-  switch (opcode) {
-    case v1::OPCODE_NOT:
-      if (a <= kYes) return truth_of(a == kNo);
-      if (builder.definition(a).opcode == v1::OPCODE_NOT) return builder.definition(a).operands[0];
-      return std::nullopt;
-    case v1::OPCODE_AND:
-      return a <= kYes ? std::optional(a == kYes ? b : kNo) : std::nullopt;
-    case v1::OPCODE_OR:
-      return a <= kYes ? std::optional(a == kNo ? b : kYes) : std::nullopt;
-    case v1::OPCODE_XOR:
-      if (a == b) return kNo;
-      return a == kNo ? std::optional(b) : std::nullopt;
-    default:
-      return std::nullopt;
-  }
+std::optional<Id> fold_bools(const Builder& builder, v1::Opcode opcode, Id a, Id b) {
+  const Builder::Definition& first = builder.definition(a);
+  if (opcode == v1::OPCODE_NOT && first.opcode == v1::OPCODE_NOT) return first.operands[0];
+  if (opcode == v1::OPCODE_XOR && a == b) return kNo;
+  return fold_logic(opcode, a, b);
 }
 
 // A checked operation is left to Integers, which knows what Ruby gives beyond 64 bits.
@@ -74,6 +62,17 @@ std::optional<Id> fold_identity(Builder& builder, v1::Opcode opcode, Id a, Id b)
 
 }  // namespace
 
+std::optional<Id> fold_logic(v1::Opcode opcode, Id a, Id b) {
+  if (b <= kYes) std::swap(a, b);
+  if (a > kYes) return std::nullopt;
+  if (opcode == v1::OPCODE_NOT) return truth_of(a == kNo);
+  if (opcode == v1::OPCODE_AND) return a == kYes ? b : a;
+  if (opcode == v1::OPCODE_OR) return a == kYes ? a : b;
+  if (opcode != v1::OPCODE_XOR) return std::nullopt;
+  if (a == b) return kNo;
+  return a == kNo ? std::optional(b) : std::nullopt;
+}
+
 std::optional<Id> fold(Builder& builder, v1::Opcode opcode, v1::Type type,
                        const std::vector<Id>& operands) {
   if (opcode == v1::OPCODE_SELECT) {
@@ -85,7 +84,7 @@ std::optional<Id> fold(Builder& builder, v1::Opcode opcode, v1::Type type,
   if (operands.empty() || operands.size() > 2) return std::nullopt;
   const Id a = operands.front();
   const Id b = operands.back();
-  if (builder.type_of(a) == v1::TYPE_BOOL) return fold_logic(builder, opcode, a, b);
+  if (builder.type_of(a) == v1::TYPE_BOOL) return fold_bools(builder, opcode, a, b);
   const auto left = builder.integer_constant(a);
   const auto right = builder.integer_constant(b);
   if (left && right) return fold_integers(builder, opcode, type, *left, *right);
