@@ -1,8 +1,8 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
-#include <tuple>
 #include <vector>
 
 #include "ir/tree.h"
@@ -14,10 +14,7 @@ struct Stride {
   std::int64_t factor = 0;
   std::vector<std::int64_t> parameters = {};  // their numbers, in order
 
-  bool operator==(const Stride&) const = default;
-  bool operator<(const Stride& other) const {
-    return std::tie(factor, parameters) < std::tie(other.factor, other.parameters);
-  }
+  auto operator<=>(const Stride&) const = default;  // NOLINT(modernize-use-nullptr)
 
   [[nodiscard]] bool is_zero() const { return factor == 0; }
   [[nodiscard]] bool is_one() const { return factor == 1 && parameters.empty(); }

@@ -58,16 +58,14 @@ bool is_walk(const Statement& loop, const Tree& tree) {
     if ((opcode == v1::OPCODE_LOAD && !statement.row) || opcode == v1::OPCODE_WINDOW_LOAD ||
         is_strided_load(opcode)) {
       indices.push_back(instruction.operands(0));
-    } else if ((opcode == v1::OPCODE_ADD || opcode == v1::OPCODE_WRAPPING_ADD) &&
+    } else if (wrapping_form(opcode) == v1::OPCODE_WRAPPING_ADD &&
                statement.operand_ranges[1] == Interval{1, 1} &&
-               std::find(carried.begin(), carried.end(), instruction.operands(0)) !=
-                   carried.end()) {
+               std::ranges::count(carried, instruction.operands(0)) > 0) {
       counters.insert(instruction.operands(0));
     }
   });
   return indices.size() > 1 && loop.scopes[0].cost <= kCostPerGather * std::ssize(indices) &&
-         std::any_of(indices.begin(), indices.end(),
-                     [&](std::uint32_t index) { return counters.contains(index); });
+         std::ranges::any_of(indices, [&](Value index) { return counters.contains(index); });
 }
 
 // As Array.new does.

@@ -79,8 +79,7 @@ class Flattener {
     // As a table's own length, the size of a vector lets the worker drop bounds checks.
     const Kernel::Parameter& parameter = context_.captures.parameters()[definition.immediate];
     const auto table =
-        std::find_if(kernel_.tables.begin(), kernel_.tables.end(),
-                     [&](const auto& one) { return one.capture == parameter.capture; });
+        std::ranges::find(kernel_.tables, parameter.capture, &Kernel::Table::capture);
     if (table != kernel_.tables.end() && context_.captures[parameter.capture].shape.size() == 1) {
       instruction.set_opcode(v1::OPCODE_TABLE_LENGTH);
       instruction.set_immediate(table - kernel_.tables.begin());

@@ -79,8 +79,7 @@ bool is_mixed(const Value& value) { return value.may_be(kInteger) && value.may_b
 // Beside a Float, a value that may be an Integer or a Float acts as a Float and needs no test.
 void settle_mixed_operand(Call& call) {
   constexpr std::array<std::string_view, 5> kOperators{"+", "-", "*", "/", "%"};
-  if (call.arguments.size() != 1 ||
-      std::find(kOperators.begin(), kOperators.end(), call.name) == kOperators.end()) {
+  if (call.arguments.size() != 1 || std::ranges::count(kOperators, call.name) == 0) {
     return;
   }
   Builder& builder = call.context.builder;

@@ -8,14 +8,10 @@
 namespace pararuby::frontend {
 namespace {
 
-bool same_source(const Kernel::Parameter& a, const Kernel::Parameter& b) {
-  return a.capture == b.capture && a.axis == b.axis;
-}
-
-// The position of the first item that `matches`; `item` is added if there is none.
-template <class Item, class Matches>
-std::int64_t find_or_add(std::vector<Item>& items, const Item& item, Matches matches) {
-  const std::int64_t position = std::find_if(items.begin(), items.end(), matches) - items.begin();
+// The position of `item`, which is added if it is not there.
+template <class Item>
+std::int64_t find_or_add(std::vector<Item>& items, const Item& item) {
+  const std::int64_t position = std::ranges::find(items, item) - items.begin();
   if (position == std::ssize(items)) items.push_back(item);
   return position;
 }
@@ -56,19 +52,16 @@ Id Captures::length_of(std::size_t capture, std::size_t axis) {
 }
 
 std::int64_t Captures::table_of(std::size_t capture, std::size_t column) {
-  return find_or_add(tables_, {capture, column}, [&](const Kernel::Table& table) {
-    return table.capture == capture && table.column == column;
-  });
+  return find_or_add(tables_, {capture, column});
 }
 
 Id Captures::parameter(const Kernel::Parameter& source, v1::Type type) {
   for (const Assumption& assumption : assumptions_) {
-    if (assumption.value && same_source(assumption.parameter, source)) {
+    if (assumption.value && assumption.parameter == source) {
       return builder_.global(v1::OPCODE_CONSTANT, type, *assumption.value);
     }
   }
-  const std::int64_t position = find_or_add(
-      parameters_, source, [&](const Kernel::Parameter& one) { return same_source(one, source); });
+  const std::int64_t position = find_or_add(parameters_, source);
   return builder_.global(v1::OPCODE_PARAMETER, type, position, source.axis.has_value());
 }
 
@@ -101,9 +94,10 @@ bool Captures::assume_at_least(Id integer, std::int64_t lowest) {
   if (definition.opcode != v1::OPCODE_PARAMETER) return false;
   const Assumption wanted{parameters_[definition.immediate], std::nullopt, lowest};
   if (!wanted.holds(captures_)) return false;
-  find_or_add(assumptions_, wanted, [&](const Assumption& assumption) {
-    return same_source(assumption.parameter, wanted.parameter) && assumption.lowest >= lowest;
-  });
+  const auto implies_it = [&](const Assumption& assumption) {
+    return assumption.parameter == wanted.parameter && assumption.lowest >= lowest;
+  };
+  if (std::ranges::none_of(assumptions_, implies_it)) assumptions_.push_back(wanted);
   return true;
 }
 

@@ -21,8 +21,4 @@ std::string ElementType::to_string() const {
   return "[" + text + "]";
 }
 
-bool ElementType::operator==(const ElementType& other) const {
-  return dtype == other.dtype && members == other.members;
-}
-
 }  // namespace pararuby::frontend

@@ -19,7 +19,7 @@ struct ElementType {
   // As Ruby would inspect it: ":int64" or "[:int64, :bool]".
   [[nodiscard]] std::string to_string() const;
 
-  bool operator==(const ElementType& other) const;
+  bool operator==(const ElementType&) const = default;
 };
 
 }  // namespace pararuby::frontend

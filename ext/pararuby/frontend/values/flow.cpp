@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 namespace pararuby::frontend {
 namespace {
@@ -58,10 +59,7 @@ void Flow::clear(std::size_t first, std::size_t end) {
 }
 
 void Flow::narrow(const Value* value, const Value& narrowed, std::size_t first, std::size_t end) {
-  const Value* kept = keep(narrowed);
-  for (std::size_t variable = first; variable < end; ++variable) {
-    if (variables_[variable] == value) variables_[variable] = kept;
-  }
+  std::ranges::replace(std::span(variables_).subspan(first, end - first), value, keep(narrowed));
 }
 
 void Flow::spend(std::size_t steps) {
@@ -369,8 +367,8 @@ std::size_t Flow::allocate(const void* origin) {
 }
 
 bool Flow::is_younger(std::size_t born, std::size_t other) const {
-  return std::any_of(loop_starts_.begin(), loop_starts_.end(),
-                     [&](std::size_t start) { return born > start && other <= start; });
+  return std::ranges::any_of(loop_starts_,
+                             [&](std::size_t start) { return born > start && other <= start; });
 }
 
 }  // namespace pararuby::frontend

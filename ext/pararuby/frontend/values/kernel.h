@@ -56,11 +56,14 @@ struct Kernel {
     [[nodiscard]] std::int64_t read(std::span<const Capture> captures) const {
       return axis ? captures[capture].shape[*axis] : captures[capture].bits;
     }
+    bool operator==(const Parameter&) const = default;
   };
 
   struct Table {
     std::size_t capture = 0;
     std::size_t column = 0;
+
+    bool operator==(const Table&) const = default;
   };
 
   static std::uint64_t next_id();

@@ -41,8 +41,8 @@ class Liveness {
   // Whether running `body` matters even if none of its values is used. `blocks` are those that it
   // may leave without mattering.
   bool has_effect(const Body& body, std::vector<const Statement*>& blocks) const {
-    return std::any_of(body.begin(), body.end(),
-                       [&](const auto& statement) { return has_effect(*statement, blocks); });
+    return std::ranges::any_of(
+        body, [&](const auto& statement) { return has_effect(*statement, blocks); });
   }
 
   bool has_effect(const Statement& statement, std::vector<const Statement*>& blocks) const {
@@ -74,8 +74,7 @@ class Liveness {
   [[nodiscard]] bool is_needed(const Statement& statement) const {
     std::vector<const Statement*> blocks;
     return kept_.contains(&statement) || statement.opcode == v1::OPCODE_IF ||
-           std::any_of(statement.results.begin(), statement.results.end(),
-                       [&](Id id) { return live_.contains(id); }) ||
+           std::ranges::any_of(statement.results, [&](Id id) { return live_.contains(id); }) ||
            has_effect(statement, blocks);
   }
 

@@ -126,8 +126,7 @@ bool same_shape(const Value& a, const Value& b) {
   const Compound& left = *a.compound;
   const Compound& right = *b.compound;
   return left.form == right.form && left.origins == right.origins &&
-         std::equal(left.items.begin(), left.items.end(), right.items.begin(), right.items.end(),
-                    same_shape);
+         std::ranges::equal(left.items, right.items, same_shape);
 }
 
 Value detach(const Value& shape, Id first) {

@@ -50,8 +50,8 @@ Value Value::without(std::initializer_list<Kind> kinds) const {
   Value rest = *this;
   for (const Kind kind : kinds) rest.is[kind] = kNo;
   if (std::count(rest.is.begin(), rest.is.end(), kNo) == kKindCount - 1) {
-    std::replace_if(
-        rest.is.begin(), rest.is.end(), [](Id id) { return id != kNo; }, kYes);
+    std::ranges::replace_if(
+        rest.is, [](Id id) { return id != kNo; }, kYes);
   }
   if (!rest.may_be(kNil)) rest.bare_nil = 0;
   if (!rest.may_be(kInteger)) rest.integer = {};
