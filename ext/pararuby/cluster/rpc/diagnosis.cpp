@@ -6,7 +6,6 @@
 #include <openssl/x509v3.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -15,6 +14,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "support/npy/descriptor.h"
 #include "worker/rpc/openssl.h"
 
 namespace pararuby::remote {
@@ -31,46 +31,42 @@ class Socket {
   Socket(const addrinfo& address, const CallContext& caller)
       : descriptor_(socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
         caller_(caller) {}
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
-  ~Socket() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
 
   // Returns 0 or an error number.
   int connect_to(const addrinfo& address) {
-    if (descriptor_ < 0) return errno;
-    if (connect(descriptor_, address.ai_addr, address.ai_addrlen) == 0) return 0;
+    if (!descriptor_.is_open()) return errno;
+    if (connect(descriptor_.number(), address.ai_addr, address.ai_addrlen) == 0) return 0;
     if (errno != EINPROGRESS) return errno;
     if (!wait_for(POLLOUT)) return ETIMEDOUT;
     int error = 0;
     socklen_t size = sizeof error;
-    getsockopt(descriptor_, SOL_SOCKET, SO_ERROR, &error, &size);
+    getsockopt(descriptor_.number(), SOL_SOCKET, SO_ERROR, &error, &size);
     return error;
   }
 
   // A handshake's messages always fit the socket's buffer.
   void send_text(const std::string& text) const {
-    send(descriptor_, text.data(), text.size(), MSG_NOSIGNAL);
+    send(descriptor_.number(), text.data(), text.size(), MSG_NOSIGNAL);
   }
 
   // Empty if nothing more will come.
   std::string receive_text() {
     std::array<char, 4096> buffer{};
-    const ssize_t size = wait_for(POLLIN) ? recv(descriptor_, buffer.data(), buffer.size(), 0) : 0;
+    const ssize_t size =
+        wait_for(POLLIN) ? recv(descriptor_.number(), buffer.data(), buffer.size(), 0) : 0;
     return {buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
   }
 
  private:
   bool wait_for(short event) {
-    pollfd request{descriptor_, event, 0};
+    pollfd request{descriptor_.number(), event, 0};
     while (!caller_.stop.stop_requested() && std::chrono::steady_clock::now() < deadline_) {
       if (poll(&request, 1, kPollMilliseconds) > 0) return true;
     }
     return false;
   }
 
-  int descriptor_;
+  npy::Descriptor descriptor_;
   const CallContext& caller_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kProbeLimit;
 };

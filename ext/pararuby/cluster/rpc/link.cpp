@@ -34,9 +34,8 @@ void limit_time(grpc::ClientContext& context) {
 grpc::Status send_renewal(const Attempt& attempt) {
   limit_time(attempt.context);
   v1::RenewRequest request;
-  *request.mutable_client() = attempt.client;
   v1::RenewReply reply;
-  return attempt.stub.Renew(&attempt.context, request, &reply);
+  return attempt.send(&v1::Worker::Stub::Renew, request, reply);
 }
 
 grpc::Status send_close(const Attempt& attempt) {
@@ -104,8 +103,7 @@ Link::Outcome Link::open_session(const CallContext& caller) {
   v1::OpenReply reply;
   Outcome outcome = attempt(caller, [&](const Attempt& attempt) {
     limit_time(attempt.context);
-    *request.mutable_client() = attempt.client;
-    return attempt.stub.Open(&attempt.context, request, &reply);
+    return attempt.send(&v1::Worker::Stub::Open, request, reply);
   });
   if (outcome.status.ok()) {
     target_->contact->begin_session({reply.instance(), reply.ticket()});

@@ -16,12 +16,22 @@
 
 namespace pararuby::remote {
 
+template <class Message, class Reply>
+using Method = grpc::Status (v1::Worker::Stub::*)(grpc::ClientContext*, const Message&, Reply*);
+
 // What one try of a call has to work with.
 struct Attempt {
   grpc::Channel& channel;
   v1::Worker::Stub& stub;
   grpc::ClientContext& context;
   const v1::Client& client;
+
+  // Sends a request in this client's name.
+  template <class Message, class Reply>
+  grpc::Status send(Method<Message, Reply> method, Message& request, Reply& reply) const {
+    *request.mutable_client() = client;
+    return (stub.*method)(&context, request, &reply);
+  }
 };
 
 using Request = std::function<grpc::Status(const Attempt&)>;

@@ -17,6 +17,7 @@ namespace pararuby::remote {
 namespace {
 
 using grpc::Status;
+using Stub = v1::Worker::Stub;
 
 Status send_chunk(const Attempt& attempt, ChunkId name, const Bytes& bytes) {
   v1::StoreRequest request;
@@ -31,6 +32,10 @@ Status send_chunk(const Attempt& attempt, ChunkId name, const Bytes& bytes) {
   }
   for (grpc::ByteBuffer reply; stream->Read(&reply);) reply.Clear();
   return stream->Finish();
+}
+
+int error_number_of(const v1::FileReply& reply) {
+  return reply.has_no_folder() ? ENOENT : reply.error_number();
 }
 
 // The peers that a daemon has failed to reach, so that it need not wait for each of them again.
@@ -90,9 +95,8 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     v1::RenewRequest request;
     v1::RenewReply reply;
     call(caller, [&](const Attempt& attempt) {
-      *request.mutable_client() = attempt.client;
       request.set_dismiss(is_draining());
-      return attempt.stub.Renew(&attempt.context, request, &reply);
+      return attempt.send(&Stub::Renew, request, reply);
     });
     if (request.dismiss()) target_->contact->dismiss();
   }
@@ -106,13 +110,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
   }
 
   v1::Description describe(const CallContext& caller) override {
-    v1::DescribeRequest request;
-    v1::Description reply;
-    call(caller, [&](const Attempt& attempt) {
-      *request.mutable_client() = attempt.client;
-      return attempt.stub.Describe(&attempt.context, request, &reply);
-    });
-    return reply;
+    return ask(&Stub::Describe, v1::DescribeRequest(), caller);
   }
 
   ChunkId store(Bytes bytes, const CallContext& caller) override {
@@ -140,12 +138,8 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     if (!chunks.empty()) before_naming_chunks(caller);
     v1::JoinRequest request;
     request.mutable_chunks()->Add(chunks.begin(), chunks.end());
-    return call_making(1, caller, [&](const Attempt& attempt, ChunkId name) {
-      *request.mutable_client() = attempt.client;
-      request.set_new_chunk(name);
-      v1::JoinReply reply;
-      return attempt.stub.Join(&attempt.context, request, &reply);
-    });
+    v1::JoinReply reply;
+    return ask_for_chunk(&Stub::Join, request, reply, caller);
   }
 
   ChunkId gather(std::span<const Slice> slices, const CallContext& caller) override {
@@ -162,12 +156,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     watches.emplace_back(caller.stop, [&] { stop.request_stop(); });
     v1::GatherReply reply;
     try {
-      const ChunkId id =
-          call_making(1, {stop.get_token()}, [&](const Attempt& attempt, ChunkId name) {
-            *request.mutable_client() = attempt.client;
-            request.set_new_chunk(name);
-            return attempt.stub.Gather(&attempt.context, request, &reply);
-          });
+      const ChunkId id = ask_for_chunk(&Stub::Gather, request, reply, {stop.get_token()});
       if (reply.unreached_peer() == 0) return id;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kCancelled || caller.stop.stop_requested()) throw;
@@ -196,13 +185,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     request.set_stage(stage.bytes());
     *request.mutable_task() = task;
     const std::size_t most = outputs_of(stage.message()).size() + (task.defer_faults() ? 1 : 0);
-    v1::TaskResult reply;
-    call_making(most, caller, [&](const Attempt& attempt, ChunkId first) {
-      *request.mutable_client() = attempt.client;
-      request.clear_new_chunks();
-      for (std::size_t i = 0; i < most; ++i) request.add_new_chunks(first + i);
-      return attempt.stub.Run(&attempt.context, request, &reply);
-    });
+    v1::TaskResult reply = ask_for_chunks(&Stub::Run, request, most, caller);
     if (caller.elements_done != nullptr) *caller.elements_done += task.end() - task.begin();
     return reply;
   }
@@ -211,14 +194,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     v1::RunRawRequest request;
     *request.mutable_task() = task;
     const std::size_t most = task.has_launch() ? task.arguments_size() : 1;
-    v1::RawResult reply;
-    call_making(most, caller, [&](const Attempt& attempt, ChunkId first) {
-      *request.mutable_client() = attempt.client;
-      request.clear_new_chunks();
-      for (std::size_t i = 0; i < most; ++i) request.add_new_chunks(first + i);
-      return attempt.stub.RunRaw(&attempt.context, request, &reply);
-    });
-    return reply;
+    return ask_for_chunks(&Stub::RunRaw, request, most, caller);
   }
 
   std::string explain(const SealedStage& stage, v1::DeviceKind device, bool as_ir,
@@ -227,12 +203,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     request.set_stage(stage.bytes());
     request.set_device(device);
     request.set_as_ir(as_ir);
-    v1::ExplainReply reply;
-    call(caller, [&](const Attempt& attempt) {
-      *request.mutable_client() = attempt.client;
-      return attempt.stub.Explain(&attempt.context, request, &reply);
-    });
-    return reply.source();
+    return ask(&Stub::Explain, std::move(request), caller).source();
   }
 
   std::optional<File> open_file(const std::string& path, bool with_digest,
@@ -240,11 +211,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     v1::OpenFileRequest request;
     request.set_with_digest(with_digest);
     request.set_path(path);
-    v1::OpenFileReply reply;
-    call(caller, [&](const Attempt& attempt) {
-      *request.mutable_client() = attempt.client;
-      return attempt.stub.OpenFile(&attempt.context, request, &reply);
-    });
+    const v1::OpenFileReply reply = ask(&Stub::OpenFile, std::move(request), caller);
     if (reply.outcome().has_no_folder()) return std::nullopt;
     check(reply.outcome(), path);
     return File{reply.header(), reply.stamp(), reply.digest(), reply.chunk_size()};
@@ -259,13 +226,9 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     request.set_begin(begin);
     request.set_end(end);
     v1::FileReply reply;
-    const ChunkId id = call_making(1, caller, [&](const Attempt& attempt, ChunkId name) {
-      *request.mutable_client() = attempt.client;
-      request.set_new_chunk(name);
-      return attempt.stub.ReadFile(&attempt.context, request, &reply);
-    });
-    if (!reply.has_no_folder() && reply.error_number() == 0) return id;
-    const int number = reply.has_no_folder() ? ENOENT : reply.error_number();
+    const ChunkId id = ask_for_chunk(&Stub::ReadFile, request, reply, caller);
+    const int number = error_number_of(reply);
+    if (number == 0) return id;
     throw Error(ErrorKind::kFormat, "the worker at " + address() + " can no longer read " + path +
                                         ": " + std::generic_category().message(number));
   }
@@ -277,9 +240,8 @@ class RemoteWorker final : public Worker, public WorkerFiles {
     request.set_header(header);
     v1::FileReply reply;
     const ChunkId id = call_making(1, caller, [&](const Attempt& attempt, ChunkId name) {
-      *request.mutable_client() = attempt.client;
       request.set_new_file(name);
-      return attempt.stub.CreateFile(&attempt.context, request, &reply);
+      return attempt.send(&Stub::CreateFile, request, reply);
     });
     if (reply.has_no_folder()) return std::nullopt;
     check(reply, path);
@@ -297,12 +259,7 @@ class RemoteWorker final : public Worker, public WorkerFiles {
       column.set_chunk(entries.chunk);
       column.set_offset(entries.offset);
     }
-    v1::FileReply reply;
-    call(caller, [&](const Attempt& attempt) {
-      *request.mutable_client() = attempt.client;
-      return attempt.stub.WriteFile(&attempt.context, request, &reply);
-    });
-    check(reply, "the file being saved");
+    check(ask(&Stub::WriteFile, std::move(request), caller), "the file being saved");
   }
 
   void close() noexcept override {
@@ -344,9 +301,8 @@ class RemoteWorker final : public Worker, public WorkerFiles {
   }
 
   void check(const v1::FileReply& reply, const std::string& path) const {
-    if (!reply.has_no_folder() && reply.error_number() == 0) return;
-    throw npy::FileError(path + " on " + address(),
-                         reply.has_no_folder() ? ENOENT : reply.error_number());
+    const int number = error_number_of(reply);
+    if (number != 0) throw npy::FileError(path + " on " + address(), number);
   }
 
   void throw_if_closed(ErrorKind kind) const {
@@ -383,6 +339,36 @@ class RemoteWorker final : public Worker, public WorkerFiles {
       return status;
     });
     return first;
+  }
+
+  template <class Message, class Reply>
+  Reply ask(Method<Message, Reply> method, Message request, const CallContext& caller) {
+    Reply reply;
+    call(caller, [&](const Attempt& attempt) { return attempt.send(method, request, reply); });
+    return reply;
+  }
+
+  // Returns the name of the new chunk.
+  template <class Message, class Reply>
+  ChunkId ask_for_chunk(Method<Message, Reply> method, Message& request, Reply& reply,
+                        const CallContext& caller) {
+    return call_making(1, caller, [&](const Attempt& attempt, ChunkId name) {
+      request.set_new_chunk(name);
+      return attempt.send(method, request, reply);
+    });
+  }
+
+  // The reply says which of the `most` names were used.
+  template <class Message, class Reply>
+  Reply ask_for_chunks(Method<Message, Reply> method, Message& request, std::size_t most,
+                       const CallContext& caller) {
+    Reply reply;
+    call_making(most, caller, [&](const Attempt& attempt, ChunkId first) {
+      request.clear_new_chunks();
+      for (std::size_t i = 0; i < most; ++i) request.add_new_chunks(first + i);
+      return attempt.send(method, request, reply);
+    });
+    return reply;
   }
 
   static inline std::atomic<LinkId> next_link_ = 1;
