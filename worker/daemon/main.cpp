@@ -169,37 +169,27 @@ int run(int count, char** arguments) {
   const CLI::Validator not_empty(
       [](const std::string& value) { return value.empty() ? "the value is empty" : ""; }, "");
   CLI::App app("Runs ParaRuby's kernels for clients across the network.", "pararuby-worker");
+  const auto add_option = [&](const char* name, const char* type, std::string& value,
+                              const char* help) {
+    return app.add_option(name, value, help)->type_name(type)->check(not_empty);
+  };
   app.add_option("--listen", flags.listen, "Where to listen; port 0 picks a free one")
       ->type_name("HOST:PORT")
       ->capture_default_str();
-  CLI::Option* key =
-      app.add_option("--key", flags.key_file,
-                     "The cluster's key, made if it is missing; - for standard input")
-          ->type_name("FILE")
-          ->check(not_empty);
+  CLI::Option* key = add_option("--key", "FILE", flags.key_file,
+                                "The cluster's key, made if it is missing; - for standard input");
   app.add_flag("--insecure", flags.insecure, "Serve anyone, without encryption")->excludes(key);
-  app.add_option("--threads", flags.threads, "CPU threads for kernels (default: every core)")
-      ->type_name("N")
-      ->check(not_empty);
-  app.add_option("--memory", flags.memory,
-                 "The most array data to hold, such as 8GiB or 50% (default: most of it)")
-      ->type_name("SIZE")
-      ->check(not_empty);
-  app.add_option("--gpus", flags.gpus, "The GPUs to use, such as 0,2, or none (default: all)")
-      ->type_name("LIST")
-      ->check(not_empty);
-  app.add_option("--gpu-memory", flags.gpu_memory,
-                 "The most array data to hold on each GPU (default: 90% of it)")
-      ->type_name("SIZE")
-      ->check(not_empty);
-  app.add_option("--data-dir", flags.data_folder, "Where clients may load and save .npy files")
-      ->type_name("DIR")
-      ->check(not_empty);
+  add_option("--threads", "N", flags.threads, "CPU threads for kernels (default: every core)");
+  add_option("--memory", "SIZE", flags.memory,
+             "The most array data to hold, such as 8GiB or 50% (default: most of it)");
+  add_option("--gpus", "LIST", flags.gpus, "The GPUs to use, such as 0,2, or none (default: all)");
+  add_option("--gpu-memory", "SIZE", flags.gpu_memory,
+             "The most array data to hold on each GPU (default: 90% of it)");
+  add_option("--data-dir", "DIR", flags.data_folder, "Where clients may load and save .npy files");
   app.add_flag("--allow-raw-kernels", flags.allow_raw_kernels,
                "Compile and run clients' own CUDA C++; only for clients that you trust");
-  app.add_option("--metrics", flags.metrics, "Where to serve /metrics to Prometheus, without a key")
-      ->type_name("HOST:PORT")
-      ->check(not_empty);
+  add_option("--metrics", "HOST:PORT", flags.metrics,
+             "Where to serve /metrics to Prometheus, without a key");
   app.add_flag("--tethered", flags.tethered, "Exit at once when standard input ends");
   CLI::App* keygen = app.add_subcommand("keygen", "Make a key file, unless it exists");
   keygen

@@ -55,12 +55,21 @@ v1::RawTask with_chunk_ids(v1::RawTask task, const Session& session) {
   return task;
 }
 
-void name_results(v1::TaskResult& result, NewChunks& new_chunks) {
+void keep_bytes(Bytes bytes, NewChunks& new_chunks, Call& call) {
+  new_chunks.name(std::array{call.session().worker().store(std::move(bytes), call.caller())});
+  call.confirm_wanted();
+  new_chunks.keep();
+}
+
+// Also puts the client's names for the chunks into the result.
+void keep_results(v1::TaskResult& result, NewChunks& new_chunks, Call& call) {
   std::vector<ChunkId> chunks(result.chunks().begin(), result.chunks().end());
   if (result.fault_chunk() != 0) chunks.push_back(result.fault_chunk());
   const auto names = new_chunks.name(chunks);
   for (int i = 0; i < result.chunks_size(); ++i) result.set_chunks(i, names[i]);
   if (result.fault_chunk() != 0) result.set_fault_chunk(names.back());
+  call.confirm_wanted();
+  new_chunks.keep();
 }
 
 class Service final : public v1::Worker::Service {
@@ -103,8 +112,7 @@ class Service final : public v1::Worker::Service {
 
   Status Renew(ServerContext* context, const v1::RenewRequest* request,
                v1::RenewReply* /*reply*/) override {
-    return serve(*context, [&] {
-      const Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       if (request->dismiss()) call.session().dismiss();
     });
   }
@@ -116,8 +124,7 @@ class Service final : public v1::Worker::Service {
 
   Status Describe(ServerContext* context, const v1::DescribeRequest* request,
                   v1::Description* reply) override {
-    return serve(*context, [&] {
-      const Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       *reply = call.session().worker().describe(call.caller());
       const std::uint64_t used = reply->memory_used();
       reply->set_memory_used(used - std::min<std::uint64_t>(used, sessions_.reclaimable_bytes()));
@@ -126,8 +133,7 @@ class Service final : public v1::Worker::Service {
 
   Status Join(ServerContext* context, const v1::JoinRequest* request,
               v1::JoinReply* /*reply*/) override {
-    return serve(*context, [&] {
-      Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       NewChunks new_chunks(call.session(), {request->new_chunk()});
       std::vector<ChunkId> parts;
       parts.reserve(request->chunks().size());
@@ -140,8 +146,7 @@ class Service final : public v1::Worker::Service {
 
   Status Gather(ServerContext* context, const v1::GatherRequest* request,
                 v1::GatherReply* reply) override {
-    return serve(*context, [&] {
-      Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       NewChunks new_chunks(call.session(), {request->new_chunk()});
       const Counted running(activity_.running_transfers);
       Gathered gathered = gather(*request, call.session(), peers_, context->peer(), call.caller());
@@ -154,17 +159,13 @@ class Service final : public v1::Worker::Service {
       for (const auto& slice : request->slices()) {
         if (slice.peer() != 0) activity_.bytes_received += static_cast<std::int64_t>(slice.size());
       }
-      new_chunks.name(
-          std::array{call.session().worker().store(std::move(gathered.bytes), call.caller())});
-      call.confirm_wanted();
-      new_chunks.keep();
+      keep_bytes(std::move(gathered.bytes), new_chunks, call);
     });
   }
 
   Status Run(ServerContext* context, const v1::RunRequest* request,
              v1::TaskResult* reply) override {
-    return serve(*context, [&] {
-      Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       const auto& names = request->new_chunks();
       NewChunks new_chunks(call.session(), {names.begin(), names.end()});
       v1::Task task = with_chunk_ids(request->task(), call.session());
@@ -173,16 +174,13 @@ class Service final : public v1::Worker::Service {
       const Counted running_for_client(call.session().running_tasks());
       *reply = call.session().worker().run(decode_stage(request->stage()), task, call.caller());
       count(*reply);
-      name_results(*reply, new_chunks);
-      call.confirm_wanted();
-      new_chunks.keep();
+      keep_results(*reply, new_chunks, call);
     });
   }
 
   Status RunRaw(ServerContext* context, const v1::RunRawRequest* request,
                 v1::RawResult* reply) override {
-    return serve(*context, [&] {
-      Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       if (!allow_raw_kernels_) {
         throw Error(ErrorKind::kDevice,
                     "it runs no CudaKernel unless it is started with --allow-raw-kernels");
@@ -193,16 +191,13 @@ class Service final : public v1::Worker::Service {
       const Counted running(activity_.running_tasks);
       *reply = call.session().worker().run_raw(task, call.caller());
       count(reply->work());
-      name_results(*reply->mutable_work(), new_chunks);
-      call.confirm_wanted();
-      new_chunks.keep();
+      keep_results(*reply->mutable_work(), new_chunks, call);
     });
   }
 
   Status Explain(ServerContext* context, const v1::ExplainRequest* request,
                  v1::ExplainReply* reply) override {
-    return serve(*context, [&] {
-      const Call call(sessions_, *context, request->client());
+    return serve_client(*context, request->client(), [&](Call& call) {
       const SealedStage stage = decode_stage(request->stage());
       reply->set_source(call.session().worker().explain(stage, request->device(), request->as_ir(),
                                                         call.caller()));
@@ -220,10 +215,7 @@ class Service final : public v1::Worker::Service {
                   v1::FileReply* reply) override {
     return serve_file(*context, request->client(), *reply, [&](Call& call) {
       NewChunks new_chunks(call.session(), {request->new_chunk()});
-      Bytes bytes = folder_->read(*request, call.caller());
-      new_chunks.name(std::array{call.session().worker().store(std::move(bytes), call.caller())});
-      call.confirm_wanted();
-      new_chunks.keep();
+      keep_bytes(folder_->read(*request, call.caller()), new_chunks, call);
     });
   }
 
@@ -254,10 +246,17 @@ class Service final : public v1::Worker::Service {
   }
 
  private:
-  Status serve_file(ServerContext& context, const v1::Client& client, v1::FileReply& reply,
-                    const std::function<void(Call&)>& body) {
+  template <class Body>
+  Status serve_client(ServerContext& context, const v1::Client& client, const Body& body) {
     return serve(context, [&] {
       Call call(sessions_, context, client);
+      body(call);
+    });
+  }
+
+  Status serve_file(ServerContext& context, const v1::Client& client, v1::FileReply& reply,
+                    const std::function<void(Call&)>& body) {
+    return serve_client(context, client, [&](Call& call) {
       if (folder_ == nullptr) return reply.set_has_no_folder(true);
       try {
         body(call);
@@ -283,9 +282,7 @@ class Service final : public v1::Worker::Service {
                " bytes needs exactly that many, in pieces of at most 1 MiB");
       }
       activity_.bytes_received += static_cast<std::int64_t>(bytes.size);
-      new_chunks.name(std::array{call.session().worker().store(std::move(bytes), call.caller())});
-      call.confirm_wanted();
-      new_chunks.keep();
+      keep_bytes(std::move(bytes), new_chunks, call);
       stream->WriteLast(wire::encode(v1::StoreReply()), {});
     });
   }
