@@ -4,6 +4,7 @@
 // estimate costs at most one piece, and two executors meet where the best fixed split would be.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "support/split/forecast.h"
@@ -44,9 +45,7 @@ class Adaptive final : public Splitter::Strategy {
     for (Member& member : members_) {
       if (!member.holds_all) holders.push_back(&member);
     }
-    std::stable_sort(holders.begin(), holders.end(), [](const Member* one, const Member* other) {
-      return one->rate() > other->rate();
-    });
+    std::ranges::stable_sort(holders, std::greater(), &Member::rate);
     for (Member* member : holders) {
       for (IndexRange part = member->held.first(); !part.empty();
            part = member->held.first(part.end)) {

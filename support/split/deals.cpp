@@ -41,6 +41,11 @@ void append(Deals& deals, Deal deal) {
   }
 }
 
+std::int64_t end_at_cut(IndexRange elements, std::span<const std::int64_t> cuts) {
+  const auto cut = std::ranges::upper_bound(cuts, elements.begin);
+  return cut == cuts.end() ? elements.end : std::min(*cut, elements.end);
+}
+
 Deals deal_by_weight(IndexRange elements, std::span<const double> weights) {
   constexpr std::int64_t kGrain = Splitter::kFinestGrain;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -77,8 +82,7 @@ Deals deal_at_cuts(const Deals& preferred, std::span<const std::int64_t> cuts) {
   Deals deals;
   auto deal = preferred.begin();
   for (std::int64_t begin = deal->elements.begin; begin < last;) {
-    const auto cut = std::upper_bound(cuts.begin(), cuts.end(), begin);
-    const std::int64_t end = cut == cuts.end() ? last : std::min(*cut, last);
+    const std::int64_t end = end_at_cut({begin, last}, cuts);
     while (deal->elements.end <= begin + (end - begin) / 2) ++deal;
     append(deals, {{std::exchange(begin, end), end}, deal->member});
   }

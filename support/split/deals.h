@@ -25,6 +25,9 @@ using Placement = std::vector<IndexSet>;
 // Adds to the last deal if that is the same member's.
 void append(Deals& deals, Deal deal);
 
+// Where a range ends if it stops at the first cut within it. The cuts are in order.
+std::int64_t end_at_cut(IndexRange elements, std::span<const std::int64_t> cuts);
+
 // One range for each member, in proportion to its weight.
 Deals deal_by_weight(IndexRange elements, std::span<const double> weights);
 // The same elements, but each goes to a member that holds it, if there is one.

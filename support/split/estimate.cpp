@@ -76,8 +76,7 @@ void Estimate::learn_fixed_seconds(const Speed::Timing& piece) {
   }
   if (older.elements > 0 && are_unlike(piece, older)) {
     std::array three{older, newer, piece};
-    std::sort(three.begin(), three.end(),
-              [](const auto& one, const auto& other) { return one.elements < other.elements; });
+    std::ranges::sort(three, {}, &Speed::Timing::elements);
     const double shortest = three[0].seconds;
     const auto [low, high] =
         std::minmax({intercept(three[0], three[1]), intercept(three[1], three[2])});

@@ -38,11 +38,7 @@ class Fixed final : public Splitter::Strategy {
 
  private:
   IndexRange choose(Member& member, double /*now_seconds*/) override {
-    if (!member.claim.empty()) {
-      return cut(member.claim, member, static_cast<double>(member.claim.size()));
-    }
-    // What was given back goes in parts, so that all who are left can help.
-    return cut(pool_, member, static_cast<double>(pool_.size()) / static_cast<double>(busy_ + 1));
+    return claim_or_leftovers(member);
   }
 
   std::vector<double> shares_;

@@ -24,7 +24,8 @@ constexpr int kRoundsAtEdge = 8;
 
 class Sampled final : public Splitter::Strategy {
  public:
-  Sampled(IndexRange whole, const Executors& executors) : Strategy(whole, executors) {
+  Sampled(IndexRange whole, const Executors& executors)
+      : Strategy(whole, executors), samplers_(executors.size()) {
     // With nothing remembered, the job is taken to be long.
     double strata = kMostStrata;
     for (const Member& member : members_) {
@@ -38,8 +39,7 @@ class Sampled final : public Splitter::Strategy {
   }
 
   [[nodiscard]] double share(std::size_t executor) const override {
-    if (!divided_ || executor >= samplers_.size()) return Strategy::share(executor);
-    return samplers_[executor].share;
+    return divided_ ? samplers_.at(executor).share : Strategy::share(executor);
   }
 
  private:
@@ -64,7 +64,6 @@ class Sampled final : public Splitter::Strategy {
   };
 
   IndexRange choose(Member& member, double now_seconds) override {
-    samplers_.resize(members_.size());
     Sampler& sampler = samplers_[member.number];
     if (!sampler.joined) join(member);
     if (!member.estimate.known()) return cut(pool_, member, probe_size());
@@ -76,11 +75,7 @@ class Sampled final : public Splitter::Strategy {
       if (is_anyone_sampling()) return cut(pool_, member, sample_size(member));
       divide(member, now_seconds);
     }
-    if (!member.claim.empty()) {
-      return cut(member.claim, member, static_cast<double>(member.claim.size()));
-    }
-    // What a member that failed has left behind.
-    return cut(pool_, member, static_cast<double>(pool_.size()) / static_cast<double>(busy_ + 1));
+    return claim_or_leftovers(member);
   }
 
   // One that comes after the division undoes it.
@@ -224,7 +219,7 @@ class Sampled final : public Splitter::Strategy {
       // The order turns round each time, which cancels a steady rise in cost.
       std::reverse(takers.begin(), takers.end());
     }
-    if (last) pool_.move_all(most_owed(takers).member->claim);
+    if (last) pool_.move_all(std::ranges::max_element(takers, {}, &Taker::wanted)->member->claim);
   }
 
   // Divides the lowest indices of the pool in proportion to what each still wants.
@@ -237,12 +232,6 @@ class Sampled final : public Splitter::Strategy {
       move_lowest(pool_, part, taker.member->grain, taker.member->claim);
       taker.wanted -= static_cast<double>(before - pool_.size());
     }
-  }
-
-  static Taker& most_owed(std::vector<Taker>& takers) {
-    return *std::max_element(
-        takers.begin(), takers.end(),
-        [](const Taker& one, const Taker& other) { return one.wanted < other.wanted; });
   }
 
   std::vector<Stratum> strata_;

@@ -17,23 +17,21 @@ Splitter::Strategy::Strategy(IndexRange whole, const std::vector<Executor>& exec
     : whole_(whole), unstarted_(whole.size()) {
   pool_.add(whole);
   members_.reserve(executors.size());
-  for (const Executor& executor : executors) add(executor);
-}
-
-void Splitter::Strategy::add(const Executor& executor) {
-  IndexSet held;
-  for (const IndexRange indices : executor.held) {
-    held.add({std::max(indices.begin, whole_.begin), std::min(indices.end, whole_.end)});
+  for (const Executor& executor : executors) {
+    IndexSet held;
+    for (const IndexRange indices : executor.held) {
+      held.add({std::max(indices.begin, whole_.begin), std::min(indices.end, whole_.end)});
+    }
+    members_.push_back(
+        {.number = members_.size(),
+         .grain = std::max<std::int64_t>(executor.grain, 1),
+         .holds_all = executor.moving_seconds <= 0 || held.size() == whole_.size(),
+         .held = std::move(held),
+         .estimate = Estimate(executor.speed, executor.fixed_seconds, executor.moving_seconds)});
+    Member& member = members_.back();
+    member.moved = !member.holds_all && member.held.empty();
+    count_rate(member);
   }
-  members_.push_back(
-      {.number = members_.size(),
-       .grain = std::max<std::int64_t>(executor.grain, 1),
-       .holds_all = executor.moving_seconds <= 0 || held.size() == whole_.size(),
-       .held = std::move(held),
-       .estimate = Estimate(executor.speed, executor.fixed_seconds, executor.moving_seconds)});
-  Member& member = members_.back();
-  member.moved = !member.holds_all && member.held.empty();
-  count_rate(member);
 }
 
 IndexRange Splitter::Strategy::next(std::size_t executor, double now_seconds) {
@@ -109,6 +107,14 @@ IndexRange Splitter::Strategy::cut(IndexSet& set, const Member& member, double e
       (member.descends ? tail_of : head_of)(set.first(from), elements, member.grain);
   set.remove(piece);
   return piece;
+}
+
+IndexRange Splitter::Strategy::claim_or_leftovers(Member& member) {
+  if (!member.claim.empty()) {
+    return cut(member.claim, member, static_cast<double>(member.claim.size()));
+  }
+  // What was given back goes in parts, so that all who are left can help.
+  return cut(pool_, member, static_cast<double>(pool_.size()) / static_cast<double>(busy_ + 1));
 }
 
 double Splitter::Strategy::probe_size() const {

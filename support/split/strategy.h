@@ -65,6 +65,8 @@ class Splitter::Strategy {
   // Takes about so many indices off a set, from the first at or after `from`, as one piece.
   static IndexRange cut(IndexSet& set, const Member& member, double elements,
                         std::int64_t from = 0);
+  // The first range of its claim, whole, or else some of what a member that failed has left behind.
+  IndexRange claim_or_leftovers(Member& member);
   // The size of the first piece of a member of unknown speed.
   [[nodiscard]] double probe_size() const;
   [[nodiscard]] double mean_known_rate() const;
@@ -76,7 +78,6 @@ class Splitter::Strategy {
   std::size_t busy_ = 0;  // during `choose`, the others
 
  private:
-  void add(const Executor& executor);
   void end_piece(Member& member, State state);
   void count_rate(Member& member);
 

@@ -1,5 +1,6 @@
 // Which executors a job is worth, before it starts.
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "support/split/estimate.h"
@@ -34,11 +35,9 @@ Capacity capacity_of(const Splitter::Executor& executor, IndexRange whole) {
 std::vector<std::size_t> first_guess(IndexRange whole,
                                      std::span<const Splitter::Executor> executors,
                                      std::vector<Candidate> candidates) {
-  const auto rank = [&](const Candidate& candidate) {
+  std::ranges::stable_sort(candidates, {}, [&](const Candidate& candidate) {
     return std::pair(executors[candidate.number].start_seconds, -candidate.capacity.held);
-  };
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [&](const auto& one, const auto& other) { return rank(one) < rank(other); });
+  });
   std::vector<std::size_t> chosen;
   std::int64_t left = whole.size();
   for (const Candidate& candidate : candidates) {
@@ -52,10 +51,8 @@ std::vector<std::size_t> first_guess(IndexRange whole,
 
 // Leaves those that it pays to use, and returns how long they would take.
 double keep_useful(std::vector<Candidate>& candidates, double elements) {
-  const Candidate best = *std::min_element(
-      candidates.begin(), candidates.end(), [&](const auto& one, const auto& other) {
-        return one.capacity.seconds_for(elements) < other.capacity.seconds_for(elements);
-      });
+  const Candidate best = std::ranges::min(
+      candidates, {}, [&](const Candidate& each) { return each.capacity.seconds_for(elements); });
   const double alone = best.capacity.seconds_for(elements);
 
   std::vector<Capacity> capacities;
@@ -69,8 +66,8 @@ double keep_useful(std::vector<Candidate>& candidates, double elements) {
     return alone;
   }
 
-  std::stable_sort(candidates.begin(), candidates.end(), [&](const auto& one, const auto& other) {
-    return one.capacity.elements_in(together) > other.capacity.elements_in(together);
+  std::ranges::stable_sort(candidates, std::greater(), [&](const Candidate& each) {
+    return each.capacity.elements_in(together);
   });
   double spare = kLeastGain * elements;
   while ((spare -= candidates.back().capacity.elements_in(together)) > 0) candidates.pop_back();

@@ -36,8 +36,7 @@ Partitioner MemoryPressure::plan(const Pass& pass, IndexRange elements, const Jo
   if (members.empty()) std::rethrow_exception(last_);
   if (pass.cuts.empty()) return {members, split::deal_by_weight(elements, rooms)};
   // What lies between two cuts cannot be shared, so the roomiest takes it, one at a time.
-  const auto cut = std::upper_bound(pass.cuts.begin(), pass.cuts.end(), elements.begin);
-  if (cut != pass.cuts.end()) elements.end = std::min(elements.end, *cut);
+  elements.end = split::end_at_cut(elements, pass.cuts);
   const auto roomiest = std::max_element(rooms.begin(), rooms.end()) - rooms.begin();
   return {members, Deals{{elements, static_cast<std::size_t>(roomiest)}}};
 }

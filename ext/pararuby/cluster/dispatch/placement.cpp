@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <unordered_map>
 
 namespace pararuby::cluster {
@@ -32,8 +33,7 @@ std::vector<Guide> guides_of(const Pass& pass) {
     guides.push_back({window.column.get(), first, window.period, window.step});
   }
   const auto age = [](const Guide& guide) { return guide.column->parts().front().chunk->serial(); };
-  std::sort(guides.begin(), guides.end(),
-            [&](const Guide& left, const Guide& right) { return age(left) > age(right); });
+  std::ranges::sort(guides, std::greater(), age);
   return guides;
 }
 
@@ -61,8 +61,7 @@ Placement placement_of(const Guide& guide, IndexRange elements, const Members& m
 Placement placement_of(const Pass& pass, IndexRange elements, const Members& members) {
   for (const Guide& guide : guides_of(pass)) {
     Placement placement = placement_of(guide, elements, members);
-    const auto holds_some = [](const auto& held) { return !held.empty(); };
-    if (std::any_of(placement.begin(), placement.end(), holds_some)) return placement;
+    if (!std::ranges::all_of(placement, &IndexSet::empty)) return placement;
   }
   return Placement(members.size());
 }

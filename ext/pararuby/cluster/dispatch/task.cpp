@@ -6,6 +6,7 @@
 
 #include "ext/pararuby/cluster/data/transfer.h"
 #include "ir/stage.h"
+#include "support/split/deals.h"
 
 namespace pararuby::cluster {
 namespace {
@@ -100,10 +101,7 @@ v1::Task& TaskWriter::write(IndexRange indices) {
 }
 
 std::int64_t TaskWriter::end_of_task(IndexRange indices) const {
-  if (!pass_.cuts.empty()) {
-    const auto cut = std::upper_bound(pass_.cuts.begin(), pass_.cuts.end(), indices.begin);
-    return cut == pass_.cuts.end() ? indices.end : std::min(*cut, indices.end);
-  }
+  if (!pass_.cuts.empty()) return split::end_at_cut(indices, pass_.cuts);
   std::int64_t count = indices.size();
   if (pass_.stage->message().has_select()) count = std::min(count, kLongestSelect);
   for (const Pass::Window& window : pass_.windows) {
