@@ -17,7 +17,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 bool can_be_lost(const Product& product) {
-  return std::any_of(product.outputs.begin(), product.outputs.end(), [](const auto& holding) {
+  return std::ranges::any_of(product.outputs, [](const auto& holding) {
     return !holding->is_local() || holding->worker()->is_only_on_gpus(holding->id());
   });
 }
@@ -59,7 +59,7 @@ Outcome outcome_of(const Pass& pass, TaskResults& task_results, Clock::time_poin
     has_faults = has_faults || product.faults;
     if (pass.sort) outcome.runs.push_back(product.elements.end - task_results.wanted().begin);
   }
-  if (std::any_of(products.begin(), products.end(), can_be_lost)) {
+  if (std::ranges::any_of(products, can_be_lost)) {
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
     safeguard(
         std::make_shared<Lineage>(pass, tasks_of(std::move(products), outcome.columns), seconds),
@@ -86,13 +86,9 @@ Outcome run(const Pass& pass, std::int64_t begin, std::int64_t end, const Job& j
 }
 
 Bytes read(const Column& column, IndexRange entries, const Job& job) {
-  for (Setbacks setbacks(job);;) {
-    try {
-      return download(column.segments(entries.begin, entries.end), job);
-    } catch (const Error& error) {
-      setbacks.overcome(error, {{&column, entries}});
-    }
-  }
+  return despite_setbacks({&column, entries}, job, [&] {
+    return download(column.segments(entries.begin, entries.end), job);
+  });
 }
 
 }  // namespace pararuby::cluster

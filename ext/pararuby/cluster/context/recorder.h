@@ -84,6 +84,11 @@ class Recorder {
   BusyTime busy_;
 };
 
+inline void note_transfer(const Worker& worker, std::size_t bytes,
+                          Recorder::Clock::time_point start, const Job& job) {
+  for (const auto& recorder : job.context.recorders) recorder->add_transfer(worker, bytes, start);
+}
+
 // Does something with a worker's chunks, and records what that copies from this process's GPUs.
 template <class Work>
 auto recording_gpu_copies(const Worker& worker, const Job& job, const Work& work) {
@@ -92,9 +97,7 @@ auto recording_gpu_copies(const Worker& worker, const Job& job, const Work& work
   caller.bytes_moved = &bytes;
   const auto start = Recorder::Clock::now();
   auto result = work(caller);
-  for (const auto& recorder : job.context.recorders) {
-    if (bytes > 0) recorder->add_transfer(worker, bytes, start);
-  }
+  if (bytes > 0) note_transfer(worker, bytes, start, job);
   return result;
 }
 

@@ -21,6 +21,11 @@ std::vector<Copy> take(std::vector<Copy>& copies, const Predicate& is_taken) {
   return taken;
 }
 
+bool has_local_whole(const std::vector<Copy>& copies, std::size_t bytes) {
+  return std::ranges::any_of(
+      copies, [&](const Copy& copy) { return copy.holding->is_local() && copy.size() == bytes; });
+}
+
 }  // namespace
 
 Holding::Holding(const std::shared_ptr<Worker>& worker, ChunkId id, std::size_t bytes)
@@ -101,6 +106,8 @@ bool Chunk::is_in_reach() const {
   return true;
 }
 
+bool Chunk::is_all_here() const { return has_local_whole(copies(), bytes_); }
+
 std::shared_ptr<Holding> Chunk::whole_on(const Worker& worker) const {
   for (const Copy& copy : copies()) {
     if (copy.size() == bytes_ && copy.holding->bytes() == bytes_ &&
@@ -120,8 +127,7 @@ void Chunk::add(Copy copy) {
   std::vector<Copy> lost = copies();
   std::erase_if(lost, [](const Copy& each) { return each.holding->worker() != nullptr; });
   const auto is_lost = [&](const Copy& each) {
-    return std::any_of(lost.begin(), lost.end(),
-                       [&](const Copy& other) { return other.holding == each.holding; });
+    return std::ranges::find(lost, each.holding, &Copy::holding) != lost.end();
   };
   const std::lock_guard lock(mutex_);
   std::erase_if(copies_, is_lost);
@@ -152,12 +158,9 @@ void Chunk::end_use() {
   std::vector<Copy> spare;
   const std::lock_guard lock(mutex_);
   if (--uses_ > 0) return;
-  const auto is_all_here = [&](const Copy& copy) {
-    return copy.holding->is_local() && copy.size() == bytes_;
-  };
   if (maker_.lineage || has_origin()) {
     spare.swap(copies_);
-  } else if (std::any_of(copies_.begin(), copies_.end(), is_all_here)) {
+  } else if (has_local_whole(copies_, bytes_)) {
     spare = take(copies_, [](const Copy& copy) { return !copy.holding->is_local(); });
   }
 }

@@ -109,6 +109,8 @@ class Chunk {
   [[nodiscard]] Copy find(std::size_t begin, std::size_t end, const Worker* preferred) const;
   // Whether every byte has a copy in reach.
   [[nodiscard]] bool is_in_reach() const;
+  // Whether one copy in this process has every byte.
+  [[nodiscard]] bool is_all_here() const;
   // A holding in reach that is exactly this chunk, or null.
   [[nodiscard]] std::shared_ptr<Holding> whole_on(const Worker& worker) const;
   [[nodiscard]] std::vector<Copy> copies() const;

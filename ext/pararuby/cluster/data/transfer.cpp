@@ -20,11 +20,6 @@ constexpr std::size_t kPassingBytes = std::size_t{32} << 20;
 // What an origin gives is kept if its whole column would take no more of the free memory than this.
 constexpr double kPlentifulShare = 0.25;
 
-void note_transfer(const Worker& worker, std::size_t bytes, Recorder::Clock::time_point start,
-                   const Job& job) {
-  for (const auto& recorder : job.context.recorders) recorder->add_transfer(worker, bytes, start);
-}
-
 std::size_t bytes_in(Segments segments) {
   std::size_t size = 0;
   for (const Segment& segment : segments) size += segment.copy.size();

@@ -83,7 +83,7 @@ bool WorkerSet::add(std::shared_ptr<Member> member) {
     return other->worker->address() == member->worker->address() ||
            (!instance.empty() && other->worker->instance() == instance);
   };
-  if (const Members all = members(); std::any_of(all.begin(), all.end(), is_same)) return false;
+  if (std::ranges::any_of(members(), is_same)) return false;
   const std::lock_guard lock(mutex_);
   members_.push_back(std::move(member));
   ++changes_;
@@ -93,9 +93,8 @@ bool WorkerSet::add(std::shared_ptr<Member> member) {
 
 std::shared_ptr<Member> WorkerSet::remove(const std::string& address) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(members_.begin(), members_.end(), [&](const auto& member) {
-    return member->worker->address() == address;
-  });
+  const auto address_of = [](const auto& member) { return member->worker->address(); };
+  const auto found = std::ranges::find(members_, address, address_of);
   if (found == members_.end()) return nullptr;
   std::shared_ptr<Member> member = *found;
   members_.erase(found);

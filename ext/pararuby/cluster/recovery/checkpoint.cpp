@@ -43,15 +43,11 @@ bool is_due(Lineage& lineage, double bytes, bool is_local) {
 // Reading all of a chunk that is on a GPU leaves a copy in the host's memory.
 void copy_home(const std::shared_ptr<Chunk>& chunk, const Job& job) {
   const Column bytes(v1::DTYPE_UINT8, {chunk});
-  for (Setbacks setbacks(job);;) {
-    try {
-      place_whole(chunk, home(), job);
-      download(bytes.segments(0, bytes.size(), home().get()), job);
-      return chunk->make_anchor();
-    } catch (const Error& error) {
-      setbacks.overcome(error, {{&bytes, {0, bytes.size()}}});
-    }
-  }
+  despite_setbacks({&bytes, {0, bytes.size()}}, job, [&] {
+    place_whole(chunk, home(), job);
+    download(bytes.segments(0, bytes.size(), home().get()), job);
+    chunk->make_anchor();
+  });
 }
 
 bool has_room_at_home(double bytes, double share) {
@@ -109,14 +105,7 @@ void make_checkpoints(const Chunks& chunks, bool is_local, const Job& job) {
     return;
   }
   const Column bytes(v1::DTYPE_UINT8, chunks);
-  for (Setbacks setbacks(job);;) {
-    try {
-      copy_twice(chunks, job);
-      break;
-    } catch (const Error& error) {
-      setbacks.overcome(error, {{&bytes, {0, bytes.size()}}});
-    }
-  }
+  despite_setbacks({&bytes, {0, bytes.size()}}, job, [&] { copy_twice(chunks, job); });
   cut_lineages(chunks, job);
 }
 
@@ -181,13 +170,7 @@ void relocate(const Chunks& chunks, const Job& job) {
 
 void bring_home(const Column& column, const Job& job) {
   for (const Column::Part& part : column.parts()) {
-    const std::vector<Copy> copies = part.chunk->copies();
-    const auto is_all_here = [&](const Copy& copy) {
-      return copy.holding->is_local() && copy.size() == part.chunk->bytes();
-    };
-    if (!part.chunk->has_origin() && std::none_of(copies.begin(), copies.end(), is_all_here)) {
-      copy_home(part.chunk, job);
-    }
+    if (!part.chunk->has_origin() && !part.chunk->is_all_here()) copy_home(part.chunk, job);
   }
 }
 

@@ -36,9 +36,7 @@ void scan_together(Undertaking& undertaking, IndexRange elements, Partitioner sh
   Round survey(undertaking, std::move(shares), Aim::kNodes);
   survey.run();
   Deals surveyed = survey.finished();
-  std::sort(surveyed.begin(), surveyed.end(), [](const Deal& left, const Deal& right) {
-    return left.elements.begin < right.elements.begin;
-  });
+  std::ranges::sort(surveyed, {}, [](const Deal& deal) { return deal.elements.begin; });
   Deals deals;
   for (const Deal& deal : surveyed) {
     if (deal.elements.begin != elements.begin) break;

@@ -11,19 +11,17 @@ namespace {
 
 std::atomic<std::uint64_t> last_origin{0};
 
-void each_column(Pass& pass, const std::function<void(std::shared_ptr<Column>&)>& visit) {
-  for (Pass::Input& input : pass.inputs) visit(input.column);
-  for (Pass::Window& window : pass.windows) visit(window.column);
+template <class AnyPass, class Visit>
+void each_column(AnyPass& pass, const Visit& visit) {
+  for (auto& input : pass.inputs) visit(input.column);
+  for (auto& window : pass.windows) visit(window.column);
   for (auto& table : pass.tables) visit(table);
 }
 
 void each_chunk(const Pass& pass, const std::function<void(const Chunk&)>& visit) {
-  const auto visit_all = [&](const Column& column) {
-    for (const Column::Part& part : column.parts()) visit(*part.chunk);
-  };
-  for (const Pass::Input& input : pass.inputs) visit_all(*input.column);
-  for (const Pass::Window& window : pass.windows) visit_all(*window.column);
-  for (const auto& table : pass.tables) visit_all(*table);
+  each_column(pass, [&](const std::shared_ptr<Column>& column) {
+    for (const Column::Part& part : column->parts()) visit(*part.chunk);
+  });
 }
 
 // Visits the lineages and the anchors in memory that a pass reads and that have not been `seen`.

@@ -36,4 +36,16 @@ class Setbacks {
   std::size_t count_ = 0;
 };
 
+// Does work that reads some entries of a column, and starts it again after each setback.
+template <class Work>
+auto despite_setbacks(const Need& need, const Job& job, const Work& work) {
+  for (Setbacks setbacks(job);;) {
+    try {
+      return work();
+    } catch (const Error& error) {
+      setbacks.overcome(error, {need});
+    }
+  }
+}
+
 }  // namespace pararuby::cluster
