@@ -31,7 +31,7 @@ class FunctionVerifier {
         values_(checked_types(function.values(), limit(kMostValues), "values")),
         states_(values_.size(), State::kUndefined) {}
 
-  void verify(const Types& arguments) {
+  Types verify(const Types& arguments) {
     if (arguments_ != arguments) {
       refuse_stage(name_ + " takes " + spell(arguments_) + " but is given " + spell(arguments));
     }
@@ -39,9 +39,8 @@ class FunctionVerifier {
     for (; position_ < function_.body_size(); ++position_) visit(function_.body(position_));
     if (!scopes_.empty()) refuse_stage(name_ + " has a scope with no END");
     if (reachable_) refuse_stage(name_ + " ends without a RETURN");
+    return results_;
   }
-
-  [[nodiscard]] const Types& results() const { return results_; }
 
  private:
   enum class State : std::uint8_t { kUndefined, kPromised, kVisible, kGone };
@@ -262,9 +261,7 @@ class FunctionVerifier {
 
   void open(const v1::Instruction& opener, const Types& results) {
     scopes_.push_back({&opener, results, visible_.size()});
-    if (std::ssize(scopes_) > limit(kDeepestNesting)) {
-      check_limit(std::ssize(scopes_), kDeepestNesting, "nested scopes");
-    }
+    check_limit(std::ssize(scopes_), limit(kDeepestNesting), "nested scopes");
   }
 
   void switch_arms() {
@@ -328,9 +325,7 @@ class FunctionVerifier {
 
 Types verify_function(const v1::Function& function, const std::string& name, const Types& arguments,
                       const Sources& sources) {
-  FunctionVerifier verifier(function, name, sources);
-  verifier.verify(arguments);
-  return verifier.results();
+  return FunctionVerifier(function, name, sources).verify(arguments);
 }
 
 void refuse_stage(const std::string& reason) {

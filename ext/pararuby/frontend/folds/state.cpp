@@ -184,12 +184,10 @@ void StateType::write(Context& context, const Value& value, std::vector<Id>& col
       tag = builder.select(value.is[kind], builder.integer(static_cast<std::int64_t>(kind)), tag);
     }
     columns.push_back(tag);
-    if (has(integer)) columns.push_back(integer_column(builder, value, integer));
-  } else if (has(integer)) {
-    columns.push_back(integer_column(builder, value, integer));
   } else if (may_be_bool) {
     columns.push_back(value.is[kTrue]);
   }
+  if (has(integer)) columns.push_back(integer_column(builder, value, integer));
   if (has(real)) {
     const auto precision = real == v1::DTYPE_FLOAT32 ? Precision::kSingle : Precision::kDouble;
     columns.push_back(value.may_be_number() ? to_real(builder, value, precision)

@@ -143,17 +143,14 @@ Value order(const Call& call) {
   const Value sign = flow.choose(
       relate(context, Relation::kLess, a, b), context.integer(-1),
       flow.choose(relate(context, Relation::kLess, b, a), context.integer(1), context.integer(0)));
-  const Id unordered =
-      context.builder.any(holds_nan(context.builder, a), holds_nan(context.builder, b));
+  const Id unordered = holds_nan(context.builder, a, b);
   return flow.choose(unordered, Value::nil(), sign);
 }
 
 Value is_between(const Call& call) {
   Context& context = call.context;
   const auto within = [&](const Value& low, const Value& high) {
-    context.builder.check(
-        context.builder.any(holds_nan(context.builder, low), holds_nan(context.builder, high)),
-        v1::FAULT_KIND_INCOMPARABLE);
+    context.builder.check(holds_nan(context.builder, low, high), v1::FAULT_KIND_INCOMPARABLE);
     return context.builder.invert(precedes(call, high, low));
   };
   const Id above = within(call[0], call.self);
@@ -181,8 +178,7 @@ Value clamp(const Call& call) {
   const bool has_high = !bounds[1].may_be(kNil);
   if (!has_low && !has_high) return call.self;
   builder.check(
-      builder.any(holds_nan(builder, call.self),
-                  builder.any(holds_nan(builder, bounds[0]), holds_nan(builder, bounds[1]))),
+      builder.any(holds_nan(builder, call.self), holds_nan(builder, bounds[0], bounds[1])),
       v1::FAULT_KIND_INCOMPARABLE);
   if (has_low && has_high)
     builder.check(precedes(call, bounds[1], bounds[0]), v1::FAULT_KIND_BAD_ARGUMENT);
@@ -279,12 +275,15 @@ Id holds_nan(Builder& builder, const Value& value) {
   return value.may_be(kFloat) ? builder.both(value.is[kFloat], builder.is_nan(value.real)) : kNo;
 }
 
+Id holds_nan(Builder& builder, const Value& a, const Value& b) {
+  return builder.any(holds_nan(builder, a), holds_nan(builder, b));
+}
+
 Id precedes(const Call& call, const Value& a, const Value& b) {
   Context& context = call.context;
   if (a.must_be_number() && b.must_be_number()) return call.test(a, "<", {b});
   const Value sign = call.send(a, "<=>", {b});
-  const Id has_nan =
-      context.builder.any(holds_nan(context.builder, a), holds_nan(context.builder, b));
+  const Id has_nan = holds_nan(context.builder, a, b);
   context.builder.check(context.builder.both(sign.is[kNil], context.builder.invert(has_nan)),
                         v1::FAULT_KIND_INCOMPARABLE);
   return call.test(sign, "==", {context.integer(-1)});

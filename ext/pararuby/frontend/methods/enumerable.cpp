@@ -267,9 +267,6 @@ Value sum(const Call& call) {
   Compensation compensation(call, total.get());
   LeadingIntegers leading(call, total, compensation);
   Flow::Local wraps(context.flow, context.integer(0));
-  const auto is_narrow = [](const Value& value) {
-    return value.must_be(kInteger) && !value.integer.is_wide();
-  };
   const auto settled = [&] {
     Value exact = total.get();
     const Id wrapped = builder.invert(context.integers.is_zero(wraps.get().integer));
@@ -285,9 +282,9 @@ Value sum(const Call& call) {
     adds_floats = adds_floats && given.must_be(kFloat);
     const Value term = leading.take(given);
     const Value before = total.get();
-    if (context.is_for_proof || !is_narrow(before) || !is_narrow(term) ||
+    if (context.is_for_proof || !before.must_be_narrow() || !term.must_be_narrow() ||
         context.integers.constant_of(before.integer) == 0) {
-      if (!is_narrow(term)) {
+      if (!term.must_be_narrow()) {
         builder.check(builder.invert(context.integers.is_zero(wraps.get().integer)),
                       v1::FAULT_KIND_OVERFLOW);
       }
@@ -407,9 +404,7 @@ Value extreme_by(const Call& call) {
         const bool least = call.name == "min_by";
         const Value low = part(least ? next : best, 0);
         const Value high = part(least ? best : next, 0);
-        Builder& builder = context.builder;
-        builder.check(builder.any(holds_nan(builder, low), holds_nan(builder, high)),
-                      v1::FAULT_KIND_INCOMPARABLE);
+        context.builder.check(holds_nan(context.builder, low, high), v1::FAULT_KIND_INCOMPARABLE);
         return context.flow.choose(precedes(call, low, high), next, best);
       },
       [&](const Value& best) { return part(best, 1); });

@@ -315,10 +315,7 @@ bool assume_not_empty(Context& context, const Value& source) {
                           compound.extent + 1 != context.captures[compound.identity].shape.size();
     return !has_rows && is_at_least(length_of(context, compound), 1);
   }
-  const auto is_plain = [](const Value& end) {
-    return end.must_be(kInteger) && !end.integer.is_wide();
-  };
-  if (!std::ranges::all_of(compound.items, is_plain)) return false;
+  if (!std::ranges::all_of(compound.items, &Value::must_be_narrow)) return false;
   const auto constant = [&](std::size_t item) {
     return context.builder.integer_constant(compound.items[item].integer.bits);
   };

@@ -126,5 +126,7 @@ Id precedes(const Call& call, const Value& a, const Value& b);
 Id is_member(const Call& call, const Value& a, const Value& b, Id is_asked = kYes);
 // Whether `value` is a Float and NaN.
 Id holds_nan(Builder& builder, const Value& value);
+// Whether either is.
+Id holds_nan(Builder& builder, const Value& a, const Value& b);
 
 }  // namespace pararuby::frontend

@@ -65,6 +65,7 @@ struct Value {
   [[nodiscard]] bool must_be(Kind kind) const { return is[kind] == kYes; }
   [[nodiscard]] bool may_be_bool() const { return may_be(kFalse) || may_be(kTrue); }
   [[nodiscard]] bool may_be_number() const { return may_be(kInteger) || may_be(kFloat); }
+  [[nodiscard]] bool must_be_narrow() const { return must_be(kInteger) && !integer.is_wide(); }
   [[nodiscard]] bool must_be_number() const;
   [[nodiscard]] bool must_be_bool() const;
   [[nodiscard]] bool is_never() const;
