@@ -64,15 +64,15 @@ class Cluster {
       figures.splitter_seconds += spent;
       return result;
     };
-    Splitter splitter = charged([&] {
-      return Splitter({0, static_cast<std::int64_t>(elements)}, executors_);
+    const auto splitter = charged([&] {
+      return Splitter::create({0, static_cast<std::int64_t>(elements)}, executors_);
     });
     std::lognormal_distribution noise(-kNoise * kNoise / 2, kNoise);
     while (!replies.empty()) {
       const std::size_t worker = replies.top().second;
       now = std::max(now, replies.top().first);
       replies.pop();
-      const IndexRange piece = charged([&] { return splitter.next(worker, now); });
+      const IndexRange piece = charged([&] { return splitter->next(worker, now); });
       if (piece.empty()) continue;
       ++figures.tasks;
       now += task_seconds_;
@@ -81,7 +81,7 @@ class Cluster {
       replies.emplace(now + trip_seconds_ + part * elements / rates_[worker] * noise(random_),
                       worker);
     }
-    for (std::size_t i = 0; i < executors_.size(); ++i) executors_[i].speed = splitter.speed(i);
+    for (std::size_t i = 0; i < executors_.size(); ++i) executors_[i].speed = splitter->speed(i);
     return figures;
   }
 

@@ -99,7 +99,7 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
     executors.push_back(devices_[device].told);
   }
 
-  Splitter splitter({0, work.elements}, executors, mode);
+  const auto splitter = Splitter::create({0, work.elements}, executors, mode);
   Run run{.pieces = {}, .shares = std::vector<double>(devices_.size())};
   std::vector<IndexRange> in_hand(chosen.size());
   // As a worker does, it abandons pieces above a fault, and waits only for those below.
@@ -111,8 +111,8 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
     run.seconds = now;
     IndexRange& piece = in_hand[executor];
     wanted.remove(piece);
-    if (piece.begin <= work.fault && work.fault < piece.end) splitter.stop_at(work.fault + 1);
-    piece = splitter.next(executor, now);
+    if (piece.begin <= work.fault && work.fault < piece.end) splitter->stop_at(work.fault + 1);
+    piece = splitter->next(executor, now);
     if (piece.empty()) continue;
     if (piece.begin <= work.fault) piece.end = std::min(piece.end, work.fault + 1);
     const double end = now + seconds_for(devices_[chosen[executor]], work, piece, now);
@@ -121,8 +121,8 @@ Run Machine::run_on(const std::vector<std::size_t>& chosen, const Work& work, Sp
   }
   if (!wanted.empty()) run.seconds = kNever;
   for (std::size_t executor = 0; executor < chosen.size(); ++executor) {
-    run.shares[chosen[executor]] = splitter.share(executor);
-    devices_[chosen[executor]].told.speed = splitter.speed(executor);
+    run.shares[chosen[executor]] = splitter->share(executor);
+    devices_[chosen[executor]].told.speed = splitter->speed(executor);
   }
   return run;
 }

@@ -37,7 +37,7 @@ constexpr double kEnding = 0.03;       // the last part of the elements, in whic
 constexpr double kLeastGainByMoving = 0.01;  // of the job's time
 constexpr std::size_t kMembersSurveyedPerPiece = 8;
 
-class Adaptive final : public Splitter::Strategy {
+class Adaptive final : public Strategy {
  public:
   Adaptive(IndexRange whole, const Executors& executors) : Strategy(whole, executors) {
     recalled_seconds_ = seconds_left();
@@ -336,7 +336,7 @@ class Adaptive final : public Splitter::Strategy {
 
 }  // namespace
 
-std::unique_ptr<Splitter::Strategy> create_adaptive(IndexRange whole, const Executors& executors) {
+std::unique_ptr<Splitter> create_adaptive(IndexRange whole, const Executors& executors) {
   return std::make_unique<Adaptive>(whole, executors);
 }
 

@@ -6,7 +6,7 @@
 namespace pararuby::split {
 namespace {
 
-class Fixed final : public Splitter::Strategy {
+class Fixed final : public Strategy {
  public:
   Fixed(IndexRange whole, const Executors& executors) : Strategy(whole, executors) {
     double total = 0;
@@ -46,7 +46,7 @@ class Fixed final : public Splitter::Strategy {
 
 }  // namespace
 
-std::unique_ptr<Splitter::Strategy> create_fixed(IndexRange whole, const Executors& executors) {
+std::unique_ptr<Splitter> create_fixed(IndexRange whole, const Executors& executors) {
   return std::make_unique<Fixed>(whole, executors);
 }
 

@@ -125,7 +125,7 @@ class Planner {
     }
     const Team team = choose_team(elements_, std::move(all), workload_.mode);
     if (team.chosen.size() == 1) return {{{elements_, team.chosen.front()}}};
-    return {{}, Splitter(elements_, team.executors, team.mode), team.chosen};
+    return {{}, Splitter::create(elements_, team.executors, team.mode), team.chosen};
   }
 
   // The members' weights, with 0 for those that so short a pass does better without: first those

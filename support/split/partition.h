@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -40,7 +40,7 @@ struct Participant {
 // It has deals, or else a Splitter.
 struct Partition {
   Deals deals;
-  std::optional<Splitter> splitter = {};
+  std::unique_ptr<Splitter> splitter = {};
   std::vector<std::size_t> executors = {};  // for each of the Splitter's, its participant
   std::vector<double> new_weights = {};     // if the data is to be moved
 };

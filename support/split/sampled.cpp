@@ -22,7 +22,7 @@ constexpr int kProbes = 3;  // as many as show the fixed time
 constexpr double kEdgeRatio = 2;
 constexpr int kRoundsAtEdge = 8;
 
-class Sampled final : public Splitter::Strategy {
+class Sampled final : public Strategy {
  public:
   Sampled(IndexRange whole, const Executors& executors)
       : Strategy(whole, executors), samplers_(executors.size()) {
@@ -242,7 +242,7 @@ class Sampled final : public Splitter::Strategy {
 
 }  // namespace
 
-std::unique_ptr<Splitter::Strategy> create_sampled(IndexRange whole, const Executors& executors) {
+std::unique_ptr<Splitter> create_sampled(IndexRange whole, const Executors& executors) {
   return std::make_unique<Sampled>(whole, executors);
 }
 

@@ -61,36 +61,30 @@ class Splitter {
     double start_seconds = 0;
   };
 
-  Splitter(IndexRange whole, const std::vector<Executor>& executors, Mode mode = Mode::kAdaptive);
-  Splitter(Splitter&&) noexcept;
-  Splitter& operator=(Splitter&&) noexcept;
-  ~Splitter();
+  static std::unique_ptr<Splitter> create(IndexRange whole, const std::vector<Executor>& executors,
+                                          Mode mode = Mode::kAdaptive);
+  virtual ~Splitter() = default;
 
   // Says that the executor has finished its last piece, if it had one, and gives it another. An
   // empty one means that the rest is better left to the others. That holds until the next `fail`,
   // after which the idle should ask again.
   //
   // Only kFixed waits for an executor that has yet to ask. The other modes give its part away.
-  IndexRange next(std::size_t executor, double now_seconds);
+  virtual IndexRange next(std::size_t executor, double now_seconds) = 0;
 
   // This much of the time of its current piece went on first use, and says nothing of its speed.
-  void leave_out(std::size_t executor, double seconds);
+  virtual void leave_out(std::size_t executor, double seconds) = 0;
 
   // It gets no more work. Its current piece, and all that was meant for it, go to the others.
-  void fail(std::size_t executor);
+  virtual void fail(std::size_t executor) = 0;
   // Nothing from this index on is wanted any more, as after a fault.
-  void stop_at(std::int64_t index);
+  virtual void stop_at(std::int64_t index) = 0;
 
   // Its part of the rate of all executors together, as now estimated.
-  [[nodiscard]] double share(std::size_t executor) const;
+  [[nodiscard]] virtual double share(std::size_t executor) const = 0;
   // At the present rates; 0 until one has been measured. Tells whether to start another executor.
-  [[nodiscard]] double seconds_left() const;
-  [[nodiscard]] Speed speed(std::size_t executor) const;  // for a SpeedMemory
-
-  class Strategy;
-
- private:
-  std::unique_ptr<Strategy> strategy_;
+  [[nodiscard]] virtual double seconds_left() const = 0;
+  [[nodiscard]] virtual Speed speed(std::size_t executor) const = 0;  // for a SpeedMemory
 };
 
 using Executors = std::vector<Splitter::Executor>;

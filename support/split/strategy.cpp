@@ -13,7 +13,13 @@ constexpr double kLargestProbe = 1 << 16;
 
 }  // namespace
 
-Splitter::Strategy::Strategy(IndexRange whole, const std::vector<Executor>& executors)
+std::unique_ptr<Splitter> Splitter::create(IndexRange whole, const Executors& executors,
+                                           Mode mode) {
+  if (mode == Mode::kSampled) return create_sampled(whole, executors);
+  return mode == Mode::kFixed ? create_fixed(whole, executors) : create_adaptive(whole, executors);
+}
+
+Strategy::Strategy(IndexRange whole, const std::vector<Executor>& executors)
     : whole_(whole), unstarted_(whole.size()) {
   pool_.add(whole);
   members_.reserve(executors.size());
@@ -34,7 +40,7 @@ Splitter::Strategy::Strategy(IndexRange whole, const std::vector<Executor>& exec
   }
 }
 
-IndexRange Splitter::Strategy::next(std::size_t executor, double now_seconds) {
+IndexRange Strategy::next(std::size_t executor, double now_seconds) {
   Member& member = members_.at(executor);
   if (member.state == State::kFailed) return {};
   // A piece that ran into a fault was cut short, so its time means nothing.
@@ -59,11 +65,11 @@ IndexRange Splitter::Strategy::next(std::size_t executor, double now_seconds) {
   return piece;
 }
 
-void Splitter::Strategy::leave_out(std::size_t executor, double seconds) {
+void Strategy::leave_out(std::size_t executor, double seconds) {
   members_.at(executor).left_out += seconds;
 }
 
-void Splitter::Strategy::fail(std::size_t executor) {
+void Strategy::fail(std::size_t executor) {
   Member& member = members_.at(executor);
   if (member.state == State::kFailed) return;
   ++failed_;
@@ -74,7 +80,7 @@ void Splitter::Strategy::fail(std::size_t executor) {
   end_piece(member, State::kFailed);
 }
 
-void Splitter::Strategy::stop_at(std::int64_t index) {
+void Strategy::stop_at(std::int64_t index) {
   if (index >= stopped_at_) return;
   stopped_at_ = std::max(index, whole_.begin);
   pool_.remove({stopped_at_, whole_.end});
@@ -85,7 +91,7 @@ void Splitter::Strategy::stop_at(std::int64_t index) {
   }
 }
 
-double Splitter::Strategy::share(std::size_t executor) const {
+double Strategy::share(std::size_t executor) const {
   const Member& member = members_.at(executor);
   if (member.state == State::kFailed) return 0;
   const auto alive = static_cast<double>(members_.size() - failed_);
@@ -93,23 +99,20 @@ double Splitter::Strategy::share(std::size_t executor) const {
   return std::min(member.counted_rate / (mean_known_rate() * alive), 1.0);
 }
 
-double Splitter::Strategy::seconds_left() const {
+double Strategy::seconds_left() const {
   return known_ > 0 ? static_cast<double>(unstarted_) / total_rate_ : 0;
 }
 
-Speed Splitter::Strategy::speed(std::size_t executor) const {
-  return members_.at(executor).estimate.speed();
-}
+Speed Strategy::speed(std::size_t executor) const { return members_.at(executor).estimate.speed(); }
 
-IndexRange Splitter::Strategy::cut(IndexSet& set, const Member& member, double elements,
-                                   std::int64_t from) {
+IndexRange Strategy::cut(IndexSet& set, const Member& member, double elements, std::int64_t from) {
   const IndexRange piece =
       (member.descends ? tail_of : head_of)(set.first(from), elements, member.grain);
   set.remove(piece);
   return piece;
 }
 
-IndexRange Splitter::Strategy::claim_or_leftovers(Member& member) {
+IndexRange Strategy::claim_or_leftovers(Member& member) {
   if (!member.claim.empty()) {
     return cut(member.claim, member, static_cast<double>(member.claim.size()));
   }
@@ -117,23 +120,23 @@ IndexRange Splitter::Strategy::claim_or_leftovers(Member& member) {
   return cut(pool_, member, static_cast<double>(pool_.size()) / static_cast<double>(busy_ + 1));
 }
 
-double Splitter::Strategy::probe_size() const {
+double Strategy::probe_size() const {
   const double each = static_cast<double>(whole_.size()) / static_cast<double>(members_.size());
   return std::min(each / kProbesPerExecutor, kLargestProbe);
 }
 
-double Splitter::Strategy::mean_known_rate() const {
+double Strategy::mean_known_rate() const {
   return known_ > 0 ? total_rate_ / static_cast<double>(known_) : 0;
 }
 
-void Splitter::Strategy::end_piece(Member& member, State state) {
+void Strategy::end_piece(Member& member, State state) {
   if (member.state == State::kBusy) --busy_;
   member.state = state;
   member.finished = std::exchange(member.piece, {});
   count_rate(member);
 }
 
-void Splitter::Strategy::count_rate(Member& member) {
+void Strategy::count_rate(Member& member) {
   const double rate = member.state == State::kFailed ? 0 : member.rate();
   const double before = std::exchange(member.counted_rate, rate);
   known_ = known_ + (rate > 0 ? 1 : 0) - (before > 0 ? 1 : 0);

@@ -14,21 +14,18 @@
 namespace pararuby::split {
 
 // Each index that has not been handed out is in the pool, or in the claim of one member.
-class Splitter::Strategy {
+class Strategy : public Splitter {
  public:
   Strategy(IndexRange whole, const std::vector<Executor>& executors);
-  Strategy(const Strategy&) = delete;
-  Strategy& operator=(const Strategy&) = delete;
-  virtual ~Strategy() = default;
 
-  IndexRange next(std::size_t executor, double now_seconds);
-  void leave_out(std::size_t executor, double seconds);
-  void fail(std::size_t executor);
-  void stop_at(std::int64_t index);
+  IndexRange next(std::size_t executor, double now_seconds) override;
+  void leave_out(std::size_t executor, double seconds) override;
+  void fail(std::size_t executor) override;
+  void stop_at(std::int64_t index) override;
 
-  [[nodiscard]] virtual double share(std::size_t executor) const;
-  [[nodiscard]] double seconds_left() const;
-  [[nodiscard]] Speed speed(std::size_t executor) const;
+  [[nodiscard]] double share(std::size_t executor) const override;
+  [[nodiscard]] double seconds_left() const override;
+  [[nodiscard]] Speed speed(std::size_t executor) const override;
 
  protected:
   enum class State : std::uint8_t { kAbsent, kBusy, kIdle, kFailed };
@@ -88,8 +85,8 @@ class Splitter::Strategy {
   std::size_t failed_ = 0;
 };
 
-std::unique_ptr<Splitter::Strategy> create_adaptive(IndexRange whole, const Executors& executors);
-std::unique_ptr<Splitter::Strategy> create_sampled(IndexRange whole, const Executors& executors);
-std::unique_ptr<Splitter::Strategy> create_fixed(IndexRange whole, const Executors& executors);
+std::unique_ptr<Splitter> create_adaptive(IndexRange whole, const Executors& executors);
+std::unique_ptr<Splitter> create_sampled(IndexRange whole, const Executors& executors);
+std::unique_ptr<Splitter> create_fixed(IndexRange whole, const Executors& executors);
 
 }  // namespace pararuby::split

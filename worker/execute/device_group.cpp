@@ -105,30 +105,30 @@ void DeviceGroup::share(const Team& team, IndexRange indices, const Work& work) 
     return;
   }
 
-  split::Splitter splitter(indices, team.executors, team.mode);
+  const auto splitter = split::Splitter::create(indices, team.executors, team.mode);
   std::mutex splitter_mutex;
   std::vector<IndexRange> first_pieces;
   std::vector<std::size_t> busy;
   for (std::size_t i = 0; i < team.members.size(); ++i) {
-    if (!first_pieces.emplace_back(splitter.next(i, now())).empty()) busy.push_back(i);
+    if (!first_pieces.emplace_back(splitter->next(i, now())).empty()) busy.push_back(i);
   }
   in_parallel(busy, [&](std::size_t i) {
     const Assignment& member = team.members[i];
     for (IndexRange piece = first_pieces[i]; !piece.empty();) {
       const Shift shift = work_on(member, piece, work);
       const std::lock_guard lock(splitter_mutex);
-      if (!job_.wants(indices.end)) splitter.stop_at(std::max(job_.horizon() + 1, indices.begin));
-      splitter.leave_out(i, shift.first_use_seconds);
+      if (!job_.wants(indices.end)) splitter->stop_at(std::max(job_.horizon() + 1, indices.begin));
+      splitter->leave_out(i, shift.first_use_seconds);
       // A failed piece may be partly done, so it is reported finished and not handed out again.
-      const IndexRange done = std::exchange(piece, splitter.next(i, now()));
-      add_span(member, done.size(), shift, splitter.share(i));
-      if (has_failed(member)) return splitter.fail(i);
+      const IndexRange done = std::exchange(piece, splitter->next(i, now()));
+      add_span(member, done.size(), shift, splitter->share(i));
+      if (has_failed(member)) return splitter->fail(i);
     }
   });
 
   if (!job_.wants_all()) return;
   for (const std::size_t i : busy) {
-    if (!has_failed(team.members[i])) team.members[i].speeds->remember(key_, splitter.speed(i));
+    if (!has_failed(team.members[i])) team.members[i].speeds->remember(key_, splitter->speed(i));
   }
 }
 

@@ -24,7 +24,7 @@ class Chaos {
       : random_(seed),
         whole_(any_whole()),
         executors_(any_executors()),
-        splitter_(whole_, executors_, mode),
+        splitter_(Splitter::create(whole_, executors_, mode)),
         end_(whole_.end),
         pieces_(executors_.size()),
         failed_(executors_.size()) {
@@ -79,10 +79,10 @@ class Chaos {
   void ask(std::size_t executor) {
     if (below(4) != 0) now_ += any_scale();
     done_.add(pieces_[executor]);
-    const IndexRange piece = pieces_[executor] = splitter_.next(executor, now_);
+    const IndexRange piece = pieces_[executor] = splitter_->next(executor, now_);
     EXPECT_EQ(given_.count_in(piece), 0);
     EXPECT_LE(piece.end, end_);
-    EXPECT_TRUE(splitter_.share(executor) >= 0 && splitter_.share(executor) <= 1);
+    EXPECT_TRUE(splitter_->share(executor) >= 0 && splitter_->share(executor) <= 1);
     given_.add(piece);
     if (piece.empty()) std::erase(askers_, executor);
   }
@@ -90,12 +90,12 @@ class Chaos {
   void disturb() {
     const auto executor = static_cast<std::size_t>(below(std::ssize(executors_)));
     if (below(2) == 0 && std::count(failed_.begin(), failed_.end(), false) > 1) {
-      splitter_.fail(executor);
+      splitter_->fail(executor);
       failed_[executor] = true;
       given_.remove(std::exchange(pieces_[executor], {}));
     } else {
       end_ = std::min(end_, any_index());
-      return splitter_.stop_at(end_);
+      return splitter_->stop_at(end_);
     }
     wake_all();
   }
@@ -103,7 +103,7 @@ class Chaos {
   std::mt19937_64 random_;
   IndexRange whole_;
   std::vector<Splitter::Executor> executors_;
-  Splitter splitter_;
+  std::unique_ptr<Splitter> splitter_;
   std::int64_t end_;
   std::vector<IndexRange> pieces_;
   std::vector<bool> failed_;

@@ -63,13 +63,14 @@ TEST(Sampled, DoesNotFollowADeviceThatSlowsButAdaptiveDoes) {
 }
 
 TEST(Fixed, GivesEachItsShareInOrderAndWaitsForIt) {
-  Splitter splitter({0, 64'000}, {{.share = 0.7}, {.share = 0}, {.share = 0.3}}, Mode::kFixed);
-  EXPECT_EQ(splitter.next(0, 0).end, 44'800);
-  EXPECT_TRUE(splitter.next(0, 1).empty());
-  EXPECT_TRUE(splitter.next(1, 1).empty());
-  EXPECT_EQ(splitter.next(2, 2).size(), 19'200);
-  splitter.fail(2);
-  EXPECT_EQ(splitter.next(1, 3).size(), 19'200);
+  const auto splitter =
+      Splitter::create({0, 64'000}, {{.share = 0.7}, {.share = 0}, {.share = 0.3}}, Mode::kFixed);
+  EXPECT_EQ(splitter->next(0, 0).end, 44'800);
+  EXPECT_TRUE(splitter->next(0, 1).empty());
+  EXPECT_TRUE(splitter->next(1, 1).empty());
+  EXPECT_EQ(splitter->next(2, 2).size(), 19'200);
+  splitter->fail(2);
+  EXPECT_EQ(splitter->next(1, 3).size(), 19'200);
 }
 
 TEST(Adaptive, KeepsAnExecutorsPiecesTogether) {
@@ -120,14 +121,14 @@ TEST(Adaptive, EndsSoonAfterAFaultAtALowIndex) {
 }
 
 TEST(Adaptive, ReachesEveryIndexBelowAPieceThatNeverEnds) {
-  Splitter splitter({0, kBillion}, {timed(1e9), timed(1e9)});
-  splitter.next(0, 0);
-  const IndexRange stuck = splitter.next(1, 0);
+  const auto splitter = Splitter::create({0, kBillion}, {timed(1e9), timed(1e9)});
+  splitter->next(0, 0);
+  const IndexRange stuck = splitter->next(1, 0);
   double now = 0;
   IndexRange piece;
   do {
     const IndexRange before = piece;
-    piece = splitter.next(0, now += static_cast<double>(piece.size()) / 1e9 + 1e-5);
+    piece = splitter->next(0, now += static_cast<double>(piece.size()) / 1e9 + 1e-5);
     ASSERT_TRUE(before.empty() || piece.begin == before.end);
   } while (piece.end != stuck.begin);
 }
@@ -143,25 +144,25 @@ TEST(Splitter, MakesUseOfAnExecutorThatComesLate) {
 }
 
 TEST(Splitter, LeavesOutFirstUse) {
-  Splitter splitter({0, kBillion}, std::vector<Splitter::Executor>(2));
-  const std::int64_t size = splitter.next(0, 0).size();
-  ASSERT_EQ(splitter.next(1, 0).size(), size);
-  EXPECT_EQ(splitter.seconds_left(), 0);
-  splitter.next(0, 1);
-  splitter.leave_out(1, 9);
-  splitter.next(1, 10);
-  EXPECT_NEAR(splitter.share(1), 0.5, 0.01);
+  const auto splitter = Splitter::create({0, kBillion}, std::vector<Splitter::Executor>(2));
+  const std::int64_t size = splitter->next(0, 0).size();
+  ASSERT_EQ(splitter->next(1, 0).size(), size);
+  EXPECT_EQ(splitter->seconds_left(), 0);
+  splitter->next(0, 1);
+  splitter->leave_out(1, 9);
+  splitter->next(1, 10);
+  EXPECT_NEAR(splitter->share(1), 0.5, 0.01);
   const double seconds = kBillion / (2.0 * static_cast<double>(size));
-  EXPECT_NEAR(splitter.seconds_left(), seconds, 0.01 * seconds);
+  EXPECT_NEAR(splitter->seconds_left(), seconds, 0.01 * seconds);
 }
 
 TEST(Splitter, LearnsAFixedTimeThatWasGuessedWrong) {
-  Splitter splitter({0, kBillion}, {{.fixed_seconds = 1e-5}});
+  const auto splitter = Splitter::create({0, kBillion}, {{.fixed_seconds = 1e-5}});
   double now = 0;
-  for (IndexRange piece; !(piece = splitter.next(0, now)).empty();) {
+  for (IndexRange piece; !(piece = splitter->next(0, now)).empty();) {
     now += 1e-3 + static_cast<double>(piece.size()) / 1e9;
   }
-  EXPECT_NEAR(splitter.speed(0).fixed_seconds, 1e-3, 1e-5);
+  EXPECT_NEAR(splitter->speed(0).fixed_seconds, 1e-3, 1e-5);
 }
 
 TEST(Splitter, SharesAmongAThousand) {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "ext/pararuby/cluster/dispatch/placement.h"
@@ -46,7 +46,7 @@ class Partitioner {
  private:
   Members members_;
   std::vector<std::vector<IndexRange>> dealt_;  // for each member, the last first
-  std::optional<split::Splitter> splitter_;
+  std::unique_ptr<split::Splitter> splitter_;
   std::vector<split::Speed::Timing> timings_;
   std::vector<std::uint64_t> kernels_;  // the keys to remember speeds under
   std::int64_t horizon_ = INT64_MAX;
