@@ -109,11 +109,6 @@ class TestEvent : public cuda::Event {
  public:
   TestEvent(Gpu gpu, bool timed) : gpu(std::move(gpu)), timed_(timed) {}
 
-  [[nodiscard]] bool done() override {
-    const Lock lock = gpu.machine->enter("done");
-    return gpu.machine->poll(mark);
-  }
-
   void synchronize() override {
     Lock lock = gpu.machine->enter("synchronize");
     gpu.machine->wait(lock, Mark(mark));

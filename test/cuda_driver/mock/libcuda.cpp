@@ -368,12 +368,6 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return answer([&] { own(stream).resource->record(*own(event).resource); });
 }
 
-CUresult cuEventQuery(CUevent event) {
-  bool done = false;
-  const CUresult result = answer([&] { done = own(event).resource->done(); });
-  return result != CUDA_SUCCESS || done ? result : CUDA_ERROR_NOT_READY;
-}
-
 CUresult cuEventSynchronize(CUevent event) {
   return answer([&] { own(event).resource->synchronize(); });
 }

@@ -51,7 +51,7 @@ TEST(Streams, AWaitIsForTheEventAsItWasThenRecorded) {
   const cuda::DeviceAddress values = rig.put({1, 2});
   auto other = rig.context->create_stream();
   auto event = rig.context->create_event(false);
-  EXPECT_TRUE(event->done());
+  event->synchronize();  // one that was never recorded is done
   other->copy(values, values + sizeof(int), sizeof(int));
   other->record(*event);
   rig.stream->wait(*event);
@@ -69,7 +69,7 @@ TEST(Streams, OnlyTimedEventsThatAreDoneHaveATime) {
   const auto untimed = rig.context->create_event(false);
   for (cuda::Event* event : {start.get(), end.get(), untimed.get()}) rig.stream->record(*event);
   expect_error("done", [&] { return end->seconds_since(*start); });
-  while (!untimed->done()) std::this_thread::yield();
+  untimed->synchronize();
   EXPECT_GE(end->seconds_since(*start), 0);
   expect_error("timed", [&] { return untimed->seconds_since(*start); });
 }

@@ -112,7 +112,6 @@ class Module : public Resource {
 // A point in a stream. One that was never recorded is done.
 class Event : public Resource {
  public:
-  [[nodiscard]] virtual bool done() = 0;
   virtual void synchronize() = 0;                                // nothing interrupts it
   [[nodiscard]] virtual double seconds_since(Event& start) = 0;  // both timed, recorded and done
 };

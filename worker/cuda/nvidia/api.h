@@ -64,7 +64,6 @@ class Api {
   PARARUBY_ENTRY_POINT(cuEventCreate);
   PARARUBY_ENTRY_POINT(cuEventDestroy_v2);
   PARARUBY_ENTRY_POINT(cuEventRecord);
-  PARARUBY_ENTRY_POINT(cuEventQuery);
   PARARUBY_ENTRY_POINT(cuEventSynchronize);
   PARARUBY_ENTRY_POINT(cuEventElapsedTime);
   PARARUBY_ENTRY_POINT(cuModuleLoadData);

@@ -34,14 +34,11 @@ class Primary {
     api_->check(in_context(entry_point, arguments...), action);
   }
 
-  // For a call that answers no with the result `no`.
-  template <class EntryPoint, class... Arguments>
-  bool ask(const char* action, CUresult no, EntryPoint Api::*entry_point,
-           Arguments... arguments) const {
+  [[nodiscard]] bool is_done(CUstream stream) const {
     api_->require_usable();
-    const CUresult result = in_context(entry_point, arguments...);
-    if (result == no) return false;
-    api_->check(result, action);
+    const CUresult result = in_context(&Api::cuStreamQuery, stream);
+    if (result == CUDA_ERROR_NOT_READY) return false;
+    api_->check(result, "finish its work");
     return true;
   }
 
@@ -231,11 +228,6 @@ class NvidiaEvent : public Event {
 
   static CUevent handle_of(Event& event) { return static_cast<NvidiaEvent&>(event).event_.handle; }
 
-  [[nodiscard]] bool done() override {
-    return event_.primary->ask("finish its work", CUDA_ERROR_NOT_READY, &Api::cuEventQuery,
-                               event_.handle);
-  }
-
   void synchronize() override {
     event_.primary->call("finish its work", &Api::cuEventSynchronize, event_.handle);
   }
@@ -320,10 +312,7 @@ class NvidiaStream : public Stream {
                           NvidiaEvent::handle_of(event), CU_EVENT_WAIT_DEFAULT);
   }
 
-  [[nodiscard]] bool done() override {
-    return stream_.primary->ask("finish its work", CUDA_ERROR_NOT_READY, &Api::cuStreamQuery,
-                                stream_.handle);
-  }
+  [[nodiscard]] bool done() override { return stream_.primary->is_done(stream_.handle); }
 
   void synchronize() override { enqueue("finish its work", &Api::cuStreamSynchronize); }
 

@@ -124,7 +124,6 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags);
 CUresult cuEventCreate(CUevent* event, unsigned flags);
 CUresult cuEventDestroy_v2(CUevent event);
 CUresult cuEventRecord(CUevent event, CUstream stream);
-CUresult cuEventQuery(CUevent event);
 CUresult cuEventSynchronize(CUevent event);
 // Drivers before 12.8 lack its second version, and later ones keep the first.
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
