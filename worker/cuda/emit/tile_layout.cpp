@@ -31,7 +31,11 @@ void check_fits(std::int64_t count, std::int64_t limit, const char* what) {
                                        limit, "; run it with device: :cpu"));
 }
 
-std::int64_t bytes_of(int dtype) { return static_cast<std::int64_t>(entry_size(dtype)); }
+std::int64_t widest_of(const Dtypes& dtypes) {
+  std::size_t widest = 0;
+  for (const int dtype : dtypes) widest = std::max(widest, entry_size(dtype));
+  return static_cast<std::int64_t>(widest);
+}
 
 std::int64_t local_entries(const v1::Stage& stage) {
   std::int64_t entries = 0;
@@ -105,31 +109,21 @@ std::int64_t element_cost(const v1::Stage& stage, const std::array<ir::Tree, 3>&
 // The most that an element takes in shared memory, padding included, while its block looks back: a
 // scan's value, or a select's entries.
 std::int64_t bytes_held(const v1::Stage& stage) {
-  std::int64_t widest = 0;
-  if (stage.has_select()) {
-    for (const int dtype : stage.select().outputs()) widest = std::max(widest, bytes_of(dtype));
-    return widest * stage.select().outputs_size();
-  }
-  if (!stage.has_scan()) return 0;
-  for (const int type : stage.element().results()) {
-    const bool is_wide = type == v1::TYPE_INTEGER || type == v1::TYPE_FLOAT64;
-    widest = std::max(widest, bytes_of(is_wide ? v1::DTYPE_INT64 : v1::DTYPE_FLOAT32));
-  }
-  return widest * stage.element().results_size();
+  const Dtypes& selected = stage.select().outputs();
+  if (!stage.has_scan()) return widest_of(selected) * selected.size();
+  const auto& types = stage.element().results();
+  const auto is_wide = [](int type) {
+    return type == v1::TYPE_INTEGER || type == v1::TYPE_FLOAT64;
+  };
+  return std::int64_t{std::ranges::any_of(types, is_wide) ? 8 : 4} * types.size();
 }
 
 void choose_tile(const v1::Stage& stage, std::int64_t cost, TileLayout& layout) {
   using namespace kernels;
-  std::int64_t widest = 0;
-  std::int64_t loaded = 0;
-  for (const int dtype : stage.inputs()) {
-    loaded += bytes_of(dtype);
-    widest = std::max(widest, bytes_of(dtype));
-  }
-  for (const Dtypes* outputs : {&stage.store().outputs(), &stage.scan().outputs()}) {
-    for (const int dtype : *outputs) widest = std::max(widest, bytes_of(dtype));
-  }
-
+  const std::int64_t widest =
+      std::max({widest_of(stage.inputs()), widest_of(stage.store().outputs()),
+                widest_of(stage.scan().outputs())});
+  const auto loaded = static_cast<std::int64_t>(record_bytes(stage.inputs()));
   const std::int64_t held = bytes_held(stage);
   const std::int64_t leaves = stage.has_reduce() ? stage.element().results_size() : 0;
   const auto affordable = [&](std::int64_t elements) {
