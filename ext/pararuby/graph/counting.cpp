@@ -21,19 +21,17 @@ class Count final : public Primitive {
   [[nodiscard]] cluster::Columns make(const Node& node, const Recipe& recipe, IndexRange /*whole*/,
                                       const cluster::Job& job) const override {
     const FirstPass pass = first_pass(node, recipe);
-    try {
+    // An element that fails might have been in any bin.
+    return needed_by_all([&] {
       return run_pass(pass.root, {0, pass.root->size()}, pass.sink, job).columns;
-    } catch (Fault& fault) {
-      fault.position = 0;  // the element might have been in any bin
-      throw;
-    }
+    });
   }
 };
 
 }  // namespace
 
 NodePtr count(const NodePtr& integers, std::int64_t bins) {
-  if (integers->size() == 0) throw Error(ErrorKind::kInternal, "there is nothing to count");
+  require(integers->size() != 0, "there is nothing to count");
   return pending({v1::DTYPE_INT64}, {bins}, {Barrier{std::make_shared<Count>()}, {integers}});
 }
 

@@ -53,12 +53,7 @@ class MatrixPrimitive final : public Primitive {
  private:
   static std::shared_ptr<cluster::Column> computed_column(const NodePtr& operand,
                                                           const cluster::Job& job) {
-    try {
-      compute(operand, job);
-    } catch (Fault& fault) {
-      fault.position = 0;
-      throw;
-    }
+    needed_by_all([&] { compute(operand, job); });
     return operand->state().stored->columns.front();
   }
 

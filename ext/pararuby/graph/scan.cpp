@@ -177,8 +177,8 @@ class Scan final : public Primitive {
 };
 
 frontend::ElementType type_of_sums(const frontend::ElementType& type) {
-  if (type.is_tuple()) throw Error(ErrorKind::kInternal, "tuples have no sum");
-  const bool stays = is_float(traits_of(type.dtype).type) || type.dtype == v1::DTYPE_UINT64;
+  require(!type.is_tuple(), "tuples have no sum");
+  const bool stays = holds_floats(type.dtype) || type.dtype == v1::DTYPE_UINT64;
   return {stays ? type.dtype : v1::DTYPE_INT64};
 }
 

@@ -24,13 +24,8 @@ class Sort final : public Primitive {
       fusion.store();
       fusion.pass().sort = true;
     };
-    cluster::Outcome outcome;
-    try {
-      outcome = run_pass(recipe.operands.front(), indices, sink, job);
-    } catch (Fault& fault) {
-      fault.position = 0;
-      throw;
-    }
+    cluster::Outcome outcome =
+        needed_by_all([&] { return run_pass(recipe.operands.front(), indices, sink, job); });
     if (outcome.runs.size() == 1) return {outcome.columns.back()};
     return {cluster::exchange(outcome.columns, outcome.runs, job).back()};
   }
@@ -52,8 +47,7 @@ class Bits final : public Primitive {
     if (stored && !stored->faults) {
       slice.column = stored->columns.front();
     } else {
-      slice = {run_pass(floats, indices, &Fusion::store, job).columns.front(), 0,
-               indices.end - indices.begin};
+      slice = {run_pass(floats, indices, &Fusion::store, job).columns.front(), 0, indices.size()};
     }
     return {cluster::Column::of_slices(node.dtypes().front(), {slice})};
   }
@@ -68,9 +62,8 @@ NodePtr sorted(const NodePtr& elements, std::string name) {
 
 NodePtr bits_of(const NodePtr& floats) {
   const v1::Dtype dtype = floats->type().dtype;
-  if (dtype != v1::DTYPE_FLOAT32 && dtype != v1::DTYPE_FLOAT64) {
-    throw Error(ErrorKind::kInternal, "only floats are taken as bits");
-  }
+  require(dtype == v1::DTYPE_FLOAT32 || dtype == v1::DTYPE_FLOAT64,
+          "only floats are taken as bits");
   return pending({dtype == v1::DTYPE_FLOAT32 ? v1::DTYPE_INT32 : v1::DTYPE_INT64}, floats->shape(),
                  {Barrier{std::make_shared<Bits>()}, {floats}});
 }

@@ -18,4 +18,15 @@ struct Fault : std::exception {
   std::int64_t position = 0;           // in the array that was asked for
 };
 
+// Does work that every element of the result depends on, so that its fault is that of the first.
+template <class Work>
+auto needed_by_all(const Work& work) {
+  try {
+    return work();
+  } catch (Fault& fault) {
+    fault.position = 0;
+    throw;
+  }
+}
+
 }  // namespace pararuby::graph
