@@ -247,7 +247,7 @@ NodePtr reduce_axis(const NodePtr& source, const Shape& shape, std::size_t axis,
       reduction.kind == Combining::kMinimum || reduction.kind == Combining::kMaximum;
   const std::int64_t width = size_of({shape.begin() + 1 + static_cast<int>(axis), shape.end()});
   if (!is_extreme || shape[axis] < 2 * kFanIn || width >= kManyLanes ||
-      std::none_of(source->dtypes().begin(), source->dtypes().end(), holds_floats)) {
+      std::ranges::none_of(source->dtypes(), holds_floats)) {
     return reduce(source);
   }
   const NodePtr ranks =

@@ -99,9 +99,8 @@ RawOutcome launch(const v1::RawTask& task, const RawCall& call, const cluster::C
 // At least 1, so that a worker without any gets the call, and says why it cannot run it.
 double count_gpus(cluster::Member& member, const Job& job) {
   const v1::Description description = member.describe(job.caller, std::chrono::hours(1));
-  const auto is_gpu = [](const auto& device) { return device.kind() == v1::DEVICE_KIND_GPU; };
   const auto count =
-      std::count_if(description.devices().begin(), description.devices().end(), is_gpu);
+      std::ranges::count(description.devices(), v1::DEVICE_KIND_GPU, &v1::DeviceDescription::kind);
   return std::max(static_cast<double>(count), 1.0);
 }
 

@@ -32,9 +32,7 @@ class Fusion::StencilWriter {
           {length, stride, std::min(-offsets.low, length), std::min(offsets.high, length)});
     }
     const auto& body = stencil_.block.kernel->function.body();
-    demand_.copies *= std::count_if(body.begin(), body.end(), [](const v1::Instruction& one) {
-      return one.opcode() == v1::OPCODE_NEIGHBOUR;
-    });
+    demand_.copies *= std::ranges::count(body, v1::OPCODE_NEIGHBOUR, &v1::Instruction::opcode);
     if (!is_cheap_to_repeat(*source_, stencil_.reads)) {
       demand_ = demand_.times(static_cast<double>(stencil_.reads));
     }

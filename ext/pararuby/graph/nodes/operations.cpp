@@ -48,7 +48,7 @@ bool stays_within(const View& view, std::int64_t size) {
 bool may_hold_stencil(const Recipe& recipe) {
   if (std::holds_alternative<Barrier>(recipe.operation)) return false;
   return std::holds_alternative<Stencil>(recipe.operation) ||
-         std::any_of(recipe.operands.begin(), recipe.operands.end(), [](const NodePtr& operand) {
+         std::ranges::any_of(recipe.operands, [](const NodePtr& operand) {
            const std::shared_ptr<const Recipe> beneath = operand->state().recipe;
            return beneath && beneath->may_hold_stencil;
          });
@@ -98,7 +98,7 @@ Recipe bind(std::shared_ptr<const frontend::Kernel> kernel, const Captures& capt
   }
   for (const auto& table : call.kernel->tables) {
     const NodePtr& node = captures.nodes.at(table.capture);
-    const std::size_t which = std::find(captured.begin(), captured.end(), node) - captured.begin();
+    const std::size_t which = std::ranges::find(captured, node) - captured.begin();
     if (which == captured.size()) captured.push_back(node);
     call.tables.push_back({which, table.column});
   }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -69,9 +70,7 @@ struct Concatenation {
 
   // Where that part begins in a row. One past the last gives the row's width.
   [[nodiscard]] std::int64_t start_of(std::size_t part) const {
-    std::int64_t start = 0;
-    while (part-- > 0) start += widths[part];
-    return start;
+    return std::accumulate(widths.data(), widths.data() + part, std::int64_t{0});
   }
 };
 

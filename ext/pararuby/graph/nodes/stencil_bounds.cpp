@@ -169,8 +169,8 @@ class Interpreter {
   }
 
   [[nodiscard]] bool is_bounded() const {
-    return std::all_of(findings_.offsets.begin(), findings_.offsets.end(),
-                       [](Interval range) { return range.within(kBounded); });
+    return std::ranges::all_of(findings_.offsets,
+                               [](Interval range) { return range.within(kBounded); });
   }
 
   Interval range_of(const v1::Instruction& instruction) {
