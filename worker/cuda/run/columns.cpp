@@ -64,7 +64,7 @@ Columns::Columns(const Device& device, std::shared_ptr<Card> card, Pipeline& pip
     windows_[i] = {origin_of(*chunk, {begin, end}) + begin - first * entry, first,
                    first + static_cast<std::int64_t>((end - begin) / entry)};
   }
-  if (!with_outputs || stage.has_count()) return;
+  if (!with_outputs) return;
   for (int i = 0; i < std::ssize(job.output_chunks()); ++i) {
     const Range range = job.output_range(i, indices);
     outputs_.push_back({&device, range.begin, range.end, allocate(range.size())});
