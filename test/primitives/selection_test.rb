@@ -142,6 +142,26 @@ class SelectionTest < PrimitiveTest
     assert_error(ParaRuby::ShapeError, /\[2\]/, /\[3\]/) { odd.zip(array([1, 2, 3])) }
   end
 
+  def test_a_long_chain_still_goes_only_as_far_as_it_must
+    longer = 30.times.inject(ParaRuby.range(100).map { 100 / (_1 - 51) }) { |array, _| array + 1 }
+    assert_equal 28, longer.select(&:positive?).first
+    few = 16.times.inject(ParaRuby.range(10**13)) { |array, step| array.reject { _1 == step } }
+    assert_equal 16, few.first
+  end
+
+  def test_a_selection_that_is_asked_again_and_again_is_made
+    few = ParaRuby.range(50_000).select { _1 % 10_000 == 0 }
+    report = ParaRuby.profile { assert_equal [100_000] * 20, Array.new(20) { |step| (few + step).sum - 5 * step } }
+    assert_operator report.devices.sum(&:elements), :<, 5 * 50_000
+  end
+
+  def test_what_is_made_from_a_failing_selection_raises_when_it_is_needed
+    failing = ParaRuby.range(100).select { 100 / (_1 - 51) > 0 }
+    [failing.uniq, failing.first(3), failing.flatten].each do |array|
+      assert_error(ZeroDivisionError, /index 51/) { array.to_a }
+    end
+  end
+
   def test_free_and_dup
     selected = array([1, 2, 3]).select(&:odd?)
     copy, doubled = selected.dup, selected.map { _1 * 2 }

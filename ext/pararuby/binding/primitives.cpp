@@ -26,7 +26,10 @@ Array select(const Untouched& kept, const Untouched& values) {
   return {graph::select(kept.node, values.node), {graph::kSymbolicLength}};
 }
 
-std::optional<Untouched> pairs(const Untouched& array) {
+std::optional<Untouched> pairs(const Untouched& array, bool is_whole) {
+  if (const NodePtr reused = graph::note_pass(array.node, is_whole)) {
+    run_job(current_context(), [&](const Job& job) { graph::resolve_if_it_fits(reused, job); });
+  }
   const NodePtr node = graph::pairs_of(array.node);
   return node ? std::optional(Untouched{{node, node->shape()}}) : std::nullopt;
 }

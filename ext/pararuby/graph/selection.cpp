@@ -8,6 +8,7 @@
 
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
+#include "ext/pararuby/graph/plan/materialisation.h"
 #include "ext/pararuby/graph/plan/primitive.h"
 
 namespace pararuby::graph {
@@ -19,6 +20,9 @@ using cluster::Job;
 // A search for a few elements goes in ranges that grow from the first size to the second.
 constexpr std::int64_t kShortestSearch = std::int64_t{1} << 10;
 constexpr std::int64_t kLongestSearch = std::int64_t{1} << 28;
+
+// A selection is made once passes have gone over its source more often than this.
+constexpr double kMostPasses = 2;
 
 // No place in a program has this number.
 constexpr std::uint32_t kFoundSite = std::numeric_limits<std::uint32_t>::max();
@@ -32,13 +36,17 @@ cluster::Columns compact(const NodePtr& pairs, IndexRange indices, const Job& jo
 // thread may bring about at any time.
 class Pairing {
  public:
+  std::vector<NodePtr> selections;  // that it has met, each after those that it selects from
+
   NodePtr of_node(const NodePtr& node) {
     const std::shared_ptr<const Recipe> recipe = node->state().recipe;
     if (!is_symbolic(node->shape())) return nullptr;
     NodePtr& pairs = paired_[node.get()];
     if (pairs) return pairs;
     const bool is_selection = std::holds_alternative<Barrier>(recipe->operation);
-    return pairs = is_selection ? of_selection(*recipe) : of_elementwise(*node, *recipe);
+    pairs = is_selection ? of_selection(*recipe) : of_elementwise(*node, *recipe);
+    if (is_selection) selections.push_back(node);
+    return pairs;
   }
 
   // Never null. The mask of a selection from another is already false where that keeps nothing.
@@ -93,9 +101,9 @@ void adopt(Node& node, Stored stored) {
 // Only a fault of the mask is raised. Those of the values wait until their elements are needed.
 void resolve_stepwise(const NodePtr& node, const Job& job) {
   const Node::State state = node->state();
-  if (!state.recipe) return;
+  if (!is_symbolic(node->shape())) return;
   const std::vector<NodePtr>& operands = state.recipe->operands;
-  for (const NodePtr& operand : operands) resolve(operand, job);
+  for (const NodePtr& operand : operands) resolve_stepwise(operand, job);
   if (primitive_of(state) == nullptr) return;
 
   const std::int64_t size = operands[0]->size();
@@ -126,6 +134,29 @@ NodePtr select(const NodePtr& kept, const NodePtr& values) {
 }
 
 NodePtr pairs_of(const NodePtr& node) { return Pairing().of_node(node); }
+
+NodePtr note_pass(const NodePtr& node, bool is_whole) {
+  Pairing pairing;
+  const NodePtr pairs = pairing.of_node(node);
+  if (!pairs || pairs->size() == 0) return nullptr;
+  const double part =
+      is_whole ? 1 : std::min(kShortestSearch / static_cast<double>(pairs->size()), 1.0);
+  NodePtr reused;
+  for (const NodePtr& selection : pairing.selections) {
+    const double before = selection->extent()->passes.fetch_add(part);
+    if (before <= kMostPasses && before + part > kMostPasses) reused = selection;
+  }
+  return reused;
+}
+
+void resolve_if_it_fits(const NodePtr& node, const Job& job) {
+  try {
+    const NodePtr pairs = pairs_of(node);
+    if (pairs && fits(*pairs, kReusedShare, job)) resolve(node, job);
+  } catch (const Fault&) {
+    return;  // it is raised when it is needed
+  }
+}
 
 void resolve(const NodePtr& node, const Job& job) {
   if (const NodePtr pairs = pairs_of(node)) {

@@ -21,6 +21,11 @@ NodePtr pairs_of(const NodePtr& node);
 // Makes the node's length known. Nothing else in this folder but `pairs_of` takes a node without.
 void resolve(const NodePtr& node, const cluster::Job& job);
 
+// Counts a pass over the node's pairs, or over the first few. If that is one too many for a
+// selection beneath it, gives that, which is then better made.
+NodePtr note_pass(const NodePtr& node, bool is_whole);
+void resolve_if_it_fits(const NodePtr& node, const cluster::Job& job);
+
 struct Leading {
   NodePtr node;
   bool has_failed = false;  // the node then has what came before the fault

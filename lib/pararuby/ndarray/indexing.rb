@@ -98,7 +98,7 @@ module ParaRuby
     def first(count = nil)
       found = Symbolic.first(self, count || 1) if count.nil? || (count.is_a?(Integer) && !count.negative?)
       return count ? found : found.first if found
-      return self[0...row_count(count)] if count
+      return Symbolic.unless_failing(self, self) { self[0...row_count(count)] } if count
 
       self[0] unless rows.zero?
     end
@@ -127,7 +127,7 @@ module ParaRuby
     end
 
     # The same elements along one axis.
-    def flatten = Native.reshape(self, [size])
+    def flatten = symbolic? ? dup : Native.reshape(self, [size])
 
     private
 

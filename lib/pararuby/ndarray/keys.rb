@@ -7,7 +7,9 @@ module ParaRuby
     def bincount(size = nil)
       keys = Keys.integers(self, :bincount).flatten
       keys = Keys.within(keys, size.nil? ? Arguments::SIGNED.end : Keys.size(size, "the size of bincount"), :bincount)
-      size ? Keys.count(keys, size) : Symbolic.unless_failing(keys, :int64) { Keys.count(keys, Keys.enough_for(keys)) }
+      return Keys.count(keys, size) if size
+
+      Symbolic.unless_failing(keys, keys.cast(:int64)) { Keys.count(keys, Keys.enough_for(keys)) }
     end
 
     # How many elements fall in each of that many equal bins, or between those edges, as NumPy counts them.

@@ -55,9 +55,7 @@ module ParaRuby
     def uniq(&block)
       keys = block ? map(&block) : self
       check_vector(self, :uniq)
-      return dup if empty?
-
-      Symbolic.unless_failing(keys, dtype) { Order.pick(self, Distinct.positions(keys, :uniq), :uniq) }
+      Symbolic.unless_failing(keys, self) { empty? ? dup : Order.pick(self, Distinct.positions(keys, :uniq), :uniq) }
     end
 
     # A Hash of how often each element occurs, in the order of first occurrence.

@@ -42,6 +42,9 @@ class Extent {
   // Null until it is resolved.
   [[nodiscard]] const Shape* shape() const { return is_resolved_ ? &shape_ : nullptr; }
 
+  // Until then: how often passes have gone over what it selects from.
+  std::atomic<double> passes = 0;
+
  private:
   ForkSafeMutex mutex_;
   Shape shape_;

@@ -17,11 +17,6 @@ namespace {
 
 using cluster::Job;
 
-// The shares of a worker's free memory that an array may take unasked. Not keeping a reused array
-// only costs time, but a heavy graph that goes on growing can no longer be fused at all.
-constexpr double kReusedShare = 0.25;
-constexpr double kHeavyShare = 0.5;
-
 // False if there was no memory for the work.
 bool has_memory_for(const std::function<void()>& work) {
   try {

@@ -57,8 +57,11 @@ bool holds_stencil(const NodePtr& root, const Buffers& buffers) {
 class Scales {
  public:
   bool is_heavy(const Node& node) {
+    // Making a selection may fail or take for ever, so that is put off for longer. What it selects
+    // from has been weighed by itself.
+    if (is_symbolic(node.shape())) most_ = 2 * kHeaviest;
     weigh(node, kOwnPass);
-    return weight_ > kHeaviest;
+    return weight_ > most_;
   }
 
  private:
@@ -67,12 +70,12 @@ class Scales {
   void weigh(const Node& node, std::size_t place) {
     const std::shared_ptr<const Recipe> recipe = node.state().recipe;
     const std::pair key{&node, place};
-    if (!recipe || weight_ > kHeaviest || std::ranges::find(weighed_, key) != weighed_.end())
-      return;
+    if (!recipe || weight_ > most_ || std::ranges::find(weighed_, key) != weighed_.end()) return;
     weighed_.push_back(key);
     const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
     weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);
     for (std::size_t i = 0; i < recipe->operands.size(); ++i) {
+      if (is_symbolic(node.shape()) && !is_symbolic(recipe->operands[i]->shape())) continue;
       weigh(*recipe->operands[i], place_of(*recipe, i, place));
     }
     for (const NodePtr& captured : recipe->captured) weigh(*captured, kOwnPass);
@@ -91,6 +94,7 @@ class Scales {
     return has_parts || (moves && operand == 0) ? ++places_ : own;
   }
 
+  std::size_t most_ = kHeaviest;
   std::size_t weight_ = 0;
   std::size_t places_ = kOwnPass;
   std::vector<std::pair<const Node*, std::size_t>> weighed_;

@@ -9,6 +9,11 @@
 
 namespace pararuby::graph {
 
+// The shares of a worker's free memory that an array may take unasked. Not keeping a reused array
+// only costs time, but a heavy graph that goes on growing can no longer be fused at all.
+constexpr double kReusedShare = 0.25;
+constexpr double kHeavyShare = 0.5;
+
 // Whether so much is pending beneath a node that it should be computed before more is built on it.
 bool is_heavy(const Node& node);
 

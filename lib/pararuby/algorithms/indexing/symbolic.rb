@@ -24,10 +24,10 @@ module ParaRuby
         value if rank == best
       end
 
-      def any_true?(bools) = from_pairs(bools) { |pairs| Native.member(pairs, 1).any? }
+      def any_true?(bools) = from_pairs(bools, whole: false) { |pairs| Native.member(pairs, 1).any? }
 
       def first(array, count)
-        from_pairs(array) do |pairs|
+        from_pairs(array, whole: false) do |pairs|
           found, failed = Native.leading(pairs, [count, Arguments::SIGNED.end].min.to_i, Settings.context)
           found.first(count) if found.size >= count || !failed
         end
@@ -36,7 +36,7 @@ module ParaRuby
       # Yields the elements as far as it can. It gives how many those were, or nil if they were all.
       def each(array, &)
         done = 0
-        while (pairs = Native.pairs(array))
+        while (pairs = Native.pairs(array, false))
           wanted = 4 * (done + 256)
           found, failed = Native.leading(pairs, wanted, Settings.context)
           found[done..].each(&)
@@ -46,20 +46,20 @@ module ParaRuby
         done
       end
 
-      # What the block makes from the keys, which it looks at now. If one of them fails, the result has a symbolic
-      # length, and raises that error when the length is needed.
-      def unless_failing(keys, dtype)
+      # What the block makes from the keys, which it looks at now. If one of them fails, the result is a selection from
+      # the values, which raises that error when its length is needed.
+      def unless_failing(keys, values)
         yield
       rescue Site::Fault
-        Native.select(keys.map { false }, Constructors.constant(keys.shape, 0, dtype))
+        Native.select(keys.map { false }, values)
       end
 
       private
 
       def exact_sum(terms) = terms.empty? ? 0 : Native.sum(terms, Settings.context)
 
-      def from_pairs(array, &)
-        Native.pairs(array)&.then(&)
+      def from_pairs(array, whole: true, &block)
+        Native.pairs(array, whole)&.then(&block)
       rescue Site::Fault
         nil
       end
