@@ -23,14 +23,7 @@ module ParaRuby
   # A block is translated once; later calls only read what it captures.
   module Reader
     # A translated block, and what it captures as of this call.
-    class Closure
-      attr_reader :block, :captures
-
-      def initialize(block, captures)
-        @block = block
-        @captures = captures
-      end
-    end
+    Closure = Struct.new(:block, :captures)
 
     # Something a block cannot contain. Whoever knows the line turns it into a CompileError.
     class Unsupported < StandardError; end

@@ -6,15 +6,7 @@ module ParaRuby
     # that is the same for every version, and that Frame has one method for each of.
     module Bytecode
       # One of the small set.
-      class Instruction
-        attr_reader :name, :operands, :line
-
-        def initialize(name, operands, line)
-          @name = name
-          @operands = operands
-          @line = line
-        end
-      end
+      Instruction = Struct.new(:name, :operands, :line)
 
       # What a call instruction says. `block` is a block's bytecode, or :argument for `&value`.
       class Call

@@ -6,7 +6,6 @@ module ParaRuby
     class Code
       # Slots count down from the last local, past the three words of Ruby's own frame data.
       FRAME_WORDS = 3
-      LIBRARY = File.dirname(__FILE__, 2)
 
       # One Code per instruction sequence, which goes with its kernels when the sequence does. Before Ruby 3.3
       # there is no map with weak keys alone, but the sequence can hold it.
@@ -35,7 +34,7 @@ module ParaRuby
       # Ruby writes some of its core methods in Ruby.
       def core? = path.start_with?("<internal:")
 
-      def library? = path.start_with?("#{LIBRARY}/", "#{LIBRARY}.rb")
+      def library? = path.start_with?(*UserBacktrace::LIBRARY_PATHS)
 
       # As `|a, b|` does, and in a proc `|a,|` and `|a, *rest|` too.
       def takes_several?(lambda:)

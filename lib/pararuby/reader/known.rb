@@ -36,14 +36,7 @@ module ParaRuby
     end
 
     # A variable of the program, and what is known of its value.
-    class Operand
-      attr_reader :variable, :known
-
-      def initialize(variable, known)
-        @variable = variable
-        @known = known
-      end
-    end
+    Operand = Struct.new(:variable, :known)
 
     # The values at one call. The last of `operands` belong to `keywords`.
     class Arguments
