@@ -28,7 +28,7 @@ module ParaRuby
 
     def extreme(name, count, axis, block)
       check_comparable(name, block)
-      return best(count, largest: name == :max, axis:) if count
+      return best(count, axis, name) if count
       return AxisReductions.new(self, axis, name).extreme(name) if axis
 
       found = Symbolic.extreme(self, name)
@@ -40,7 +40,7 @@ module ParaRuby
     # A position is a last member of each element, which decides ties. For the greatest it is negated.
     def place_of_extreme(name, count, axis, block)
       check_comparable(:"arg#{name}", block)
-      return best_indices(count, largest: name == :max, axis:) if count
+      return best(count, axis, :"arg#{name}") if count
       return AxisReductions.new(self, axis, :"arg#{name}").place_of_extreme(name) if axis
 
       Native.zip([self, Native.sequence(size, 0, name == :min ? 1 : -1)]).public_send(name)&.last&.abs

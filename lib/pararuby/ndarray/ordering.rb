@@ -72,16 +72,14 @@ module ParaRuby
     private
 
     # Best first, the first of ties first, and NaN the best of all. Without an axis they take all the elements.
-    def best(count, largest:, axis: nil) = best_part(0, count, largest, axis, largest ? :max : :min)
-
-    def best_indices(count, largest:, axis: nil) = best_part(1, count, largest, axis, largest ? :argmax : :argmin)
-
-    def best_part(part, count, largest, axis, name)
+    # `name` is :min or :max for the elements, and :argmin or :argmax for their positions.
+    def best(count, axis, name)
       raise TypeError, "the count of #{name} is an Integer, not #{count.inspect}" unless count.is_a?(Integer)
       raise ArgumentError, "negative size (#{count})" if count.negative?
 
       # @type var best: Order::best
-      best = largest ? :largest : :least
+      best = name.end_with?("max") ? :largest : :least
+      part = name.start_with?("arg") ? 1 : 0
       axis = Arguments.axis(axis, shape) if axis
       return TopK.of(flatten, count, best, name).fetch(part) if axis.nil? || ndim == 1
 

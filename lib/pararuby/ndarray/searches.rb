@@ -6,7 +6,7 @@ module ParaRuby
     # Whether any element is truthy, matches the pattern, or makes the block truthy. It stops at the first.
     def any?(*pattern, axis: nil, &block)
       found = verdicts(pattern, block, :any?)
-      axis ? found.sum(axis:) > 0 : found.__send__(:any_true?)
+      axis ? found.sum(axis:) > 0 : any_true?(found)
     end
 
     # The opposite of {#any?}.
@@ -26,9 +26,9 @@ module ParaRuby
 
     private
 
-    def any_true? = Symbolic.any_true?(self).then { _1.nil? ? !Native.find(self, Settings.context).nil? : _1 }
+    def any_true?(found) = Symbolic.any_true?(found).then { _1.nil? ? !Native.find(found, Settings.context).nil? : _1 }
 
-    def none_true?(found, axis) = axis ? found.sum(axis:) < 1 : !found.__send__(:any_true?)
+    def none_true?(found, axis) = axis ? found.sum(axis:) < 1 : !any_true?(found)
 
     def verdicts(patterns, block, name)
       Arguments.value_or_block(patterns, block, name)
