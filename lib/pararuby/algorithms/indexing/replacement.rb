@@ -24,8 +24,7 @@ module ParaRuby
     private
 
     def import(values)
-      dtype = @rows.dtype
-      nested = Import.array([values], dtype)
+      nested = Import.array([values], @rows.dtype)
       nested.reshape(nested.shape.drop(1))
     end
 

@@ -110,11 +110,7 @@ module ParaRuby
         end
         [bins, filled]
       end
-      for_each_lane(keys.size, fill)
-    end
-
-    def for_each_lane(rows, block)
-      Blocks.tabulate(block, [(rows + RUN - 1) / RUN, @width], dtype: [[@dtype] * @capacity, :uint64])
+      Blocks.tabulate(fill, [(keys.size + RUN - 1) / RUN, @width], dtype: [[@dtype] * @capacity, :uint64])
     end
 
     def joined(before, table, filled)

@@ -73,10 +73,10 @@ module ParaRuby
       def sum_of_products(a, b, name) = Blocks.map(->(x, y) { x * y }, [a, b], a.shape, name:).sum
 
       def dtype_of(*arrays)
-        dtype = arrays.map(&:dtype).inject { |left, right| Dtypes.common(left, right) }
+        types = arrays.map(&:dtype)
+        dtype = types.inject { |left, right| Dtypes.common(left, right) }
         return dtype if Dtypes.float?(dtype)
 
-        types = arrays.map(&:dtype)
         types.include?(:uint64) && types.all? { |type| Dtypes.unsigned?(type) } ? :uint64 : :int64
       end
 
@@ -124,7 +124,7 @@ module ParaRuby
         end
       end
 
-      def times(array, factor) = factor == 1 ? array.dup : array * factor
+      def times(array, factor) = factor == 1 ? array : array * factor
     end
   end
 end

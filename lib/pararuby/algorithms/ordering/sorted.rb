@@ -35,7 +35,7 @@ module ParaRuby
 
       # The vectors have one dtype.
       def merge(left, right)
-        return (left.empty? ? right : left).dup if left.empty? || right.empty?
+        return left.empty? ? right : left if left.empty? || right.empty?
 
         left_is_next = left_is_next(Comparison.flat(left), Comparison.flat(right))
         size = left.size + right.size
