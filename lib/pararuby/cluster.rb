@@ -53,8 +53,8 @@ module ParaRuby
 
       def use_for_block(cluster)
         Settings.with({ worker: cluster.__send__(:worker_set) }) do
-          value = yield cluster
-          bring_home(value)
+          value = yield cluster # : untyped
+          Native.bring_home(value, Settings.context) if value in NDArray
           value
         end
       rescue SystemExit, SignalException
@@ -63,12 +63,6 @@ module ParaRuby
         raise
       ensure
         cluster.close
-      end
-
-      def bring_home(value)
-        case value
-        when NDArray then Native.bring_home(value, Settings.context)
-        end
       end
 
       def make_current(cluster)

@@ -49,8 +49,8 @@ module ParaRuby
         outer = Thread.current[:pararuby_scope]
         begin
           Thread.current[:pararuby_scope] = Scope.new(scope.overrides.merge(settings))
-          value = yield
-          compute(value)
+          value = yield # : untyped
+          value.compute if value in NDArray
           value
         ensure
           Thread.current[:pararuby_scope] = outer
@@ -75,10 +75,6 @@ module ParaRuby
       end
 
       private
-
-      def compute(value)
-        value.compute if NDArray === value # rubocop:disable Style/CaseEquality -- it may be a BasicObject
-      end
 
       def scope = Thread.current[:pararuby_scope] || @outermost
 
