@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "pararuby/v1/kernel.pb.h"
@@ -10,8 +11,28 @@ namespace pararuby::ir {
 using Value = std::uint32_t;
 using Values = std::vector<Value>;
 
+// Common instructions, for whatever has a `compute` such as Builder's.
+template <class Writer>
+class Shorthand {
+ public:
+  Value integer(v1::Opcode opcode, Values operands, std::int64_t immediate = 0) {
+    return writer().compute(opcode, v1::TYPE_INTEGER, std::move(operands), immediate);
+  }
+  Value test(v1::Opcode opcode, Values operands, std::int64_t immediate = 0) {
+    return writer().compute(opcode, v1::TYPE_BOOL, std::move(operands), immediate);
+  }
+  Value constant(std::int64_t word, v1::Type type = v1::TYPE_INTEGER) {
+    return writer().compute(v1::OPCODE_CONSTANT, type, {}, word);
+  }
+
+  bool operator==(const Shorthand&) const = default;
+
+ private:
+  Writer& writer() { return static_cast<Writer&>(*this); }
+};
+
 // Appends instructions to a function.
-class Builder {
+class Builder : public Shorthand<Builder> {
  public:
   explicit Builder(v1::Function& function) : function_(function) {}
 
@@ -36,15 +57,6 @@ class Builder {
   Value compute(v1::Opcode opcode, v1::Type type, const Values& operands,
                 std::int64_t immediate = 0) {
     return define(add(opcode, operands, immediate), type);
-  }
-  Value integer(v1::Opcode opcode, const Values& operands, std::int64_t immediate = 0) {
-    return compute(opcode, v1::TYPE_INTEGER, operands, immediate);
-  }
-  Value test(v1::Opcode opcode, const Values& operands) {
-    return compute(opcode, v1::TYPE_BOOL, operands);
-  }
-  Value constant(std::int64_t word, v1::Type type = v1::TYPE_INTEGER) {
-    return compute(v1::OPCODE_CONSTANT, type, {}, word);
   }
 
  protected:

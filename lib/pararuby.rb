@@ -19,7 +19,7 @@ module ParaRuby
     "algorithms/keys" => %i[Binning Grouping Histogram Keys],
     "algorithms/linalg" => %i[IntegerMatmul LoopMatmul Matrices Products Solver],
     "algorithms/ordering" => %i[Comparison Distinct Order Sorted TopK],
-    "algorithms/reductions" => %i[Axis AxisReductions Compensated Factors Fold Scans Segments Serial Statistics]
+    "algorithms/reductions" => %i[AxisReductions Compensated Factors Fold Scans Segments Serial Statistics]
   }.freeze
   private_constant :PARTS
   PARTS.each do |folder, names|

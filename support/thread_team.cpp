@@ -16,7 +16,6 @@
 
 #include "support/fork_safe_mutex.h"
 #include "support/sanitizers.h"
-#include "support/turns.h"
 
 namespace pararuby {
 namespace {
@@ -183,6 +182,24 @@ void ThreadTeam::run(unsigned threads, const std::function<void()>& work) const 
   work();
   invitation->withdraw();
   if (invited) thread_pool().leave();
+}
+
+void ThreadTeam::for_each(unsigned threads, std::int64_t count,
+                          const std::function<void(std::int64_t)>& work) const {
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  // The owner may be helping an outer call, but has nobody to leave the rest to.
+  const std::thread::id owner = std::this_thread::get_id();
+  const auto stays = [&] { return std::this_thread::get_id() == owner || !turn_is_over(); };
+  run(std::min<std::int64_t>(threads, count), [&] {
+    try {
+      for (std::int64_t item = 0; !failed && stays() && (item = next++) < count;) work(item);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
 }
 
 bool turn_is_over() {

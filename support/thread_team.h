@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 namespace pararuby {
@@ -15,10 +16,18 @@ class ThreadTeam {
   // Calls `work` here, and on as many as `threads - 1` others that come free before this call of
   // it returns. It must not throw. Callers never queue, so an endless task holds up no other.
   void run(unsigned threads, const std::function<void()>& work) const;
+  // Calls `work` with each of 0...count, in any order. After an exception it starts no more, and
+  // throws that.
+  void for_each(unsigned threads, std::int64_t count,
+                const std::function<void(std::int64_t)>& work) const;
 
  private:
   unsigned size_;
 };
+
+// True on a thread of the pool that has helped one piece of work for a while, if others are running
+// too. The work should then return. The thread helps the others, and calls it again in its turn.
+bool turn_is_over();
 
 // Ends the pool's threads if nothing uses them, and keeps them from starting again until
 // resume_threads. A process that is forked while they exist never uses the pool.

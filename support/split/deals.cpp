@@ -1,10 +1,9 @@
 #include "support/split/deals.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
-
-#include "support/split/splitter.h"
 
 namespace pararuby::split {
 namespace {
@@ -46,8 +45,7 @@ std::int64_t end_at_cut(IndexRange elements, std::span<const std::int64_t> cuts)
   return cut == cuts.end() ? elements.end : std::min(*cut, elements.end);
 }
 
-Deals deal_by_weight(IndexRange elements, std::span<const double> weights) {
-  constexpr std::int64_t kGrain = Splitter::kFinestGrain;
+Deals deal_by_weight(IndexRange elements, std::span<const double> weights, std::int64_t grain) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   Deals deals;
   double so_far = 0;
@@ -57,8 +55,8 @@ Deals deal_by_weight(IndexRange elements, std::span<const double> weights) {
     std::int64_t end = elements.end;
     if (so_far < total) {
       const double count = static_cast<double>(elements.size()) * (so_far / total);
-      end = std::clamp((elements.begin + static_cast<std::int64_t>(count)) / kGrain * kGrain, begin,
-                       end);
+      const std::int64_t cut = elements.begin + std::llround(count) + grain / 2;
+      end = so_far > 0 ? std::clamp(cut / grain * grain, begin, end) : begin;
     }
     append(deals, {{std::exchange(begin, end), end}, member});
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/interval_set.h"
+#include "support/split/splitter.h"
 
 namespace pararuby::split {
 
@@ -28,8 +29,9 @@ void append(Deals& deals, Deal deal);
 // Where a range ends if it stops at the first cut within it. The cuts are in order.
 std::int64_t end_at_cut(IndexRange elements, std::span<const std::int64_t> cuts);
 
-// One range for each member, in proportion to its weight.
-Deals deal_by_weight(IndexRange elements, std::span<const double> weights);
+// One range for each member, in proportion to its weight. They meet at multiples of the grain.
+Deals deal_by_weight(IndexRange elements, std::span<const double> weights,
+                     std::int64_t grain = Splitter::kFinestGrain);
 // The same elements, but each goes to a member that holds it, if there is one.
 Deals deal_to_holders(const Deals& preferred, const Placement& placement);
 // The same elements, but no deal ends between two cuts.

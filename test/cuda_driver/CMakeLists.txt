@@ -6,8 +6,7 @@ file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/prelude" "${CMAKE_CURRENT_BINARY_D
 
 add_library(cuda_simulator SHARED block.cpp compiler.cpp driver.cpp faults.cpp fiber.cpp grid.cpp
             hooks.cpp host_product.cpp image.cpp machine.cpp memory.cpp radix_sort.cpp
-            ../../support/disk_cache.cpp ../../support/files.cpp ../../support/process.cpp
-            ../../support/spawn.cpp)
+            ../../support/disk_cache.cpp ../../support/files.cpp ../../support/process.cpp)
 target_link_libraries(cuda_simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cuda_simulator PRIVATE SIMULATOR_COMPILER="${PARARUBY_GXX}")
 # Kernels call into it at every access to memory.

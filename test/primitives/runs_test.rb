@@ -10,7 +10,7 @@ class RunsTest < PrimitiveTest
   # Around the lengths at which a level is added, or its runs are dealt another way.
   LENGTHS = [1, 2, 31, 63, 64, 65, 255, 511, 512, 513, 1023, 2047, 2048, 2049, 4100].freeze
 
-  def along(array, axis, how) = internal(:Axis).reduce(array, axis, how, name: :reduce)
+  def along(array, axis, how) = internal(:AxisReductions).new(array, axis, :reduce).send(:reduce, array, how)
 
   # Stored data, in as many chunks as the back end makes.
   def stored(values, dtype = :int64) = array(values, dtype).map(dtype:) { _1 }.compute

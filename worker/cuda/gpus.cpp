@@ -9,7 +9,7 @@
 #include <numeric>
 #include <string>
 
-#include "support/environment.h"
+#include "support/process.h"
 #include "worker/cuda/driver/health.h"
 
 namespace pararuby::cuda {

@@ -1,10 +1,10 @@
-#include "worker/daemon/heap.h"
-
 #include <malloc.h>
 
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+
+#include "worker/daemon/process.h"
 
 namespace pararuby::daemon {
 

@@ -1,11 +1,11 @@
-#include "worker/daemon/init.h"
-
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <system_error>
+
+#include "worker/daemon/process.h"
 
 namespace pararuby::daemon {
 namespace {

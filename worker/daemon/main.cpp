@@ -17,11 +17,9 @@
 #include "support/background.h"
 #include "support/system_limits.h"
 #include "worker/daemon/flags.h"
-#include "worker/daemon/heap.h"
-#include "worker/daemon/init.h"
 #include "worker/daemon/metrics.h"
+#include "worker/daemon/process.h"
 #include "worker/daemon/server.h"
-#include "worker/daemon/tether.h"
 #include "worker/interface/engine.h"
 #include "worker/rpc/key.h"
 

@@ -1,10 +1,10 @@
-#include "worker/daemon/tether.h"
-
 #include <unistd.h>
 
 #include <cerrno>
 #include <optional>
 #include <thread>
+
+#include "worker/daemon/process.h"
 
 namespace pararuby::daemon {
 namespace {

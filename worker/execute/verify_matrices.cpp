@@ -1,9 +1,8 @@
-#include "worker/execute/verify_matrices.h"
-
 #include <algorithm>
 
 #include "ir/stage.h"
 #include "proto/dtypes.h"
+#include "worker/execute/verify_task.h"
 
 namespace pararuby::execute {
 namespace {

@@ -5,7 +5,6 @@
 #include "ir/limits.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
-#include "worker/execute/verify_matrices.h"
 
 namespace pararuby::execute {
 namespace {

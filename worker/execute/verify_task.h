@@ -20,4 +20,7 @@ void insist(bool holds, const Pieces&... reason) {
 void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
                  const store::Chunks& tables, const std::vector<store::Chunks>& window_parts = {});
 
+// Its part for a Gemm and a Solve, after the checks that all tasks get.
+void verify_matrices(const v1::Stage& stage, const v1::Task& task, const store::Chunks& tables);
+
 }  // namespace pararuby::execute

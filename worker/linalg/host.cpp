@@ -1,11 +1,8 @@
 #include "worker/linalg/host.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <vector>
-
-#include "support/turns.h"
 
 namespace pararuby::linalg {
 namespace {
@@ -79,17 +76,8 @@ unsigned Host::threads_for(double cost) const {
 
 void Host::run(unsigned threads, std::int64_t count,
                const std::function<void(std::int64_t)>& work) const {
-  std::atomic<std::int64_t> next = 0;
-  threads = std::min<std::int64_t>(threads, count);
-  team_.run(threads, [&] {
-    job_.attempt([&] {
-      // A thread that is alone may be helping an outer call, and has nobody to leave the rest to.
-      while (job_.wants(0) && (threads == 1 || !turn_is_over())) {
-        const std::int64_t number = next++;
-        if (number >= count) return;
-        work(number);
-      }
-    });
+  team_.for_each(threads, count, [&](std::int64_t number) {
+    if (job_.wants(0)) job_.attempt([&] { work(number); });
   });
   job_.throw_if_cancelled();
 }

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "support/beside.h"
-#include "support/spawn.h"
+#include "support/process.h"
 
 namespace pararuby::raw {
 namespace {

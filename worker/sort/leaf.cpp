@@ -1,9 +1,9 @@
-#include "worker/sort/leaf.h"
-
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
 #include <vector>
+
+#include "worker/sort/sample_sort.h"
 
 namespace pararuby::sort {
 namespace {

@@ -1,4 +1,3 @@
-#include "worker/sort/partition.h"
 
 #include <algorithm>
 #include <vector>

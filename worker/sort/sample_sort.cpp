@@ -6,7 +6,6 @@
 
 #include "support/memory/bytes.h"
 #include "worker/sort/buckets.h"
-#include "worker/sort/leaf.h"
 #include "worker/sort/merge.h"
 
 namespace pararuby::sort {

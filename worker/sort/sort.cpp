@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "worker/interface/sort_kind.h"
-#include "worker/sort/partition.h"
 #include "worker/sort/sample_sort.h"
 
 namespace pararuby::sort {

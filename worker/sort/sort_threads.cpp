@@ -1,10 +1,6 @@
 #include "worker/sort/sort_threads.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
-
-#include "support/turns.h"
 
 namespace pararuby::sort {
 namespace {
@@ -18,20 +14,10 @@ constexpr std::int64_t kTilesPerThread = 8;
 
 void SortThreads::for_each(std::int64_t count,
                            const std::function<void(std::int64_t)>& work) const {
-  std::atomic<std::int64_t> next = 0;
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure;
-  team_.run(std::min<std::int64_t>(threads_, count), [&] {
-    try {
-      for (std::int64_t item = 0; !failed && !turn_is_over() && (item = next++) < count;) {
-        caller_.throw_if_stopped();
-        work(item);
-      }
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
-    }
+  team_.for_each(threads_, count, [&](std::int64_t item) {
+    caller_.throw_if_stopped();
+    work(item);
   });
-  if (failure) std::rethrow_exception(failure);
 }
 
 void SortThreads::for_each_tile(IndexRange indices,

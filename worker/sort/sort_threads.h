@@ -18,8 +18,7 @@ class SortThreads {
   [[nodiscard]] unsigned threads() const { return threads_; }
   [[nodiscard]] const CallContext& caller() const { return caller_; }
 
-  // Calls `work` with each of 0...count, in any order, and looks for a cancellation in between.
-  // After an exception it starts no more, and throws that.
+  // As in ThreadTeam, but it looks for a cancellation before each.
   void for_each(std::int64_t count, const std::function<void(std::int64_t)>& work) const;
 
   // The same for the tiles of a range, each with its number. There are `tiles_in(indices)`.

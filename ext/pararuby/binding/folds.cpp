@@ -10,7 +10,7 @@
 #include "ext/pararuby/frontend/folds/left_fold.h"
 #include "ext/pararuby/graph/in_order.h"
 #include "ext/pararuby/graph/nodes/tuple_limits.h"
-#include "ext/pararuby/graph/scan.h"
+#include "ext/pararuby/graph/primitives.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"
 

@@ -5,9 +5,8 @@
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/definitions.h"
 #include "ext/pararuby/binding/folds.h"
-#include "ext/pararuby/graph/axis_reduction.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
-#include "ext/pararuby/graph/stencil.h"
+#include "ext/pararuby/graph/primitives.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::binding {

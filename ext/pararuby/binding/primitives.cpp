@@ -1,15 +1,13 @@
 // The operations that take passes of their own: scans, counts, selections, sorts and products.
+#include "ext/pararuby/graph/primitives.h"
+
 #include <bit>
 
 #include "ext/pararuby/binding/arrays.h"
 #include "ext/pararuby/binding/context.h"
 #include "ext/pararuby/binding/definitions.h"
-#include "ext/pararuby/graph/counting.h"
-#include "ext/pararuby/graph/matrices.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
-#include "ext/pararuby/graph/scan.h"
 #include "ext/pararuby/graph/selection.h"
-#include "ext/pararuby/graph/sort.h"
 
 namespace pararuby::binding {
 namespace {

@@ -1,9 +1,8 @@
-#include "ext/pararuby/graph/axis_reduction.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "ext/pararuby/graph/nodes/operations.h"
+#include "ext/pararuby/graph/primitives.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::graph {
@@ -96,7 +95,7 @@ class Fusion::RunsWriter {
   Values write() {
     const auto* columns = std::get_if<Runs::Columns>(&runs_.layout);
     const Run run = columns != nullptr ? run_in(*columns) : segment();
-    Values start{run.begin, code_.compute(v1::OPCODE_CONSTANT, v1::TYPE_BOOL, {}, 1)};
+    Values start{run.begin, code_.constant(1, v1::TYPE_BOOL)};
     for (const Value value : first_total()) start.push_back(value);
     const Values carried = code_.new_values_like(start);
     const Value position = carried[0];
@@ -108,8 +107,7 @@ class Fusion::RunsWriter {
     code_.perform(v1::OPCODE_IF, {code_.test(v1::OPCODE_LESS_EQUAL, {run.end, position})});
     code_.perform(v1::OPCODE_BREAK, total);
     code_.perform(v1::OPCODE_END);
-    Values next{code_.add(position, run.stride),
-                code_.compute(v1::OPCODE_CONSTANT, v1::TYPE_BOOL, {})};
+    Values next{code_.add(position, run.stride), code_.constant(0, v1::TYPE_BOOL)};
     for (const Value value : take_in(total, operand_at(position, run.reach), carried[1])) {
       next.push_back(value);
     }
@@ -175,7 +173,7 @@ class Fusion::RunsWriter {
     }
     Values zeros;
     for (const v1::Dtype dtype : step_.node->dtypes()) {
-      zeros.push_back(code_.compute(v1::OPCODE_CONSTANT, traits_of(dtype).type, {}));
+      zeros.push_back(code_.constant(0, traits_of(dtype).type));
     }
     return zeros;
   }
@@ -206,11 +204,8 @@ class Fusion::RunsWriter {
   // The low half of a sum, if that is all of it.
   Values narrow(const Values& halves) {
     const Value is_too_big = overflows(code_, halves, runs_.leaf_dtypes[0]);
-    code_.lines.push_back({v1::OPCODE_CHECK,
-                           {},
-                           {is_too_big},
-                           v1::FAULT_KIND_OVERFLOW,
-                           site_of_step(fusion_.steps_.size()) | runs_.site});
+    code_.check({is_too_big}, v1::FAULT_KIND_OVERFLOW,
+                site_of_step(fusion_.steps_.size()) | runs_.site);
     return {halves[0]};
   }
 

@@ -1,8 +1,7 @@
-#include "ext/pararuby/graph/counting.h"
-
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/plan/primitive.h"
+#include "ext/pararuby/graph/primitives.h"
 
 namespace pararuby::graph {
 namespace {

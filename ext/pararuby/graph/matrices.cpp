@@ -1,10 +1,9 @@
-#include "ext/pararuby/graph/matrices.h"
-
 #include <utility>
 
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/plan/primitive.h"
+#include "ext/pararuby/graph/primitives.h"
 
 namespace pararuby::graph {
 namespace {

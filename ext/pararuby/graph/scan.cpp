@@ -1,5 +1,3 @@
-#include "ext/pararuby/graph/scan.h"
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -7,6 +5,7 @@
 #include "ext/pararuby/graph/in_order.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/primitive.h"
+#include "ext/pararuby/graph/primitives.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::graph {

@@ -1,11 +1,10 @@
-#include "ext/pararuby/graph/sort.h"
-
 #include <utility>
 
 #include "ext/pararuby/cluster/exchange.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/evaluation.h"
 #include "ext/pararuby/graph/plan/primitive.h"
+#include "ext/pararuby/graph/primitives.h"
 
 namespace pararuby::graph {
 namespace {

@@ -1,11 +1,10 @@
-#include "ext/pararuby/graph/stencil.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/fusion.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
+#include "ext/pararuby/graph/primitives.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::graph {
@@ -133,7 +132,7 @@ class Fusion::StencilWriter {
       const std::int64_t first = std::ssize(parameters);
       parameters.insert(parameters.end(), {period, std::clamp<std::int64_t>(low, 0, period),
                                            std::clamp<std::int64_t>(high, 0, period)});
-      inside = both(inside, code_.compute(v1::OPCODE_IN_BAND, v1::TYPE_BOOL, {}, first));
+      inside = both(inside, code_.test(v1::OPCODE_IN_BAND, {}, first));
     }
     return inside.value();
   }

@@ -8,7 +8,7 @@
 
 #include "proto/dtypes.h"
 #include "test/native/worker/harness.h"
-#include "worker/sort/partition.h"
+#include "worker/sort/sample_sort.h"
 
 namespace pararuby::test {
 namespace {

@@ -1,4 +1,3 @@
-#include "support/turns.h"
 
 #include <gtest/gtest.h>
 

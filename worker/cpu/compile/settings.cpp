@@ -9,8 +9,8 @@
 #include <cpuid.h>
 #endif
 
-#include "support/environment.h"
 #include "support/error.h"
+#include "support/process.h"
 #include "support/user_text.h"
 
 namespace pararuby::cpu {

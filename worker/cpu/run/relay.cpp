@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "proto/dtypes.h"
-#include "support/turns.h"
+#include "support/thread_team.h"
 
 namespace pararuby::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "support/turns.h"
+#include "support/thread_team.h"
 
 namespace pararuby::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/turns.h"
+#include "support/thread_team.h"
 
 namespace pararuby::cpu {
 namespace {

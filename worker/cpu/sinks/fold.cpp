@@ -9,7 +9,7 @@
 
 #include "ir/stage.h"
 #include "proto/dtypes.h"
-#include "support/turns.h"
+#include "support/thread_team.h"
 #include "worker/cpu/run/group_runner.h"
 #include "worker/cpu/sinks/sinks.h"
 #include "worker/emit/spelling.h"

@@ -1,7 +1,6 @@
 #include "worker/cuda/memory/staging_copy.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "support/system_limits.h"
 #include "support/thread_team.h"
@@ -24,11 +23,11 @@ void staging_copy(std::span<std::byte> pinned, std::size_t offset, const SliceCo
 
   const auto useful = static_cast<unsigned>(
       std::min<std::size_t>(pinned.size() / (kSlice * kSlicesPerThread), kMostThreads));
-  std::atomic<std::size_t> next = 0;
-  team->run(std::min({useful, cores, most_threads == 0 ? cores : most_threads}), [&] {
-    for (std::size_t at = next.fetch_add(kSlice); at < pinned.size(); at = next.fetch_add(kSlice)) {
-      copy(offset + at, pinned.subspan(at, std::min(kSlice, pinned.size() - at)));
-    }
+  const unsigned threads = std::min({useful, cores, most_threads == 0 ? cores : most_threads});
+  const auto slices = static_cast<std::int64_t>((pinned.size() + kSlice - 1) / kSlice);
+  team->for_each(threads, slices, [&](std::size_t slice) {
+    const std::size_t at = slice * kSlice;
+    copy(offset + at, pinned.subspan(at, std::min(kSlice, pinned.size() - at)));
   });
 }
 

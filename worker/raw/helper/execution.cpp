@@ -6,7 +6,6 @@
 
 #include "proto/dtypes.h"
 #include "worker/raw/helper/arguments.h"
-#include "worker/raw/helper/launch_limits.h"
 
 namespace pararuby::raw {
 namespace {

@@ -1,10 +1,9 @@
-#include "worker/raw/helper/launch_limits.h"
-
 #include <algorithm>
 #include <string>
 #include <vector>
 
 #include "support/text.h"
+#include "worker/raw/helper/execution.h"
 
 namespace pararuby::raw {
 namespace {

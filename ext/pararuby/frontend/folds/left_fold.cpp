@@ -7,7 +7,7 @@
 
 #include "ext/pararuby/frontend/folds/guards.h"
 #include "ext/pararuby/frontend/folds/laws.h"
-#include "ext/pararuby/frontend/lower/result.h"
+#include "ext/pararuby/frontend/lower/lower.h"
 #include "ext/pararuby/frontend/methods/arrays.h"
 
 namespace pararuby::frontend {

@@ -1,8 +1,6 @@
 #include "ext/pararuby/frontend/lower/compile.h"
 
-#include "ext/pararuby/frontend/lower/flatten.h"
 #include "ext/pararuby/frontend/lower/lower.h"
-#include "ext/pararuby/frontend/lower/result.h"
 #include "ext/pararuby/frontend/methods/arrays.h"
 #include "ir/stage.h"
 #include "proto/dtypes.h"

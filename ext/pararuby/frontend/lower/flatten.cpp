@@ -1,11 +1,10 @@
-#include "ext/pararuby/frontend/lower/flatten.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
 
+#include "ext/pararuby/frontend/lower/lower.h"
 #include "ir/limits.h"
 
 namespace pararuby::frontend {

@@ -1,3 +1,4 @@
+// The steps from a program to a kernel, in the order that they are taken.
 #pragma once
 
 #include <vector>
@@ -11,5 +12,18 @@ namespace pararuby::frontend {
 // and writes its instructions, all in one walk. Gives the block's result.
 Value lower(Context& context, const std::vector<Structure>& structures,
             const std::vector<Value>& arguments);
+
+// The type that holds `value` when none is asked for. A lone Dtype in `wanted` stands for each
+// member of a tuple. Refuses a value that no array can hold.
+ElementType result_type(Context& context, const Value& value, const ElementType* wanted);
+
+// The columns of `value` as `type`, which came from `result_type`. What does not fit faults.
+void deliver(Context& context, const Value& value, const ElementType& type,
+             std::vector<Id>& columns);
+
+// Fills in the kernel's body, values, scratch arrays, parameters and tables from the pruned tree.
+// Only what the tree still uses is listed. Throws a CompileError if a worker would find it too
+// large.
+void flatten(Context& context, Kernel& kernel);
 
 }  // namespace pararuby::frontend

@@ -1,9 +1,8 @@
-#include "ext/pararuby/frontend/lower/result.h"
-
 #include <limits>
 #include <set>
 #include <string>
 
+#include "ext/pararuby/frontend/lower/lower.h"
 #include "ext/pararuby/frontend/methods/arrays.h"
 #include "proto/dtypes.h"
 

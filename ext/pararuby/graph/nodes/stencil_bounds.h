@@ -14,7 +14,7 @@ namespace pararuby::graph {
 using ReadTable = std::function<std::vector<std::int64_t>(const Call::Table&)>;
 
 // Fills in the `offsets` and the `reads` of the recipe's stencil, for the numbers that its block
-// has captured. The offsets include 0. Throws compiler::CompileError if one has no bound.
+// has captured. The offsets include 0. Throws frontend::CompileError if one has no bound.
 void bound_offsets(Recipe& recipe, std::size_t axes, const ReadTable& read_table);
 
 }  // namespace pararuby::graph

@@ -7,7 +7,6 @@
 #include "ext/pararuby/cluster/context/time_limit.h"
 #include "ext/pararuby/cluster/recovery/checkpoint.h"
 #include "ext/pararuby/graph/nodes/operations.h"
-#include "ext/pararuby/graph/nodes/poison.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
 #include "ext/pararuby/graph/plan/plan.h"
 #include "ext/pararuby/graph/plan/primitive.h"

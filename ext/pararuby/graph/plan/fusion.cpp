@@ -125,7 +125,7 @@ Values Fusion::make_where(const Step& step, Demand demand) {
   const auto make_values = [&] { return values = visit_in_branch(operands[1], demand); };
   return element().branch(wanted, make_values, [&] {
     for (Value& value : values) {
-      value = element().compute(v1::OPCODE_CONSTANT, element().types[value], {});
+      value = element().constant(0, element().types[value]);
     }
     return values;
   });
@@ -142,8 +142,7 @@ Values Fusion::make_fallback(const Step& step, Demand demand) {
         is_sure, [&] { return values; }, [&] { return visit_in_branch(fallback.careful, demand); });
   }
   const Value is_unsure = element().test(v1::OPCODE_NOT, {is_sure});
-  element().lines.push_back(
-      {v1::OPCODE_CHECK, {}, {is_unsure}, v1::FAULT_KIND_RAISED, site_of_step(steps_.size())});
+  element().check({is_unsure}, v1::FAULT_KIND_RAISED, site_of_step(steps_.size()));
   return values;
 }
 
@@ -200,7 +199,7 @@ Values Fusion::call_combiner(FunctionKey& function, const std::shared_ptr<const 
 }
 
 void Fusion::check(FunctionKey& function, Value failed, v1::FaultKind kind, std::uint32_t site) {
-  function.lines.push_back({v1::OPCODE_CHECK, {}, {failed}, kind, site_of_step(steps_.size())});
+  function.check({failed}, kind, site_of_step(steps_.size()));
   const Recipe blamed{Call{.kernel = nullptr, .blame = site}};
   steps_.push_back({nullptr, {std::make_shared<const Recipe>(blamed), nullptr}});
 }

@@ -1,5 +1,4 @@
-#include "ext/pararuby/graph/plan/inlining.h"
-
+#include "ext/pararuby/graph/plan/stage_key.h"
 #include "ir/builder.h"
 
 namespace pararuby::graph {

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "ext/pararuby/graph/nodes/node.h"
 #include "ext/pararuby/graph/plan/fusion.h"
 
 namespace pararuby::graph {
@@ -47,5 +48,10 @@ inline const Primitive* primitive_of(const Node::State& state) {
   const Barrier* own = state.recipe ? std::get_if<Barrier>(&state.recipe->operation) : nullptr;
   return own != nullptr ? own->primitive.get() : nullptr;
 }
+
+// The data of a barrier whose elements have no value from a fault on. `sound` has those before it,
+// and is empty if there are none. The rest takes little memory, however long it is.
+Stored spoiled(const Node& node, const cluster::Columns& sound, const Fault& fault,
+               const cluster::Job& job);
 
 }  // namespace pararuby::graph

@@ -24,11 +24,8 @@ Values Fusion::read(const Step& step) {
   if (stored != nullptr && stored->faults) {
     const Value entry = read_column(stored->faults, place);
     const Value failed = element().less(element().constant(0), entry);
-    element().lines.push_back({v1::OPCODE_CHECK,
-                               {},
-                               {failed, stage_key_.defers_faults ? entry : place.value},
-                               v1::FAULT_KIND_DEFERRED,
-                               site_of_step(steps_.size())});
+    element().check({failed, stage_key_.defers_faults ? entry : place.value},
+                    v1::FAULT_KIND_DEFERRED, site_of_step(steps_.size()));
   }
   Values values;
   for (const auto& column : stored != nullptr ? stored->columns : stand_ins(step.node)) {

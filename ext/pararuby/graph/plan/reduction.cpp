@@ -17,12 +17,17 @@ Value widen(FunctionKey& function, Value value, v1::Dtype dtype, v1::Type type) 
   return function.compute(opcode, type, {value});
 }
 
+// Of a number of that dtype, in two words.
+Value high_word(FunctionKey& function, Value low, v1::Dtype dtype) {
+  if (traits_of(dtype).lowest == 0) return function.constant(0);
+  return function.integer(v1::OPCODE_SHIFT_RIGHT, {low, function.constant(63)});
+}
+
 Values add_two_words(FunctionKey& function, const Values& left, const Values& right) {
-  const Value lows = function.integer(v1::OPCODE_WRAPPING_ADD, {left[0], right[0]});
+  const Value lows = function.add(left[0], right[0]);
   const Value wrapped = function.test(v1::OPCODE_LESS_UNSIGNED, {lows, left[0]});
   const Value carry = function.integer(v1::OPCODE_CONVERT, {wrapped});
-  const Value highs = function.integer(v1::OPCODE_WRAPPING_ADD, {left[1], right[1]});
-  return {lows, function.integer(v1::OPCODE_WRAPPING_ADD, {highs, carry})};
+  return {lows, function.add(function.add(left[1], right[1]), carry)};
 }
 
 Value real(FunctionKey& function, v1::Opcode opcode, Values operands) {
@@ -30,8 +35,7 @@ Value real(FunctionKey& function, v1::Opcode opcode, Values operands) {
 }
 
 Value real_constant(FunctionKey& function, double number) {
-  return function.compute(v1::OPCODE_CONSTANT, v1::TYPE_FLOAT64, {},
-                          std::bit_cast<std::int64_t>(number));
+  return function.constant(std::bit_cast<std::int64_t>(number), v1::TYPE_FLOAT64);
 }
 
 // The low bits of a 64-bit integer go in as its error, which makes a sum of integers exact. No
@@ -87,8 +91,7 @@ Values extreme(FunctionKey& function, const Values& left, const Values& right,
   }
   Values winner;
   for (column = 0; column < dtypes.size(); ++column) {
-    winner.push_back(function.compute(v1::OPCODE_SELECT, traits_of(dtypes[column]).type,
-                                      {right_wins, right[column], left[column]}));
+    winner.push_back(function.select(right_wins, right[column], left[column]));
   }
   return winner;
 }
@@ -115,12 +118,7 @@ Combination::Combination(const Reduction& reduction, std::vector<v1::Dtype> dtyp
 
 Values Combination::leaves(FunctionKey& function, const Values& columns) const {
   const v1::Dtype dtype = dtypes_.front();
-  if (in_two_words_) {
-    const Value low = columns.front();
-    return {low, traits_of(dtype).lowest == 0
-                     ? function.constant(0)
-                     : function.integer(v1::OPCODE_SHIFT_RIGHT, {low, function.constant(63)})};
-  }
+  if (in_two_words_) return {columns.front(), high_word(function, columns.front(), dtype)};
   if (reduction_.kind == Kind::kSum) {
     return {widen(function, columns.front(), dtype,
                   holds_floats(dtype) ? v1::TYPE_FLOAT64 : v1::TYPE_INTEGER)};
@@ -163,10 +161,7 @@ bool Combination::is_any_order() const {
 }
 
 Value overflows(FunctionKey& function, const Values& words, v1::Dtype dtype) {
-  const Value sign =
-      dtype == v1::DTYPE_UINT64
-          ? function.constant(0)
-          : function.integer(v1::OPCODE_SHIFT_RIGHT, {words[0], function.constant(63)});
+  const Value sign = high_word(function, words[0], dtype);
   return function.test(v1::OPCODE_NOT, {function.test(v1::OPCODE_EQUAL, {words[1], sign})});
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "ext/pararuby/graph/plan/inlining.h"
+#include "ext/pararuby/graph/plan/stage_key.h"
 #include "support/fork_safe_mutex.h"
 #include "support/lru_cache.h"
 

@@ -11,11 +11,12 @@
 #include <vector>
 
 #include "ext/pararuby/frontend/values/kernel.h"
+#include "ir/builder.h"
 
 namespace pararuby::graph {
 
-using Value = std::uint32_t;
-using Values = std::vector<Value>;
+using ir::Value;
+using ir::Values;
 
 // A site in a stage has the number of its step above a kernel's own site.
 constexpr std::uint64_t site_of_step(std::size_t step) { return std::uint64_t{step} << 32; }
@@ -40,7 +41,7 @@ struct Inlining {
   bool operator==(const Inlining&) const = default;
 };
 
-struct FunctionKey {
+struct FunctionKey : ir::Shorthand<FunctionKey> {
   // An instruction, or a whole kernel.
   struct Line {
     v1::Opcode opcode = v1::OPCODE_UNSPECIFIED;
@@ -77,16 +78,6 @@ struct FunctionKey {
     return lines.back().results.front();
   }
 
-  Value integer(v1::Opcode opcode, Values operands, std::int64_t immediate = 0) {
-    return compute(opcode, v1::TYPE_INTEGER, std::move(operands), immediate);
-  }
-
-  Value test(v1::Opcode opcode, Values operands) {
-    return compute(opcode, v1::TYPE_BOOL, std::move(operands));
-  }
-
-  Value constant(std::int64_t number) { return integer(v1::OPCODE_CONSTANT, {}, number); }
-
   Value add(Value a, Value b) { return integer(v1::OPCODE_WRAPPING_ADD, {a, b}); }
   Value subtract(Value a, Value b) { return integer(v1::OPCODE_WRAPPING_SUBTRACT, {a, b}); }
   Value multiply(Value a, Value b) { return integer(v1::OPCODE_WRAPPING_MULTIPLY, {a, b}); }
@@ -108,6 +99,11 @@ struct FunctionKey {
 
   void perform(v1::Opcode opcode, Values operands = {}) {
     lines.push_back({opcode, {}, std::move(operands)});
+  }
+
+  // The operands are whether it has failed, and any detail.
+  void check(Values operands, v1::FaultKind kind, std::uint64_t site) {
+    lines.push_back({v1::OPCODE_CHECK, {}, std::move(operands), kind, site});
   }
 
   bool operator==(const FunctionKey&) const = default;
@@ -133,5 +129,8 @@ struct StageKey {
 
   bool operator==(const StageKey&) const = default;
 };
+
+// Writes out a key in full, with each kernel's instructions in place of its name.
+v1::Stage inline_kernels(const StageKey& stage_key);
 
 }  // namespace pararuby::graph

@@ -21,7 +21,7 @@ void count_down(FunctionKey& function, Value detail, std::uint64_t site) {
       function.subtract(function.integer(v1::OPCODE_SCRATCH_LOAD, {zero}), function.constant(1));
   function.perform(v1::OPCODE_SCRATCH_STORE, {zero, left});
   const Value is_due = function.test(v1::OPCODE_EQUAL, {left, zero});
-  function.lines.push_back({v1::OPCODE_CHECK, {}, {is_due, detail}, v1::FAULT_KIND_RAISED, site});
+  function.check({is_due, detail}, v1::FAULT_KIND_RAISED, site);
 }
 
 Fault deferred_fault(const Fusion::Step& step, std::int64_t position, const cluster::Job& job) {

@@ -91,7 +91,11 @@ module ParaRuby
       Native.fallback(results, Blocks.tabulate(careful, [results.size], dtype: @float, name: @name))
     end
 
-    def reduce(array, how) = Axis.reduce(array, @axis, how, name: @name)
+    # `how` is :sum, :compensated_sum, :min, :max or an associative Proc. The axis is not empty.
+    def reduce(array, how)
+      combiner = how.is_a?(Symbol) ? how : Fold.new(array, how, [], name: @name, check: false).native
+      Native.reduce_axis(array, @axis, combiner, Site.of_caller(@name))
+    end
 
     def map(*arrays, dtype: nil, raises: nil, &block)
       Blocks.map(block, arrays, arrays.fetch(0).shape, dtype:, name: @name, raises:)

@@ -1,8 +1,7 @@
-#include "ext/pararuby/graph/nodes/poison.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "ext/pararuby/graph/plan/primitive.h"
 #include "ir/fault_entry.h"
 #include "proto/dtypes.h"
 
