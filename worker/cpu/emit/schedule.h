@@ -8,7 +8,7 @@
 
 namespace pararuby::cpu {
 
-// What becomes of lanes that go different ways. See also ir/passes/divergence.h.
+// What becomes of lanes that go different ways. See also ir/passes/divergence.cpp.
 enum class Divergence {
   kMasks,       // all go through each arm, but for a costly one that none of them takes
   kEveryArm,    // all go through each arm, without asking
