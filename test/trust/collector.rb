@@ -66,6 +66,13 @@ class CollectorTest < ParaRubyTest
     assert_equal :cpu, ParaRuby.devices.first.kind
   end
 
+  def step_pending_selection(array)
+    odd = @tour.values.select(&:odd?)
+
+    assert_equal odd.first(2), array.select(&:odd?).first(2).to_a
+    assert_includes array.select(&:odd?).inspect, odd.first.to_s
+  end
+
   # In Ruby it gives a Bignum.
   def step_float_bits(array)
     expected = @tour.values.map { [-1.5 - _1].pack("d").unpack1("q") }

@@ -24,7 +24,7 @@ void MemoryWriter::write_wrap_index(const ir::Statement& statement) {
 }
 
 Operand MemoryWriter::checked_index(const ir::Statement& statement, const Operand& length) {
-  const Operand index = values_.operand(statement, 0);
+  Operand index = values_.operand(statement, 0);
   if (statement.instruction->proven()) return index;
   const Lowered lowered = lower_index(index, length);
   const bool varying = index.varying || length.varying;

@@ -116,7 +116,7 @@ Values Fusion::make_where(const Step& step, Demand demand) {
   const Node::State state = state_of(*operands[1], *buffers_);
   if (visited_.contains({operands[1].get(), demand.place}) ||
       (state.stored ? !state.stored->faults : is_missing(*operands[1], state))) {
-    const Values values = visit(operands[1], demand);
+    Values values = visit(operands[1], demand);
     if (step.node->dtypes() != std::vector{v1::DTYPE_BOOL}) return values;
     return {element().test(v1::OPCODE_AND, {wanted, values.front()})};
   }
