@@ -6,6 +6,9 @@ set(PARARUBY_RUBIES "" CACHE STRING
 set(PARARUBY_OUTPUT_DIR "${PROJECT_BINARY_DIR}/native" CACHE PATH
     "Where the libraries and the worker daemon go.")
 option(PARARUBY_TESTS "Build the GoogleTest suites." OFF)
+set(PARARUBY_VENDOR_PREFIX "" CACHE STRING
+    "For the prebuilt gem: what it puts before the names and symbols of the libraries that it holds.")
+set(PARARUBY_LLVM "" CACHE PATH "For the prebuilt gem: the LLVM from which to build a compiler for kernels.")
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit, which makes a first build far quicker." ON)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lib/pararuby/version.rb)

@@ -8,7 +8,8 @@ set(shared
     worker/interface worker/rpc)
 set(worker
     worker/store worker/sort worker/execute worker/linalg worker/emit
-    worker/cpu/math worker/cpu/compile worker/cpu/emit worker/cpu/run worker/cpu/sinks worker/cpu
+    worker/cpu/math worker/cpu/clang
+    worker/cpu/compile worker/cpu/emit worker/cpu/run worker/cpu/sinks worker/cpu
     worker/cuda/driver worker/cuda/nvidia worker/cuda/memory worker/cuda/compile worker/cuda/emit
     worker/cuda/run worker/cuda/sinks worker/cuda
     worker/raw worker/raw/helper worker worker/daemon)

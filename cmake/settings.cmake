@@ -18,6 +18,7 @@ if(NOT CMAKE_BUILD_TYPE)
   add_compile_definitions(NDEBUG)
 endif()
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
+add_compile_definitions(PARARUBY_VENDOR_PREFIX="${PARARUBY_VENDOR_PREFIX}")
 include_directories("${PROJECT_SOURCE_DIR}")
 
 # Most of a file's compile time goes on templates that its neighbours instantiate too. A target is
@@ -25,7 +26,7 @@ include_directories("${PROJECT_SOURCE_DIR}")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(CMAKE_UNITY_BUILD)
   # GCC takes each source of a unit for a header.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
 
 find_package(Threads REQUIRED)

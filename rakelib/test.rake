@@ -15,12 +15,7 @@ namespace :test do
   desc "Build for Ruby 3.2, 3.3, 3.4 and 4.0 and test what depends on the version (RUBIES=executables)"
   task :rubies do
     rubies = ENV.fetch("RUBIES", "").split
-    if rubies.empty?
-      rubies = %w[3.2 3.3 3.4 4.0].map do |version|
-        Conda.program("ruby", folder: "ruby-#{version}", packages: ["ruby=#{version}"],
-                              instead: "name the Ruby executables in RUBIES")
-      end
-    end
+    rubies = %w[3.2 3.3 3.4 4.0].map { Conda.ruby(_1) } if rubies.empty?
     rubies.each { sh({ "RUBY" => _1 }, "bin/setup") }
     ENV["TEST_BACKENDS"] = "embedded"
     suites = %w[fuzz language runtime hosts].product(rubies)

@@ -21,6 +21,9 @@ set_source_files_properties(sort/leaf.cpp sort/partition.cpp sort/sample_sort.cp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(linalg/rows.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
+if(PARARUBY_LLVM)
+  add_subdirectory(cpu/clang)
+endif()
 add_subdirectory(cpu/math)
 add_subdirectory(cuda/nvidia)
 add_subdirectory(raw/helper)

@@ -12,7 +12,7 @@ namespace pararuby {
 // Every libprotobuf has the same names for its symbols, so one that the process has made global
 // would get the calls that are meant for ours.
 inline bool has_foreign_protobuf() {
-  constexpr const char* kSymbol = "_ZTIN6google8protobuf11MessageLiteE";
+  constexpr const char* kSymbol = PARARUBY_VENDOR_PREFIX "_ZTIN6google8protobuf11MessageLiteE";
   const void* const global = dlsym(dlopen(nullptr, RTLD_NOW), kSymbol);
   if (global == nullptr) return false;
   void* const ours = dlopen("libpararuby_proto.so", RTLD_NOW | RTLD_NOLOAD);

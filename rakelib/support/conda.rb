@@ -15,4 +15,8 @@ module Conda
     abort "micromamba #{installed.nil? ? "is not installed" : "failed"}. Without it, #{instead}." unless installed
     path
   end
+
+  def self.ruby(version)
+    program("ruby", folder: "ruby-#{version}", packages: ["ruby=#{version}"], instead: "there is no Ruby #{version}")
+  end
 end

@@ -14,7 +14,8 @@ module Site
     def folder
       @folder ||= begin
         abort "Run this through its Rake task." unless Process.pid == 1
-        system("ip link set lo up && ip address add 127.0.0.2/8 dev lo && mount -t tmpfs none /run", exception: true)
+        system("ip link set lo up && ip address add 127.0.0.2/8 dev lo", exception: true)
+        system("mount -t tmpfs -o mode=755 none /run", exception: true)
         system("hostname", "localhost", exception: true)
         "/run/site".tap { FileUtils.mkdir_p([_1, "/run/sshd"], mode: 0o755) }
       end
@@ -28,6 +29,15 @@ module Site
         await { listens?(22) }
         ["-F", write("ssh_config", ssh_config)]
       end
+    end
+
+    # The same for a user who sees nothing of this machine but the system in `root`.
+    def ssh_options_for_visitor(id, home, root)
+      users = write("passwd", "#{File.read("/etc/passwd")}visitor:*:#{id}:#{id}::#{home}:/bin/sh\n")
+      File.chmod(0o644, users)
+      system("mount", "--bind", users, "/etc/passwd", exception: true)
+      @visitor = "Match User visitor\nChrootDirectory #{root}"
+      [*ssh_options, "-l", "visitor"]
     end
 
     # Makes these names stand for these addresses, also for an ssh that is given no options.
@@ -79,6 +89,7 @@ module Site
       PasswordAuthentication no
       StrictModes no
       PidFile none
+      #{@visitor}
     TEXT
 
     def ssh_config = <<~TEXT

@@ -34,6 +34,15 @@ class SshLaunchTest < LaunchTest
     assert_equal SQUARES, ssh("first", command:) { squares }
   end
 
+  def test_a_source_build_says_that_it_cannot_send_its_worker
+    command = ["sh", "-c", 'echo "no worker on $0"']
+
+    assert_error(ParaRuby::ConnectionError, /first has no ParaRuby/, /only the prebuilt gem/) do
+      ssh("first", command: [*command, "Linux x86_64"])
+    end
+    assert_error(ParaRuby::ConnectionError, /that host has Linux aarch64/) { ssh("first", command: [*command, "Linux aarch64"]) }
+  end
+
   def test_a_host_that_fails_is_named_and_the_others_are_stopped
     assert_error(ParaRuby::ConnectionError, /absent@second/, /Permission denied/) { ssh("first", "absent@second") }
     assert_error(ParaRuby::ConnectionError, /first/, /not found/) { ssh("first", command: "no-such-worker") }

@@ -43,7 +43,7 @@ class DoctorTest < RemoteTestCase
   end
 
   def test_a_cache_that_cannot_be_written_or_trusted
-    assert_finds(1, /FAILED +cache .*nothing can be written.*PARARUBY_CACHE_DIR/, "PARARUBY_CACHE_DIR" => File::NULL)
+    assert_finds(0, /note +cache .*nothing can be written.*PARARUBY_CACHE_DIR/, "PARARUBY_CACHE_DIR" => File::NULL)
     File.chmod(0o777, FileUtils.mkdir_p(File.join(folder, "cache", "kernels")).first)
 
     assert_finds(1, /FAILED +cache .*other users could change/)

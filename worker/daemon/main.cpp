@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "pararuby/version.h"
 #include "support/background.h"
 #include "support/system_limits.h"
 #include "worker/daemon/flags.h"
@@ -167,6 +168,7 @@ int run(int count, char** arguments) {
   const CLI::Validator not_empty(
       [](const std::string& value) { return value.empty() ? "the value is empty" : ""; }, "");
   CLI::App app("Runs ParaRuby's kernels for clients across the network.", "pararuby-worker");
+  app.set_version_flag("--version", std::string("pararuby ") + kParaRubyVersion);
   const auto add_option = [&](const char* name, const char* type, std::string& value,
                               const char* help) {
     return app.add_option(name, value, help)->type_name(type)->check(not_empty);

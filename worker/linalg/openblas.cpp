@@ -23,7 +23,8 @@ namespace pararuby::linalg {
 namespace {
 
 // Fedora gives the first name to its threaded build, and the second to a serial one.
-constexpr std::array kOpenBlasNames{"libopenblasp.so.0", "libopenblas.so.0"};
+constexpr std::array kOpenBlasNames{"lib" PARARUBY_VENDOR_PREFIX "openblasp.so.0",
+                                    "lib" PARARUBY_VENDOR_PREFIX "openblas.so.0"};
 // It has a buffer for at least this many callers, and ends the process when it runs out.
 constexpr int kFewestBuffers = 50;
 
@@ -43,9 +44,13 @@ std::string path_of(void* library) {
   return map->l_name;
 }
 
+void* find_symbol(void* library, const std::string& name) {
+  return dlsym(library, (PARARUBY_VENDOR_PREFIX + name).c_str());
+}
+
 template <class Symbol>
 void look_up(void* library, const std::string& name, Symbol*& symbol) {
-  symbol = reinterpret_cast<Symbol*>(dlsym(library, name.c_str()));
+  symbol = reinterpret_cast<Symbol*>(find_symbol(library, name));
   if (symbol == nullptr) throw_unusable(path_of(library) + " has no " + name);
 }
 
@@ -77,9 +82,9 @@ const char* better_core_here([[maybe_unused]] std::string_view core) {
 // function in it. So the table that it picks is first made a copy of the wanted one.
 void use_core(void* library, std::string core) {
   std::ranges::transform(core, core.begin(), [](unsigned char one) { return std::toupper(one); });
-  void* const wanted = dlsym(library, ("gotoblas_" + core).c_str());
-  auto** const picked = static_cast<void**>(dlsym(library, "gotoblas"));
-  const auto start = reinterpret_cast<void (*)()>(dlsym(library, "gotoblas_dynamic_init"));
+  void* const wanted = find_symbol(library, "gotoblas_" + core);
+  auto** const picked = static_cast<void**>(find_symbol(library, "gotoblas"));
+  const auto start = reinterpret_cast<void (*)()>(find_symbol(library, "gotoblas_dynamic_init"));
   Dl_info place{};
   void* symbol = nullptr;
   // A build for one processor has no such tables.
@@ -123,7 +128,7 @@ int binding_flags() {
 #if defined(PARARUBY_SANITIZES_ADDRESSES) || defined(PARARUBY_SANITIZES_THREADS)
   return 0;
 #else
-  return dlsym(RTLD_DEFAULT, "blas_memory_alloc") == nullptr ? 0 : RTLD_DEEPBIND;
+  return find_symbol(RTLD_DEFAULT, "blas_memory_alloc") == nullptr ? 0 : RTLD_DEEPBIND;
 #endif
 }
 
@@ -133,7 +138,7 @@ void* load_openblas(const char* name) {
   if (void* const shared = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) return shared;
   void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL | binding_flags());
   if (library == nullptr) return nullptr;
-  if (void* const end_threads = dlsym(library, "blas_thread_shutdown_")) {
+  if (void* const end_threads = find_symbol(library, "blas_thread_shutdown_")) {
     reinterpret_cast<int (*)()>(end_threads)();
   }
   correct_core(library);

@@ -41,7 +41,7 @@ class Exchange {
   // False if the helper had ended before it got the task.
   bool begin() {
     const std::span<std::byte> window = channel_.window(task_.ByteSizeLong());
-    task_.SerializeToArray(window.data(), static_cast<int>(window.size()));
+    std::ignore = task_.SerializeToArray(window.data(), static_cast<int>(window.size()));
     channel_.send({.kind = Kind::kTask, .size = window.size()});
     return next_note().kind == Kind::kBegun;
   }

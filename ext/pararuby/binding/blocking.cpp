@@ -36,14 +36,14 @@ class Semaphore {
     while (sem_wait(&semaphore_) != 0) continue;
   }
 
-  // Waits a tenth of a second at most.
+  // Waits a tenth of a second at most, unless the clock is set back meanwhile.
   void wait_briefly() {
     constexpr long kSecond = 1'000'000'000;
     timespec deadline{};
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    clock_gettime(CLOCK_REALTIME, &deadline);
     const long nanoseconds = deadline.tv_nsec + kSecond / 10;
     deadline = {deadline.tv_sec + nanoseconds / kSecond, nanoseconds % kSecond};
-    sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &deadline);
+    sem_timedwait(&semaphore_, &deadline);
   }
 
  private:

@@ -79,18 +79,20 @@ module ParaRuby
       folder = Native.cache_folder
       return [:ok, folder] if report.compilations.zero?
 
-      [:failed, "every run must compile its blocks anew, because #{cache_trouble(folder)}"]
+      verdict, trouble = cache_trouble(folder)
+      [verdict, "every run must compile its blocks anew, because #{trouble}"]
     end
 
+    # A home that cannot be written is usual in a container, and only costs time.
     def cache_trouble(folder)
-      return "there is no home folder; set PARARUBY_CACHE_DIR" if folder.empty?
-      return "#{folder} is not a folder; remove it, or set PARARUBY_CACHE_DIR" if File.file?(folder)
+      return [:note, "there is no home folder; set PARARUBY_CACHE_DIR"] if folder.empty?
+      return [:failed, "#{folder} is not a folder; remove it, or set PARARUBY_CACHE_DIR"] if File.file?(folder)
 
       kernels = File.join(folder, "kernels")
       if File.exist?(kernels) && !(File.owned?(kernels) && File.stat(kernels).mode.nobits?(0o022))
-        "other users could change #{kernels}; remove it, or set PARARUBY_CACHE_DIR to a folder of your own"
+        [:failed, "other users could change #{kernels}; remove it, or set PARARUBY_CACHE_DIR to a folder of your own"]
       else
-        "nothing can be written in #{folder}; make room there, or set PARARUBY_CACHE_DIR to a folder of your own"
+        [:note, "nothing can be written in #{folder}; make room there, or set PARARUBY_CACHE_DIR to another folder"]
       end
     end
 

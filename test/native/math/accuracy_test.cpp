@@ -68,7 +68,7 @@ class Arguments {
 
 struct Function {
   const char* name;
-  double most_ulps;  // as docs/cpu.md gives them
+  double most_ulps;  // as docs/reference/blocks.md gives them
   Float64s (*ours)(Float64s, Float64s);
   long double (*precise)(long double, long double);
 };

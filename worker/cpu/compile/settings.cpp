@@ -9,6 +9,7 @@
 #include <cpuid.h>
 #endif
 
+#include "support/beside.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/user_text.h"
@@ -107,7 +108,8 @@ fs::path Settings::find_compiler() const {
                 "cannot find the C++ compiler \"" + chosen +
                     "\" that PARARUBY_CXX names: set it to a g++ or clang++, or unset it");
   }
-  for (const char* name : {"c++", "g++", "clang++"}) {
+  const std::string own = beside(reinterpret_cast<void*>(&is_program), "pararuby-clang");
+  for (const char* name : {own.c_str(), "c++", "g++", "clang++"}) {
     if (fs::path found = find_program(name, search_path); !found.empty()) return found;
   }
   throw Error(ErrorKind::kDevice,

@@ -43,7 +43,9 @@ void serve_task(const Note& note, Cards& cards, const Channel& channel) {
   };
   try {
     v1::RawTask task;
-    task.ParseFromArray(channel.window(note.size).data(), static_cast<int>(note.size));
+    if (!task.ParseFromArray(channel.window(note.size).data(), static_cast<int>(note.size))) {
+      throw Error(ErrorKind::kDevice, "the task of a CUDA kernel arrived damaged");
+    }
     tell_worker(channel, {Note::Kind::kBegun});
     reply(channel, {Note::Kind::kDone}, execute(task, cards, channel).SerializeAsString());
   } catch (const Error& error) {

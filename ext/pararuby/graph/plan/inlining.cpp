@@ -175,7 +175,7 @@ v1::Stage inline_kernels(const StageKey& stage_key) {
   for (const v1::Dtype dtype : stage_key.inputs) stage.add_inputs(dtype);
   for (const v1::Dtype dtype : stage_key.tables) stage.add_tables(dtype);
   for (const v1::Dtype dtype : stage_key.windows) stage.add_windows(dtype);
-  stage.mutable_parameters()->Resize(static_cast<int>(stage_key.parameters), v1::TYPE_INTEGER);
+  for (std::size_t i = 0; i < stage_key.parameters; ++i) stage.add_parameters(v1::TYPE_INTEGER);
   stage.set_short_indices(stage_key.short_indices);
   for (const std::uint32_t number : stage_key.short_parameters) stage.add_short_parameters(number);
   FunctionWriter(stage_key, stage, *stage.mutable_element()).write(stage_key.element);
