@@ -14,7 +14,7 @@ namespace :lint do
   desc "Check lib/ against sig/ with Steep"
   task(:steep) { sh "bundle", "exec", "steep", "check", *chosen }
 
-  desc "Check that every public method has a YARD comment and a signature"
+  desc "Check that every public method has a YARD comment, an example and a signature"
   task(:api) { sh "bundle", "exec", "ruby", "-Ilib", "rakelib/support/public_api.rb" }
 
   desc "Check the C++'s layout with clang-format"

@@ -82,9 +82,13 @@ module ParaRuby
     end
 
     # The workers' addresses, as HOST:PORT, whether or not they answer at present.
+    # @example
+    #   ParaRuby.connect("node1") { |cluster| cluster.workers } # => ["node1:7117"]
     def workers = @closed ? [] : worker_set.addresses
 
     # Connects to more workers, with the cluster's key. One that is already a member is left as it is.
+    # @example
+    #   ParaRuby.connect("node1") { |cluster| cluster.add("node2").workers.size } # => 2
     def add(*addresses)
       raise ConnectionError, "the cluster is closed" if @closed
 
@@ -94,6 +98,8 @@ module ParaRuby
 
     # Gives up those workers. What could not be computed again without them first moves to the others, or to this
     # process. If there is no room for it, they stay, and this raises OutOfMemory.
+    # @example
+    #   ParaRuby.connect("node1", "node2") { |cluster| cluster.remove("node2").workers.size } # => 1
     def remove(*addresses)
       raise ConnectionError, "the cluster is closed" if @closed
 
@@ -103,6 +109,11 @@ module ParaRuby
 
     # Gives up every worker. Work then runs in this process again, and what could not be computed again here is brought
     # home first. If there is no room for it, this warns, and the workers keep it for as long as it is needed.
+    # @example
+    #   cluster = ParaRuby.connect("node1")
+    #   squares = ParaRuby.range(4).map { |i| i * i }.compute
+    #   cluster.close
+    #   squares.to_a # => [0, 1, 4, 9]
     def close
       withdraw do
         @membership.collect_garbage
@@ -115,6 +126,8 @@ module ParaRuby
     end
 
     # The workers' addresses, or that it is closed.
+    # @example
+    #   ParaRuby.connect("node1").tap(&:close).inspect # => "#<ParaRuby::Cluster closed>"
     def inspect = "#<#{self.class} #{@closed ? "closed" : workers.inspect}>"
 
     Strict.enforce(self)

@@ -8,6 +8,8 @@ module ParaRuby
     private_constant :LONGEST_DESCRIPTION
 
     # `name` is that of a `__global__` function in the source.
+    # @example
+    #   ParaRuby::CudaKernel.new("__global__ void twice(double* x) { x[threadIdx.x] *= 2; }", "twice")
     def initialize(source, name)
       name = name.name if name.is_a?(Symbol)
       Native.check_kernel(source, name)
@@ -16,12 +18,23 @@ module ParaRuby
     end
 
     # Runs the kernel once, on one GPU. Gives the changed copy of each NDArray whose pointer is not const.
+    # @example
+    #   twice = ParaRuby::CudaKernel.new("__global__ void twice(double* x) { x[threadIdx.x] *= 2; }", "twice")
+    #   twice.launch(ParaRuby.ones(3), grid: 1, block: 3).first.to_a # => [2.0, 2.0, 2.0]
     def launch(*arguments, grid:, block:, shared_bytes: 0)
       Native.launch_kernel(@source, @name, arguments.map { native(_1) }, lengths(grid, "grid"), lengths(block, "block"),
                            count(shared_bytes, "shared_bytes", 0), Settings.context)
     end
 
     # Fills an array on every GPU. The kernel's first parameters are (T* out, long long offset, long long count).
+    # @example
+    #   ramp = ParaRuby::CudaKernel.new(<<~CUDA, "ramp")
+    #     __global__ void ramp(double* out, long long offset, long long count) {
+    #       long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+    #       if (i < count) out[i] = offset + i;
+    #     }
+    #   CUDA
+    #   ramp.tabulate(shape: [3], dtype: :float64).to_a # => [0.0, 1.0, 2.0]
     def tabulate(*arguments, shape:, dtype:, block: 256)
       if Native.check_dtype(dtype).is_a?(Array)
         raise ArgumentError, "dtype: must be that of the kernel's first parameter, not the tuple #{dtype}"
@@ -32,6 +45,8 @@ module ParaRuby
     end
 
     # The kernel's name.
+    # @example
+    #   ParaRuby::CudaKernel.new("__global__ void idle() {}", "idle").inspect # => "#<ParaRuby::CudaKernel idle>"
     def inspect = "#<#{self.class} #{@name}>"
 
     private

@@ -13,6 +13,8 @@ module ParaRuby
 
     class << self
       # The one whose values are these. The differences are 64 bits wide, since they need more room than the values.
+      # @example
+      #   ParaRuby::DifferenceArray.encode([2, 5, 1]).differences.to_a # => [2, 3, -4]
       def encode(values)
         vector = vector(values)
         wide = vector.cast(Dtypes.float?(vector.dtype) ? :float64 : :int64)
@@ -37,20 +39,30 @@ module ParaRuby
     end
 
     # Stands for `differences.cumsum`.
+    # @example
+    #   ParaRuby::DifferenceArray.new([2, 3, -4]).decode.to_a # => [2, 5, 1]
     def initialize(differences)
       @additions = Additions.new(DifferenceArray.__send__(:vector, differences))
     end
 
     # The number of values.
+    # @example
+    #   ParaRuby::DifferenceArray.new([2, 3, -4]).size # => 3
     def size = @additions.size
 
     # The differences, as an NDArray.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([1, 1, 4]).differences.to_a # => [1, 0, 3]
     def differences = @additions.differences.dup
 
     # The values, as an NDArray.
+    # @example
+    #   ParaRuby::DifferenceArray.new([1, 0, 3]).decode.to_a # => [1, 1, 4]
     def decode = differences.cumsum
 
     # The value at an index, or an NDArray of those in a range.
+    # @example
+    #   ParaRuby::DifferenceArray.new([2, 3, -4])[1] # => 5
     def [](index)
       return decode_within(index) if index.is_a?(Range)
 
@@ -58,36 +70,52 @@ module ParaRuby
     end
 
     # The least value, or nil if the range of indices is empty. NaN beats every number.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).min(0..1) # => 2
     def min(range = nil) = extreme(range, lowest: true)
 
     # The greatest value, or nil if the range of indices is empty. NaN beats every number.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).max # => 5
     def max(range = nil) = extreme(range, lowest: false)
 
     # The first index of what {#min} gives.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).argmin # => 2
     def argmin(range = nil) = index_of_extreme(range, lowest: true)
 
     # The first index of what {#max} gives.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).argmax # => 1
     def argmax(range = nil) = index_of_extreme(range, lowest: false)
 
     # The sum of the values.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).sum(1..) # => 6
     def sum(range = nil)
       first, past = bounds(range)
       fitted(Totals.sum(numbers, first, past))
     end
 
     # The first index whose value is at least `level`, or nil.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).first_at_least(3) # => 1
     def first_at_least(level)
       check_level(level)
       Search.new(numbers, lowest: false).first { |_, highest| rounded(highest) >= level }
     end
 
     # The first index whose value is at most `level`, or nil.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).first_at_most(1) # => 2
     def first_at_most(level)
       check_level(level)
       Search.new(numbers, lowest: true).first { |_, lowest| rounded(lowest) <= level }
     end
 
     # A new one, whose values in the range are greater by `value`. It takes constant time.
+    # @example
+    #   ParaRuby::DifferenceArray.encode([2, 5, 1]).add(1..2, 10).decode.to_a # => [2, 15, 11]
     def add(range, value)
       unless value.is_a?(Integer) || value.is_a?(Float)
         raise TypeError, "add takes an Integer or a Float, not #{value.inspect}"
@@ -100,9 +128,13 @@ module ParaRuby
     end
 
     # Whether the differences are equal.
+    # @example
+    #   ParaRuby::DifferenceArray.new([2, 3]) == ParaRuby::DifferenceArray.encode([2, 5]) # => true
     def ==(other) = other.is_a?(DifferenceArray) && differences == other.differences
 
     # The size and the differences at the edges.
+    # @example
+    #   ParaRuby::DifferenceArray.new([2, 3]).inspect[0, 34] # => "#<ParaRuby::DifferenceArray size=2"
     def inspect
       "#<#{self.class} size=#{size} differences=#{differences.inspect}>"
     rescue StandardError => e

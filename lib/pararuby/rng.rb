@@ -18,6 +18,9 @@ module ParaRuby
     private_class_method :_load
 
     # The seed is an Integer of up to 64 bits.
+    # @example
+    #   rng = ParaRuby::RNG.new(1)
+    #   ParaRuby.tabulate(3) { |i| rng.uniform(i) } == ParaRuby.random(3, seed: 1) # => true
     def initialize(seed)
       raise TypeError, "a seed is an Integer, not #{seed.inspect}" unless seed.is_a?(Integer)
       raise RangeError, "the seed #{seed} does not fit in 64 bits" unless Arguments::INTEGERS.cover?(seed)
@@ -28,12 +31,16 @@ module ParaRuby
     end
 
     # A Float from 0 up to but not including 1.
+    # @example
+    #   ParaRuby::RNG.new(1).uniform(0) # => 0.6864342655512504
     def uniform(i, k = 0)
       bits, = threefry(i & MASK, k & MASK, @seed & MASK, 0)
       (bits >> 11) * EPSILON
     end
 
     # A Float with mean 0 and variance 1, by the Box-Muller transform.
+    # @example
+    #   ParaRuby::RNG.new(1).normal(0).round(4) # => 1.84
     def normal(i, k = 0)
       radius, angle = threefry(i & MASK, k & MASK, @seed & MASK, 1)
       Math.sqrt(-2.0 * Math.log(((radius >> 11) + 1) * EPSILON)) * Math.cos(TURN * ((angle >> 11) * EPSILON))

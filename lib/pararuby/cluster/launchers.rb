@@ -6,12 +6,18 @@ module ParaRuby
   class Cluster
     class << self
       # Starts `count` workers on this host.
+      # @example
+      #   ParaRuby::Cluster.local(2) { |cluster| cluster.workers.size } # => 2
       def local(count = 2, **options, &) = launch(launcher(:Local).new(count, **options), &)
 
       # Starts a worker on each host.
+      # @example
+      #   ParaRuby::Cluster.ssh("node1", "node2") { ParaRuby.range(100).sum } # => 4950
       def ssh(*hosts, **options, &) = launch(launcher(:Ssh).new(hosts, **options), &)
 
       # Starts a worker on each of `nodes:` Slurm nodes. Options that are not a worker's go to Slurm.
+      # @example
+      #   ParaRuby::Cluster.slurm(nodes: 2, time: "10:00") { ParaRuby.range(100).sum } # => 4950
       def slurm(**options, &) = launch(launcher(:Slurm).new(**options), &)
 
       private

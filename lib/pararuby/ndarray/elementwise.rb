@@ -4,6 +4,8 @@ module ParaRuby
   # Operations that keep the shape and work on one element at a time.
   class NDArray
     # An array of the same shape, of what the block gives for each element. `dtype:` casts that.
+    # @example
+    #   ParaRuby.array([1, 2, 3]).map { |x| x * x }.to_a # => [1, 4, 9]
     def map(dtype: nil, &block)
       raise ArgumentError, "map needs a block; for `map.with_index`, write map_with_index" unless block
 
@@ -11,11 +13,15 @@ module ParaRuby
     end
 
     # The block takes the element and then its index along each axis.
+    # @example
+    #   ParaRuby.array([5, 5, 5]).map_with_index { |x, i| x * i }.to_a # => [0, 5, 10]
     def map_with_index(dtype: nil, &block)
       Blocks.map(Arguments.block(block, :map_with_index), [self], shape, with_index: true, dtype:)
     end
 
     # An array of tuples.
+    # @example
+    #   ParaRuby.array([1, 2]).zip([0.5, 1.5]).to_a # => [[1, 0.5], [2, 1.5]]
     def zip(*others, &block)
       raise ArgumentError, "zip takes no block; write zip(...).map { }" if block
 
@@ -27,6 +33,8 @@ module ParaRuby
     end
 
     # An array for each member of the tuples.
+    # @example
+    #   ParaRuby.array([7, 9]).map { |x| x.divmod(4) }.unzip.map(&:to_a) # => [[1, 2], [3, 1]]
     def unzip
       members = dtype
       raise TypeError, "unzip needs an array of tuples, not of #{members.inspect}" unless members.is_a?(Array)
@@ -36,6 +44,8 @@ module ParaRuby
 
     # Truncates, then checks the range. Bools become 1 and 0, and numbers other than zero become true. One dtype
     # stands for each member of a tuple.
+    # @example
+    #   ParaRuby.array([1.9, -1.9]).cast(:int8).to_a # => [1, -1]
     def cast(dtype)
       target = Native.check_dtype(dtype)
       source = self.dtype

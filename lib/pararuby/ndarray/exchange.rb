@@ -11,6 +11,9 @@ module ParaRuby
 
     # Writes a file that NumPy reads. It replaces any old one all at once, or not at all.
     # With `worker`, which is true or an address, the file goes to a worker's --data-dir.
+    # @example
+    #   ParaRuby.eye(2).save_npy("eye.npy")
+    #   ParaRuby.load_npy("eye.npy").shape # => [2, 2]
     def save_npy(path, worker: false)
       return Native.save_npy(self, File.path(path), Settings.context) unless worker
 
@@ -18,6 +21,8 @@ module ParaRuby
     end
 
     # A copy as a Numo array of the same dtype. Bools give a Numo::Bit.
+    # @example
+    #   ParaRuby.eye(2).to_numo.class # => Numo::DFloat
     def to_numo
       type = dtype
       raise TypeError, "Numo has no tuples such as #{type}; unzip them first" if type.is_a?(Array)

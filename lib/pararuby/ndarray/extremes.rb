@@ -5,18 +5,30 @@ module ParaRuby
   # as Arrays do. With nothing to choose from they give nil. With a count they give an array of that many, best first.
   class NDArray
     # The least element, or nil if there is none. With a count, an array of that many, least first.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).min # => 1
+    #   ParaRuby.array([3, 1, 2]).min(2).to_a # => [1, 2]
     def min(count = nil, axis: nil, &block) = extreme(:min, count, axis, block)
 
     # The greatest element, or nil if there is none. With a count, an array of that many, greatest first.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).max # => 3
+    #   ParaRuby.array([[1, 4], [3, 2]]).max(axis: 0).to_a # => [3, 4]
     def max(count = nil, axis: nil, &block) = extreme(:max, count, axis, block)
 
     # The position of what {#min} gives.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).argmin # => 1
     def argmin(count = nil, axis: nil, &block) = place_of_extreme(:min, count, axis, block)
 
     # The position of what {#max} gives.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).argmax(2).to_a # => [0, 2]
     def argmax(count = nil, axis: nil, &block) = place_of_extreme(:max, count, axis, block)
 
     # {#min} and {#max}, in one pass unless there is an axis.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).minmax # => [1, 3]
     def minmax(axis: nil, &block)
       check_comparable(:minmax, block)
       return [min(axis:), max(axis:)] if axis || dtype.is_a?(Array) || dtype == :uint64 || empty?

@@ -4,6 +4,8 @@ module ParaRuby
   # Sorting, and what is built on it. Every sort is stable and puts NaN last, and tuples compare as Arrays do.
   class NDArray
     # The elements in ascending order, with NaN last. It is stable, and tuples compare as Arrays do.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).sort.to_a # => [1, 2, 3]
     def sort(axis: nil, &block)
       raise ArgumentError, "sort takes no block; write sort_by { }" if block
 
@@ -14,6 +16,8 @@ module ParaRuby
     end
 
     # The positions of the sorted elements.
+    # @example
+    #   ParaRuby.array([3, 1, 2]).argsort.to_a # => [1, 2, 0]
     def argsort(axis: nil, &block)
       raise ArgumentError, "argsort takes no block; write map { }.argsort" if block
 
@@ -23,6 +27,8 @@ module ParaRuby
     end
 
     # The elements in the order of the block's values. It is stable.
+    # @example
+    #   ParaRuby.array([-3, 1, 2]).sort_by(&:abs).to_a # => [1, 2, -3]
     def sort_by(axis: nil, &block)
       keys = Blocks.map(Arguments.block(block, :sort_by), [self], shape)
       sorted_by(keys, Arguments.line_axis(axis, shape, :sort_by), :sort_by)
@@ -30,6 +36,8 @@ module ParaRuby
 
     # For each value, the first place in this sorted array where it could go. One number gives an Integer.
     # `check: false` skips the pass that makes sure of the order.
+    # @example
+    #   ParaRuby.array([10, 20, 30]).searchsorted([20, 25]).to_a # => [1, 2]
     def searchsorted(values, check: true)
       check_vector(self, :searchsorted)
       return searchsorted([values], check:)[0] if values.is_a?(Numeric)
@@ -41,6 +49,8 @@ module ParaRuby
 
     # The elements of two sorted arrays, in order. Of ties, this array's come first.
     # `check: false` skips the passes that make sure of their order.
+    # @example
+    #   ParaRuby.array([1, 4]).merge_sorted([2, 3]).to_a # => [1, 2, 3, 4]
     def merge_sorted(other, check: true)
       other = comparable_with(other, :merge_sorted)
       [self, other].each { |array| check_vector(array, :merge_sorted) }
@@ -52,6 +62,8 @@ module ParaRuby
     end
 
     # The first occurrence of each element, or of each of the block's values, in order.
+    # @example
+    #   ParaRuby.array([3, 1, 3]).uniq.to_a # => [3, 1]
     def uniq(&block)
       keys = block ? map(&block) : self
       check_vector(self, :uniq)
@@ -59,6 +71,8 @@ module ParaRuby
     end
 
     # A Hash of how often each element occurs, in the order of first occurrence.
+    # @example
+    #   ParaRuby.array([3, 1, 3]).tally.to_a # => [[3, 2], [1, 1]]
     def tally(&block)
       raise ArgumentError, "tally takes no block; write map { }.tally" if block
 

@@ -4,6 +4,9 @@ module ParaRuby
   # One value from all the elements, in row-major order, or with `axis:` an array of one from each line along it.
   class NDArray
     # Integers add exactly, floats in float64 with compensation, and bools count the true ones.
+    # @example
+    #   ParaRuby.array([1, 2, 3]).sum { |x| x * x } # => 14
+    #   ParaRuby.array([[1, 2], [3, 4]]).sum(axis: 0).to_a # => [4, 6]
     def sum(init = 0, axis: nil, &block)
       terms = numbers(:sum, block)
       return AxisReductions.new(terms, axis, :sum).sum(init) if axis
@@ -13,6 +16,8 @@ module ParaRuby
     end
 
     # Integers multiply exactly, and floats in float64. Only the whole product has to fit.
+    # @example
+    #   ParaRuby.range(1..5).prod # => 120
     def prod(axis: nil, &block)
       values = numbers(:prod, block)
       values = values.cast(:int64) unless Dtypes.float?(values.dtype) || values.dtype == :uint64
@@ -20,6 +25,8 @@ module ParaRuby
     end
 
     # NaN for an empty array.
+    # @example
+    #   ParaRuby.array([1, 2, 6]).mean # => 3.0
     def mean(axis: nil, &block)
       terms = numbers(:mean, block)
       return AxisReductions.new(terms, axis, :mean).mean if axis
@@ -30,12 +37,18 @@ module ParaRuby
 
     # The mean is taken first, so an offset that all elements share costs no digits. NaN unless there are more than
     # `ddof` elements.
+    # @example
+    #   ParaRuby.array([1, 3, 5]).var # => 4.0
     def var(axis: nil, ddof: 1, &block) = dispersion(numbers(:var, block), axis, ddof, :var)
 
     # The square root of {#var}, even where that is too large or too small for a Float.
+    # @example
+    #   ParaRuby.array([1, 3, 5]).stddev # => 2.0
     def stddev(axis: nil, ddof: 1, &block) = dispersion(numbers(:stddev, block), axis, ddof, :stddev)
 
     # The number of elements: all of them, those equal to a value, or those for which the block is truthy.
+    # @example
+    #   ParaRuby.array([1, 2, 3]).count(&:odd?) # => 2
     def count(*value, axis: nil, &block)
       Arguments.value_or_block(value, block, :count)
       return axis ? AxisReductions.new(self, axis, :count).count : size if value.empty? && !block
@@ -46,6 +59,9 @@ module ParaRuby
 
     # Ruby's left fold, for any block. It is regrouped, to run in parallel, where that is proved to give the same, or
     # where `check: false` vouches that the block is associative.
+    # @example
+    #   ParaRuby.array([12, 18]).reduce { |a, b| a.gcd(b) } # => 6
+    #   ParaRuby.array([1, 2, 3]).inject(0) { |number, digit| number * 10 + digit } # => 123
     def reduce(*arguments, check: true, &block)
       raise ArgumentError, "reduce takes an operator or a block, not both" if block && arguments.size == 2
 

@@ -59,6 +59,8 @@ module ParaRuby
 
     # The block takes `g`, where `g[-1, 0]` is the element one row up. Beyond an edge lies the nearest element (:clamp),
     # the opposite side (:wrap), or the value given.
+    # @example
+    #   ParaRuby.array([1, 2, 3]).stencil(boundary: 0) { |g| g[-1] + g[1] }.to_a # => [2, 4, 2]
     def stencil(boundary: :clamp, dtype: nil, &block)
       closure = Reader.read(Arguments.block(block, :stencil))
       raise ShapeError, "stencil needs 1 to 3 dimensions, not shape #{shape}" unless ndim.between?(1, 3)
