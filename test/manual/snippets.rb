@@ -5,8 +5,8 @@ require_relative "../launch/site"
 require_relative "../support/cuda_driver"
 require_relative "../support/daemon"
 
-# Every Ruby snippet of the README and the manual runs as it is written. The hosts that they name are in the namespaces
-# that `rake test:manual` makes, with daemons, a real sshd and a real Slurm.
+# Every Ruby snippet of the README and the manual, and every YARD example, runs as it is written. The hosts that they
+# name are in the namespaces that `rake test:manual` makes, with daemons, a real sshd and a real Slurm.
 class SnippetsTest < ParaRubyTest
   ROOT = File.expand_path("../..", __dir__)
   HOSTS = { "node1" => "127.0.1.1", "node2" => "127.0.1.2", "node3" => "127.0.1.3" }.freeze
@@ -21,12 +21,17 @@ class SnippetsTest < ParaRubyTest
     end
   end
 
-  Dir["#{ROOT}/{README,docs/*}.md"].select { File.read(_1).include?("```ruby") }.each do |path|
-    define_method("test_#{File.basename(path, ".md").downcase}") do
-      output, status = run_page(path)
+  Dir["README.md", "docs/**/*.md", "lib/**/*.rb", base: ROOT].each do |name|
+    text = File.read(File.join(ROOT, name), encoding: "UTF-8")
+    next unless text.match?(/^```ruby$|# +@example/)
+
+    # The claims are counted here too, so that the runner cannot pass over one.
+    code = name.end_with?(".md") ? text.scan(/^```ruby$.*?^```$/m).join : text
+    define_method("test_#{name.downcase.gsub(/\W/, "_")}") do
+      output, status = run_page(File.join(ROOT, name))
 
       assert_predicate status, :success?, output
-      assert_includes output, "#{File.read(path).scan(/^```ruby$.*?^```$/m).join.scan(/# (=>|raises) /).size} claims"
+      assert_match(/^#{code.scan(/# (=>|raises) /).size} claims/, output)
     end
   end
 
@@ -40,6 +45,15 @@ class SnippetsTest < ParaRubyTest
       refute_predicate status, :success?, snippet
       assert_includes output, "page.md:2"
     end
+  end
+
+  def test_a_false_example_fails
+    path = File.join(Site.folder, "api.rb")
+    File.write(path, "# @example\n#   two = 2 # => 2\ndef a; end\n# @example\n#   defined?(two) # => 2\ndef b; end\n")
+    output, status = run_page(path)
+
+    refute_predicate status, :success?
+    assert_includes output, "api.rb:5: the manual says `# => 2`, but it gave nil"
   end
 
   private
