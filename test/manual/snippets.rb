@@ -16,7 +16,7 @@ class SnippetsTest < ParaRubyTest
       Site.name_hosts(HOSTS)
       Site.start_slurm
       key = File.join(Site.folder, "cluster.pem")
-      HOSTS.each_value { Daemon.new("--data-dir", Site.folder, host: _1, port: 7117, key:) }
+      HOSTS.each_value { Daemon.new("--data-dir", Site.folder, host: _1, port: 7117, key:, env: CudaDriver.env) }
       { "PARARUBY_KEY" => key, **CudaDriver.env }
     end
   end
