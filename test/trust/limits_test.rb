@@ -2,7 +2,7 @@
 
 require "helper"
 
-# What docs/limits.md states. Where it costs no compilation, the limit itself is shown to work.
+# What docs/reference/limits.md states. Where it costs no compilation, the limit itself is shown to work.
 class LimitsTest < ParaRubyTest
   def three = ParaRuby.range(3)
 

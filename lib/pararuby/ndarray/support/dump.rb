@@ -4,7 +4,7 @@ require "zlib"
 
 module ParaRuby
   # The bytes that Marshal stores for the library's objects. People keep them, so every version that was ever written
-  # has to stay readable. docs/exchange.md gives the layout.
+  # has to stay readable. docs/reference/exchange.md gives the layout.
   class Dump
     VERSION = 1
     # A dtype's code is its place here. Zero starts a tuple.
