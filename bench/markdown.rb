@@ -6,6 +6,15 @@ module Markdown
 
   def table(headings, rows) = [headings, ["---"] * headings.size, *rows].map { "| #{_1.join(" | ")} |" }.join("\n")
 
+  # Splits a table in two: all but its Target column, and that column beside the first.
+  def split_off_targets(text)
+    headings, _rule, *rows = text.lines(chomp: true).map { _1[2...-2].split(" | ", -1) }
+    column = headings.index("Target")
+    [headings.each_index.to_a - [column], [0, column]].map do |kept|
+      table(headings.values_at(*kept), rows.map { _1.values_at(*kept) })
+    end
+  end
+
   def duration(seconds)
     return "#{(seconds * 1e6).round} µs" if seconds < 1e-3
 

@@ -6,8 +6,8 @@ require_relative "markdown"
 require_relative "meter"
 require_relative "runner"
 
-# The tables of docs/performance.md. Each public method measures some, prints their rows as they come, and gives
-# their text by the name of its place in the page.
+# The tables of docs/reference/performance.md and docs/internals/benchmarks.md. Each public method measures some, prints
+# their rows as they come, and gives their text by the name of its place in those pages.
 class Report
   include Markdown
 
@@ -27,26 +27,30 @@ class Report
 
   def workloads(names)
     headings = ["Workload", "ParaRuby", "Fastest peer", "Speed-up", "Target", "Other peers", "Numo", "Plain Ruby"]
-    speeds = printed(headings, names) { |name| workload(name) }
+    speeds, targets = split_off_targets(printed(headings, names) { |name| workload(name) })
     memory = printed(["Workload", "Peak memory", "Inputs and result", "Limit"], names) do |name|
       ["`#{name}`", *memory_cells(@runner.ours("workloads/#{name}"))]
     end
     headings = ["Workload", "ParaRuby", "Only moving its bytes", "What the target allows"]
     floors = printed(headings, @floors.keys) { |name| ["`#{name}`", *@floors[name].map { duration(_1) }] }
-    { "workloads" => "#{speeds}\n\n#{say(machine)}", "workload memory" => memory, "floors" => floors }
+    { "workloads" => "#{speeds}\n\n#{say(machine)}", "workload targets" => targets,
+      "workload memory" => memory, "floors" => floors }
   end
 
   def chart = Chart.new(@ratios).to_svg
 
   def overheads(names)
-    { "overheads" => printed(%w[Overhead ParaRuby Against Target], names) { |name| ["`#{name}`", *send(name)] } }
+    memory, times = names.partition { _1.end_with?("_memory") }.map do |part|
+      printed(%w[Overhead ParaRuby Against Target], part) { |name| ["`#{name}`", *send(name)] }
+    end
+    ["overheads", "overhead targets"].zip(split_off_targets(times)).to_h.merge("overhead memory" => memory)
   end
 
   def programs(names)
     text = printed(["Program", "ParaRuby", "Fastest peer", "Speed-up", "Target", "Other peers"], names) do |name|
       ["`#{name}`", *speed_cells(*@runner.beside_python("programs/#{name}"))]
     end
-    { "programs" => text }
+    ["programs", "program targets"].zip(split_off_targets(text)).to_h
   end
 
   def growth(names)

@@ -17,7 +17,7 @@ namespace :bench do
     abort "The benchmark's programs did not build:\n#{log}" unless Process.last_status.success?
 
     warn "Timing for about two minutes. Leave the machine alone."
-    page = ("docs/cluster_performance.md" if ENV["DOCS"] == "1")
+    page = ("docs/internals/cluster_benchmarks.md" if ENV["DOCS"] == "1")
     Dir.mktmpdir("pararuby-cache") do |cache|
       environment = Runner::UNSET.merge("PARARUBY_CACHE_DIR" => cache)
       abort unless system(environment, *Runner::RUBY, "bench/cluster/run.rb", python, scale.to_s, *page)

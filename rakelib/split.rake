@@ -18,7 +18,8 @@ namespace :bench do
     puts report
     next unless ENV["DOCS"] == "1"
 
-    File.write("docs/splitting.svg", report.to_svg)
-    File.write("docs/splitting.md", report.fill_in(File.read("docs/splitting.md", encoding: Encoding::UTF_8)))
+    page = "docs/internals/splitting.md"
+    File.write(page.sub(".md", ".svg"), report.to_svg)
+    File.write(page, report.fill_in(File.read(page, encoding: Encoding::UTF_8)))
   end
 end

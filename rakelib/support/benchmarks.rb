@@ -5,7 +5,10 @@ require_relative "conda"
 
 # Installs the peers, runs the parts of the benchmark that the variables ask for, and keeps the figures.
 class Benchmarks
-  PAGE = "docs/performance.md"
+  PAGE = "docs/internals/benchmarks.md"
+  # The tables that have no targets in them go to the users' page.
+  USERS_PAGE = "docs/reference/performance.md"
+  USERS_TABLES = %w[workloads overheads programs].freeze
 
   def initialize
     require_relative "../../bench/report"
@@ -48,7 +51,10 @@ class Benchmarks
     return if names.empty?
 
     texts = yield names
-    Markdown.fill_in(PAGE, texts) if @keep
+    return unless @keep
+
+    Markdown.fill_in(USERS_PAGE, texts.slice(*USERS_TABLES))
+    Markdown.fill_in(PAGE, texts.except(*USERS_TABLES))
   end
 
   def python

@@ -4,7 +4,7 @@ require "helper"
 
 class ExplainTest < ParaRubyTest
   RUBY = [RbConfig.ruby, "-I#{File.expand_path("../../lib", __dir__)}", "-rpararuby", "-e"].freeze
-  PAGE = File.read(File.expand_path("../../docs/architecture.md", __dir__), encoding: "UTF-8")
+  PAGE = File.read(File.expand_path("../../docs/internals/architecture.md", __dir__), encoding: "UTF-8")
 
   def test_the_ir_is_what_the_architecture_page_shows
     ir = ParaRuby.array([1, 2, 3]).map { |n| n.odd? ? n * n : n % 7 }.explain(ir: true)[/^sink store\n.*?return.*?$/m]
