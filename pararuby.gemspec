@@ -13,6 +13,7 @@ Gem::Specification.new do |spec|
   spec.metadata["rubygems_mfa_required"] = "true"
 
   spec.required_ruby_version = ">= 3.1"
+  # `rake gem:prebuilt` makes a gem that needs none of these.
   spec.requirements = ["Linux", "a C++20 compiler, also at run time", "CMake", "gRPC", "Protocol Buffers", "oneTBB",
                        "Highway", "OpenSSL", "CLI11", "spdlog", "prometheus-cpp", "OpenBLAS, for matmul and solve"]
 

@@ -12,7 +12,7 @@ namespace :bench do
   desc "Time each workload at a tenth and at ten times its size"
   task(:growth) { Benchmarks.new.run(:growth) }
 
-  desc "Time each workload with Clang, and with AVX2 only"
+  desc "Time each workload with GCC, and with AVX2 only"
   task(:variants) { Benchmarks.new.run(:variants) }
 
   desc "Run bench, bench:programs, bench:variants and bench:growth"

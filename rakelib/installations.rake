@@ -10,7 +10,7 @@ namespace :gem do
 end
 
 namespace :test do
-  desc "Build the gem, install it in a scratch folder and use it from there"
+  desc "Install the source gem against a current gRPC in a scratch folder, and use it from there"
   task(:gem) { Suites.run([Suites.minitest("installed gem", ["test/hosts/installed_gem.rb"])]) }
 
   desc "Install the prebuilt gem where there is no compiler, and use it there and through ssh (needs root)"

@@ -2,6 +2,7 @@
 
 require "rbconfig"
 require_relative "conda"
+require_relative "prebuilt_gem"
 
 # Installs the peers, runs the parts of the benchmark that the variables ask for, and keeps the figures.
 class Benchmarks
@@ -21,6 +22,7 @@ class Benchmarks
     @keep = ENV["DOCS"] == "1"
     abort "DOCS=1 keeps whole tables at full size, so leave out ONLY and SCALE" if @keep && (@only.any? || scale != 1)
 
+    ENV["PARARUBY_CXX"] ||= PrebuiltGem.new.compiler
     @report = Report.new(Runner.new(scale:, python: method(:python), gems: method(:gems)))
   end
 
@@ -41,7 +43,7 @@ class Benchmarks
   def growth = tables(Report::WORKLOADS) { @report.growth(_1) }
 
   def variants
-    variants = { "With Clang" => { "PARARUBY_CXX" => "clang++" } }
+    variants = { "With GCC" => { "PARARUBY_CXX" => "g++" } }
     variants["With AVX2 only"] = { "PARARUBY_SIMD" => "avx2" } if File.read("/proc/cpuinfo").include?("avx512")
     tables(Report::WORKLOADS) { @report.variants(_1, variants) }
   end

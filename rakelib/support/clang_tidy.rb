@@ -5,6 +5,7 @@ require "open3"
 require "shellwords"
 require "tmpdir"
 require_relative "jobs"
+require_relative "prebuilt_gem"
 
 # Runs clang-tidy with the build's own flags. Nearly all its time goes on the system and protocol
 # headers, about ten seconds for each translation unit, so a folder's files are read as one unit.
@@ -57,6 +58,8 @@ class ClangTidy
   end
 
   def flags(file)
+    return ["-std=c++20", "-isystem", "#{PrebuiltGem::LLVM}/include"] if file.start_with?("worker/cpu/clang/")
+
     command = @commands.fetch(File.expand_path(file)) { abort "#{file} is not in the build: run bin/setup" }
     command.gsub(PRECOMPILED_HEADER, "").sub(/ -o \S+ -c \S+\z/, "").shellsplit.drop(1) - [GCC_ONLY]
   end

@@ -10,10 +10,14 @@ module Conda
     return path if File.executable?(path)
 
     puts "Installing #{packages.join(" ")} from conda-forge in #{prefix}"
-    installed = system("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
-                       "--channel", "conda-forge", *packages)
+    installed = system(*command(prefix, packages))
     abort "micromamba #{installed.nil? ? "is not installed" : "failed"}. Without it, #{instead}." unless installed
     path
+  end
+
+  def self.command(prefix, packages)
+    ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge",
+     *packages]
   end
 
   def self.ruby(version)

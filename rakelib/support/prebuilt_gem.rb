@@ -39,8 +39,12 @@ class PrebuiltGem
     @root = File.join(BUILD, "gem")
   end
 
+  # Builds the gem's compiler alone, and gives its path.
+  def compiler = compile("pararuby-clang").then { "#{BUILD}/native/pararuby-clang" }
+
   def write
-    compile
+    compile("all")
+    abort "nvcc did not build the GPU's sort." unless File.exist?("#{BUILD}/native/libpararuby_cub.so")
     FileUtils.rm_rf(@root)
     Dir[PROJECT].select { File.file?(_1) }.each { install(_1, File.join(@root, _1)) }
     add_native_code
@@ -49,15 +53,14 @@ class PrebuiltGem
 
   private
 
-  def compile
+  def compile(target)
     abort "LLVM is missing: run bin/setup #{LLVM_PACKAGES.join(" ")}" unless File.exist?("#{LLVM}/lib/liblldELF.a")
     environment = { "PATH" => ["#{@toolchain}/bin", ENV.fetch("PATH"), "#{@cuda}/bin"].join(":"), "CUDAARCHS" => nil }
     settings = { CMAKE_PREFIX_PATH: @toolchain, CMAKE_BUILD_TYPE: "Release", CMAKE_CXX_FLAGS_RELEASE: "-O2 -DNDEBUG",
                  CMAKE_CXX_FLAGS: "-ffile-prefix-map=#{Dir.pwd}/=", PARARUBY_LLVM: LLVM,
                  PARARUBY_VENDOR_PREFIX: VendoredLibraries::PREFIX, PARARUBY_RUBIES: @rubies.join(";") }
     run environment, "cmake", "-S", ".", "-B", BUILD, "-G", "Ninja", *settings.map { "-D#{_1}=#{_2}" }
-    run environment, "cmake", "--build", BUILD, "--parallel", Etc.nprocessors.to_s
-    abort "nvcc did not build the GPU's sort." unless File.exist?("#{BUILD}/native/libpararuby_cub.so")
+    run environment, "cmake", "--build", BUILD, "--parallel", Etc.nprocessors.to_s, "--target", target
   end
 
   def add_native_code

@@ -20,6 +20,17 @@ class NeighboursTest < PrebuiltTest
     RUBIES.each { |ruby| assert_equal [ANSWER] * 2, on_this_host(HERE_AND_ON_WORKERS, ruby:), ruby }
   end
 
+  # This host may lack AVX-512, and so may never ask for it.
+  def test_its_compiler_takes_each_instruction_set
+    checkout = File.expand_path("../..", __dir__)
+    headers = Dir["#{checkout}/kernels/cpu/*.h"].grep_v(/(portable|avx\d+|vectors)\.h/).flat_map { ["-include", _1] }
+    { portable: "x86-64", avx2: "x86-64-v3", avx512: "x86-64-v4" }.each do |layer, processor|
+      succeed("#{native}/pararuby-clang", *%W[-std=c++17 -O1 -shared -fPIC -nostdlib -march=#{processor} -I#{checkout}
+                                              -DPARARUBY_LAYER="kernels/cpu/#{layer}.h" -include kernels/cpu/#{layer}.h],
+              "-DPARARUBY_MATH=", *headers, "#{checkout}/worker/cpu/math/library.cpp", "-o", "#{Site.folder}/math.so")
+    end
+  end
+
   def test_after_other_gems_and_libraries
     assert_equal [ANSWER, ANSWER, "[3, GRPC::Core::Channel]"],
                  beside_gems([GEMS, LIBRARIES, HERE_AND_ON_WORKERS, THEIR_WORK].join("\n"))

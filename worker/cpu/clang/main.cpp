@@ -7,6 +7,7 @@
 #include <clang/Driver/Tool.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <lld/Common/Driver.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -28,6 +29,11 @@ bool compile(Arguments arguments, clang::DiagnosticsEngine& diagnostics) {
                                                  diagnostics)) {
     return false;
   }
+  std::vector<const char*> options{"pararuby-clang"};
+  for (const std::string& option : compiler->getFrontendOpts().LLVMArgs) {
+    options.push_back(option.c_str());
+  }
+  llvm::cl::ParseCommandLineOptions(static_cast<int>(options.size()), options.data());
   compiler->createDiagnostics();
   static auto* const action = new clang::EmitObjAction;
   return compiler->ExecuteAction(*action);
@@ -44,7 +50,7 @@ bool run(Arguments arguments) {
       llvm::sys::fs::getMainExecutable(arguments[0], reinterpret_cast<void*>(&run));
   // The driver sees no files, so what the host has installed cannot change a kernel.
   const auto no_files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  
+
   const auto diagnostics = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions);
   clang::driver::Driver driver(program, "x86_64-unknown-linux-gnu", *diagnostics, "pararuby-clang",
                                no_files);

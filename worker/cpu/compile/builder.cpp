@@ -45,14 +45,20 @@ Command compiler_command(const fs::path& compiler, const InstructionSet& instruc
 
   // The source is already vectorised and unrolled, so GCC's -O2 only makes the first call slower.
   // Of what that adds, -fcaller-saves keeps a loop's values in registers though a rare path has a
-  // call. Clang needs -O2 to see through the gotos.
+  // call. Clang needs -O2 to see through the gotos, and its scheduler would undo the interleaving
+  // of a group's vectors.
   std::error_code ignored;
   const bool is_clang =
       fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos;
-  add(is_clang ? Command{"-O2", text("-fbracket-depth=", 4 * ir::kDeepestNesting)}
+  add(is_clang ? Command{"-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops",
+                         "-mllvm", "-enable-misched=false",
+                         text("-fbracket-depth=", 4 * ir::kDeepestNesting)}
                : Command{"-O1", "-fcaller-saves"});
-  // GCC's points-to analysis takes more than quadratic time in the length of a function.
-  if (!is_clang && source_size > kLongSource) command.emplace_back("-fno-tree-pta");
+  // These passes take quadratic time or more in the length of a function.
+  if (source_size > kLongSource) {
+    add(is_clang ? Command{"-mllvm", "-disable-cgp"}
+                 : Command{"-fno-tree-pta"});
+  }
   return command;
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 // Two versions of gRPC share their singletons even under RTLD_DEEPBIND, and then crash.
 void refuse_another_grpc() {
-  void* const version_of = dlsym(dlopen(nullptr, RTLD_NOW), PARARUBY_VENDOR_PREFIX "grpc_version_string");
+  void* const version_of =
+      dlsym(dlopen(nullptr, RTLD_NOW), PARARUBY_VENDOR_PREFIX "grpc_version_string");
   if (version_of == nullptr) return;
   const std::string version = reinterpret_cast<const char* (*)()>(version_of)();
   if (version == PARARUBY_GRPC_CORE) return;
