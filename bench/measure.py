@@ -31,7 +31,8 @@ def measure(function, path, tolerance):
         started = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - started)
-    return {"first": times[0], "best": min(times[1:]), "agrees": agrees(result, path, tolerance)}
+    warm = times[1:]
+    return {"first": times[0], "best": min(warm), "median": np.median(warm), "agrees": agrees(result, path, tolerance)}
 
 
 workload = runpy.run_path(sys.argv[1])

@@ -10,5 +10,7 @@ module Meter
 
   def self.median(times) = times.sort[times.size / 2]
 
+  def self.geometric_mean(ratios) = Math.exp(ratios.sum { Math.log(_1) } / ratios.size)
+
   def self.peak_bytes = File.read("/proc/self/status")[/^VmHWM:\s*(\d+)/, 1].to_i * 1024
 end

@@ -13,6 +13,7 @@ class Report
 
   WORKLOADS = Runner.names("workloads").freeze
   PROGRAMS = Runner.names("programs").freeze
+  LOOPS = Runner.names("loops").freeze
   OVERHEADS = %w[first_call small_call require_time range_memory primitive_memory].freeze
   # Of the workloads that memory limits: the inputs, the bytes of each, and the halves of that which are written.
   TRAFFIC = { "axpy" => [2, 4e8, 2], "cumsum" => [1, 4e8, 2], "difference_max" => [1, 4e8, 0],
@@ -44,6 +45,18 @@ class Report
       printed(%w[Overhead ParaRuby Against Target], part) { |name| ["`#{name}`", *send(name)] }
     end
     ["overheads", "overhead targets"].zip(split_off_targets(times)).to_h.merge("overhead memory" => memory)
+  end
+
+  # By medians, which include garbage collection.
+  def loops(names)
+    speed_ups = []
+    text = printed(["Loop", "ParaRuby", "The whole loop in Numba", "Speed-up"], names) do |name|
+      ours, peers = @runner.beside_python("loops/#{name}")
+      theirs = peers.values.map { _1[:median] }.min
+      ["`#{name}`", duration(ours[:median]), duration(theirs), ratio(speed_ups.push(theirs / ours[:median]).last)]
+    end
+    puts mean = "The geometric mean is #{ratio(Meter.geometric_mean(speed_ups))}."
+    { "loops" => "#{text}\n\n#{mean}" }
   end
 
   def programs(names)

@@ -64,6 +64,13 @@ class Runner
 
   def script(name, *arguments) = json({}, *RUBY, file(name), *arguments)
 
+  # For each of a list of calls, its seconds in ParaRuby, NumPy and Numo, or nil where there is no such call.
+  def calls(list)
+    File.write(path = File.join(@folder, "calls.json"), JSON.dump(list))
+    [json({}, *RUBY, file("calls/measure.rb"), path, "ours"), json({}, python, "-B", file("calls/measure.py"), path),
+     json({ "GEM_PATH" => gems }, *RUBY, file("calls/measure.rb"), path, "numo")].transpose
+  end
+
   def peer_versions
     program = "import numba, numpy; print(f'Numba {numba.__version__}, NumPy {numpy.__version__}')"
     output({}, python, "-c", program).chomp

@@ -11,13 +11,16 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PARARUBY_OUTPUT_DIR}")
 # A change inside a shared library needs no relink of what uses it.
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
-# The hot loops are in generated kernels, so the engine trades the last of its own speed for a
-# quick install.
+# The hot loops are in generated kernels, so a source build trades the last of the engine's own speed
+# for a quick install.
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
   add_compile_definitions(NDEBUG)
 endif()
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-semantic-interposition -fno-plt
+                    $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden>)
+# GCC takes the unused room of a SmallVector for a value.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_compile_definitions(PARARUBY_VENDOR_PREFIX="${PARARUBY_VENDOR_PREFIX}")
 include_directories("${PROJECT_SOURCE_DIR}")
 

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "pararuby/v1/kernel.pb.h"
+#include "support/small.h"
 
 namespace pararuby::ir {
 
 using Value = std::uint32_t;
-using Values = std::vector<Value>;
+using Values = SmallVector<Value>;
 
 // Common instructions, for whatever has a `compute` such as Builder's.
 template <class Writer>

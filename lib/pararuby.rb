@@ -14,8 +14,8 @@ module ParaRuby
   PARTS = {
     "." => %i[Arguments Blocks Dtypes Native Profile Reader Settings Site],
     "cluster" => %i[Launch],
-    "ndarray/support" => %i[Constructors Dump Import Inspection],
-    "algorithms/indexing" => %i[Broadcast Gather Mask PositionIndex Replacement Symbolic],
+    "ndarray/support" => %i[Constructors Dump Import Inspection Operators],
+    "algorithms/indexing" => %i[Broadcast Gather Mask PositionIndex Replacement Stencils Symbolic],
     "algorithms/keys" => %i[Binning Grouping Histogram Keys],
     "algorithms/linalg" => %i[IntegerMatmul LoopMatmul Matrices Products Solver],
     "algorithms/ordering" => %i[Comparison Distinct Order Sorted TopK],

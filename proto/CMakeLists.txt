@@ -1,6 +1,6 @@
 # The messages live in this one shared object: a second copy would abort the process.
 find_package(Protobuf REQUIRED)
-pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET GLOBAL protobuf)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET GLOBAL protobuf absl_inlined_vector)
 
 set(protos pararuby/v1/kernel.proto pararuby/v1/raw.proto pararuby/v1/task.proto)
 list(TRANSFORM protos REPLACE "(.+)\\.proto" "${CMAKE_CURRENT_BINARY_DIR}/\\1.pb.cc"
@@ -19,4 +19,4 @@ target_include_directories(pararuby_proto SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_
 target_link_libraries(pararuby_proto PUBLIC PkgConfig::protobuf Threads::Threads)
 target_precompile_headers(pararuby_proto PRIVATE
   <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <stop_token>
-  <unordered_map> <pararuby/v1/task.pb.h>)
+  <unordered_map> <absl/container/inlined_vector.h> <pararuby/v1/task.pb.h>)

@@ -24,6 +24,9 @@ struct CallContext {
   // If set, counts the elements of the call's task as they are finished.
   std::atomic<std::int64_t>* elements_done = nullptr;
 
+  // False for a call that may not wait, if nobody will look at how long its task took.
+  bool is_timed = true;
+
   void throw_if_stopped() const {
     if (stop.stop_requested()) throw Error(ErrorKind::kCancelled, "the work was cancelled");
   }

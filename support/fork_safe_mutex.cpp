@@ -2,35 +2,45 @@
 
 #include <pthread.h>
 
-#include <new>
-#include <shared_mutex>
+#include <atomic>
+#include <limits>
+#include <thread>
 
 namespace pararuby {
 namespace {
 
-// Holders share the gate, and a fork takes it alone.
-std::shared_mutex& gate() {
-  static std::shared_mutex* const instance = [] {
-    // The child's thread has a new id and so cannot unlock the gate. It gets a fresh one.
-    pthread_atfork([] { gate().lock(); }, [] { gate().unlock(); },
-                   [] { new (&gate()) std::shared_mutex; });
-    return new std::shared_mutex;
-  }();
-  return *instance;
+// The number of holders. A fork waits until there are none, and then makes it negative. Until then
+// it lets new ones in, since they may hold another mutex already. ThreadSanitizer must not see it,
+// or it would take all holders to be ordered by it.
+constinit std::atomic<long> holders = 0;
+constexpr long kForking = std::numeric_limits<long>::min() / 2;
+
+void begin_fork() {
+  for (long none = 0; !holders.compare_exchange_weak(none, kForking); none = 0)
+    std::this_thread::yield();
 }
 
-thread_local int held_by_this_thread = 0;
+// It is there from the start, since a fork that is under way ignores handlers that come later.
+[[maybe_unused]] const int handlers = pthread_atfork(
+    begin_fork, [] { holders -= kForking; }, [] { holders = 0; });
+
+__attribute__((no_sanitize("thread"))) long add_holders(long count) {
+  return __atomic_fetch_add(reinterpret_cast<long*>(&holders), count, __ATOMIC_SEQ_CST);
+}
 
 }  // namespace
 
 void ForkSafeMutex::lock() {
-  if (held_by_this_thread++ == 0) gate().lock_shared();
+  while (add_holders(1) < 0) {
+    add_holders(-1);
+    std::this_thread::yield();
+  }
   mutex_.lock();
 }
 
 void ForkSafeMutex::unlock() {
   mutex_.unlock();
-  if (--held_by_this_thread == 0) gate().unlock_shared();
+  add_holders(-1);
 }
 
 }  // namespace pararuby

@@ -29,10 +29,16 @@ using execute::Assignments;
 
 constexpr std::size_t kLongestQuickCopy = std::size_t{1} << 20;
 
+// How long a thread that may not wait is kept. Longer than this, handing the task to another thread
+// costs little in comparison. Only a task that may wait can move to a GPU, so that comes sooner.
+constexpr double kQuickSeconds = 2e-3;
+constexpr double kQuickSecondsBesideGpus = 100e-6;
+
 // The cost of a kernel leaves out sorting, clearing a count's bins, and the sizes of matrices.
-bool is_quick(const Kernel& kernel, const v1::Task& task) {
+bool is_quick(const Kernel& kernel, const v1::Task& task, bool might_use_gpus) {
   const std::int64_t elements = task.end() - task.begin();
-  return kernel.is_quick(elements) && linalg::is_quick_with(task.matrices()) &&
+  const double seconds = might_use_gpus ? kQuickSecondsBesideGpus : kQuickSeconds;
+  return kernel.seconds_for(elements) < seconds && linalg::is_quick_with(task.matrices()) &&
          (!task.sort() || elements <= sort::kLongestQuickSort) &&
          static_cast<std::size_t>(task.bins()) <= kLongestQuickCopy / sizeof(std::int64_t);
 }
@@ -87,7 +93,7 @@ class LocalEngine final : public Engine, public std::enable_shared_from_this<Loc
   }
 
   // Runs a job on its assigned devices, and if it names none, on any GPUs that it should have.
-  void dispatch(execute::Job& job, const SealedStage& stage, Assignments assignments,
+  void dispatch(execute::Job& job, const SealedStage& stage, Assignments& assignments,
                 execute::Clock::time_point arrival, v1::TaskResult& report) {
     const v1::Task& task = job.task();
     const bool is_free = task.device() == v1::DEVICE_KIND_UNSPECIFIED && !job.stage().has_fold();
@@ -196,7 +202,7 @@ class LocalWorker final : public Worker {
 
   v1::TaskResult run(const SealedStage& stage, const v1::Task& task,
                      const CallContext& caller) override {
-    const auto arrival = execute::Clock::now();
+    const auto arrival = caller.is_timed ? execute::Clock::now() : execute::Clock::time_point();
     execute::Job::Sources sources = sources_of(task);
     chunks_.throw_if_closed();
     caller.throw_if_stopped();
@@ -204,7 +210,9 @@ class LocalWorker final : public Worker {
     v1::TaskResult result;
     Assignments assignments = engine_->assign(stage, task, caller, result);
     execute::verify_task(stage.message(), task, sources.inputs, sources.tables, sources.windows);
-    if (!is_quick(*assignments.front().kernel, task)) caller.before_waiting();
+    const bool might_use_gpus =
+        task.device() == v1::DEVICE_KIND_UNSPECIFIED && engine_->gpus().might_serve();
+    if (!is_quick(*assignments.front().kernel, task, might_use_gpus)) caller.before_waiting();
 
     std::atomic<std::uint64_t> bytes_moved = 0;
     CallContext counting = caller;
@@ -212,7 +220,7 @@ class LocalWorker final : public Worker {
     execute::Job job(stage.message(), task, std::move(sources), counting);
     {
       const std::stop_callback on_stop(caller.stop, [&] { job.cancel(); });
-      engine_->dispatch(job, stage, std::move(assignments), arrival, result);
+      engine_->dispatch(job, stage, assignments, arrival, result);
     }
     result.set_bytes_moved(bytes_moved);
     if (!result.has_fault()) {

@@ -9,7 +9,8 @@ require "rbconfig"
 LIBRARIES = {
   "libprotobuf-dev" => %w[protobuf 3.21], "libgrpc++-dev" => %w[grpc++ 1.51], "libtbb-dev" => %w[tbb 2021.6],
   "libssl-dev" => %w[openssl 3.0], "libcli11-dev" => %w[CLI11 2.1], "libspdlog-dev" => %w[spdlog 1.9],
-  "libhwy-dev" => %w[libhwy-contrib 1.0], "prometheus-cpp-dev" => %w[prometheus-cpp-pull 1.0]
+  "libhwy-dev" => %w[libhwy-contrib 1.0], "prometheus-cpp-dev" => %w[prometheus-cpp-pull 1.0],
+  "libabsl-dev" => %w[absl_inlined_vector 20220623]
 }.freeze
 PROGRAMS = { "make" => "make", "protobuf-compiler" => "protoc", "protobuf-compiler-grpc" => "grpc_cpp_plugin" }.freeze
 

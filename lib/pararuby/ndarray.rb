@@ -36,13 +36,13 @@ module ParaRuby
     # The number of elements.
     # @example
     #   ParaRuby.zeros(2, 3).size # => 6
-    def size = (derived[:size] ||= Symbolic.size(self) if symbolic?) || Native.size(self)
+    def size = Native.known_size(self) || (derived[:size] ||= Symbolic.size(self)) || Native.size(self)
     alias length size
 
     # The number of axes.
     # @example
     #   ParaRuby.zeros(2, 3).ndim # => 2
-    def ndim = open_shape.size
+    def ndim = Native.ndim(self)
 
     # The elements' type: a Symbol such as `:float64`, or for tuples an Array of those.
     # @example
@@ -53,7 +53,7 @@ module ParaRuby
     # Whether there are no elements.
     # @example
     #   ParaRuby.range(3).select { |i| i > 5 }.empty? # => true
-    def empty? = Native.size(Symbolic.first(self, 1) || self).zero?
+    def empty? = (Native.known_size(self) || Native.size(Symbolic.first(self, 1) || self)).zero?
 
     # Nested Arrays, in which a tuple is an Array too.
     # @example
@@ -146,10 +146,7 @@ module ParaRuby
 
     private
 
-    def symbolic? = !Native.symbolic_shape([self]).nil?
-
-    # The shape, but a selection's length stays symbolic. It serves for what is made element by element.
-    def open_shape = Native.symbolic_shape([self]) || shape
+    def symbolic? = Native.known_size(self).nil?
 
     # What has been worked out from the elements and is worth keeping as long as they are.
     def derived

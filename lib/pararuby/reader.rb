@@ -37,9 +37,10 @@ module ParaRuby
       def read(block)
         callable = References.unwrap(block)
         variants = variants_of(callable)
-        variants.each do |native, references|
-          captures = references.replay(callable)
-          return Closure.new(native, captures) if captures
+        place = -1
+        while (variant = variants[place += 1])
+          captures = variant.last.replay(callable)
+          return Closure.new(variant.first, captures) if captures
         end
         translate(callable, variants)
       end
@@ -48,7 +49,7 @@ module ParaRuby
       # give another answer than it does in Ruby. `alone` says that nothing is yielded beside the element.
       # `positions` are the parameters that take elements.
       def refuse_rows(block, array, alone: true, positions: [0])
-        return if array.ndim < 2 || array.dtype.is_a?(Array)
+        return unless Native.rows?(array)
 
         code = Code.of(References.unwrap(block))
         return unless code

@@ -26,10 +26,11 @@ module ParaRuby
     class << self
       # Call it once the methods are defined. Each guard first calls the method that `before` names. A prepended
       # module would be simpler, but aliasing a method, as Minitest's `stub` does, would then make it call itself.
+      # The extension's own methods check their arguments themselves.
       def enforce(owner, names = owner.public_instance_methods(false), before: nil)
         names.each do |name|
           method = owner.instance_method(name)
-          path, line = method.source_location || [__FILE__, __LINE__]
+          path, line = method.source_location || (next if method.arity.nonzero?) || [__FILE__, __LINE__]
           body = owner.alias_method(:"unguarded_#{@bodies.size}", name)
           owner.module_eval(guard(name, method.parameters, body, before), path, line)
           @bodies[body] = [name, [path, line]]
@@ -46,7 +47,15 @@ module ParaRuby
         declared, passed = [0, 1].map { |column| list(with_keywords_settled(parameters), column) }
         refusal = "raise ArgumentError, '#{name == :initialize ? :new : name} takes no block' if block_given?"
         "private :#{body}; def #{name}(#{declared}); #{refusal unless kinds.include?(:block)}; #{before}; " \
-          "#{body}(#{passed}); rescue StandardError; raise UserBacktrace.mark($!); end"
+          "#{shortcut(parameters, body)}; #{body}(#{passed}); rescue StandardError; raise UserBacktrace.mark($!); end"
+      end
+
+      # Most calls leave out all that is optional, and then need no Array or Hash.
+      def shortcut(parameters, body)
+        optional, others = parameters.partition { |kind, _| %i[opt key].include?(kind) }
+        return if optional.empty?
+
+        "return #{body}(#{list(others, 1)}) if #{optional.map { |_, name| "OMITTED == #{name}" }.join(" && ")}"
       end
 
       def with_keywords_settled(parameters)

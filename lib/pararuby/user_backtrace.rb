@@ -16,7 +16,9 @@ module ParaRuby
       ours && !error.frozen? ? error.extend(self) : error
     end
 
-    def self.library?(place) = place.start_with?(*LIBRARY_PATHS, "<internal:")
+    def self.library_prefixes = [*LIBRARY_PATHS, "<internal:"]
+
+    def self.library?(place) = place.start_with?(*library_prefixes)
 
     def self.trim(frames)
       rest = frames&.drop_while { |frame| library?(frame.to_s) }

@@ -9,13 +9,13 @@ class Benchmarks
   PAGE = "docs/internals/benchmarks.md"
   # The tables that have no targets in them go to the users' page.
   USERS_PAGE = "docs/reference/performance.md"
-  USERS_TABLES = %w[workloads overheads programs].freeze
+  USERS_TABLES = %w[workloads overheads programs loops].freeze
 
   def initialize
     require_relative "../../bench/report"
 
     @only = ENV.fetch("ONLY", "").split
-    known = Report::WORKLOADS | Report::PROGRAMS | Report::OVERHEADS
+    known = Report::WORKLOADS | Report::PROGRAMS | Report::LOOPS | Report::OVERHEADS
     abort "There is no benchmark #{(@only - known).first}. There are: #{known.join(" ")}" if (@only - known).any?
     scale = Float(ENV.fetch("SCALE", "1"), exception: false)
     abort "SCALE must be a number above 0, not #{ENV.fetch("SCALE")}" unless scale&.positive?
@@ -23,7 +23,8 @@ class Benchmarks
     abort "DOCS=1 keeps whole tables at full size, so leave out ONLY and SCALE" if @keep && (@only.any? || scale != 1)
 
     ENV["PARARUBY_CXX"] ||= PrebuiltGem.new.compiler
-    @report = Report.new(Runner.new(scale:, python: method(:python), gems: method(:gems)))
+    @runner = Runner.new(scale:, python: method(:python), gems: method(:gems))
+    @report = Report.new(@runner)
   end
 
   def run(*parts)
@@ -40,7 +41,15 @@ class Benchmarks
   end
 
   def programs = tables(Report::PROGRAMS) { @report.programs(_1) }
+  def loops = tables(Report::LOOPS) { @report.loops(_1) }
   def growth = tables(Report::WORKLOADS) { @report.growth(_1) }
+
+  def calls
+    require_relative "../../bench/calls/comparison"
+
+    summary = CallComparison.new(@runner, sizes: ENV.fetch("SIZES", "1000 100000 9000000").split.map { Integer(_1) }).run
+    Markdown.fill_in(USERS_PAGE, { "calls" => summary }) if @keep
+  end
 
   def variants
     variants = { "With GCC" => { "PARARUBY_CXX" => "g++" } }
@@ -61,7 +70,7 @@ class Benchmarks
 
   def python
     ENV.fetch("PYTHON") do
-      Conda.program("python", folder: "peers", packages: %w[python numpy numba],
+      Conda.program("python", folder: "peers", packages: %w[python numpy numba scipy],
                               instead: "set PYTHON to a Python that has NumPy and Numba")
     end
   end
@@ -69,8 +78,8 @@ class Benchmarks
   # The tests' Numo is built unoptimised, so this one has a folder of its own.
   def gems
     folder = File.expand_path("../../build/bench_gems", __dir__)
-    if Dir["#{folder}/specifications/numo-narray-*"].empty?
-      command = [RbConfig.ruby, "-S", "gem", "install", "--no-document", "--install-dir", folder, "numo-narray"]
+    if Dir["#{folder}/specifications/numo-narray-alt-*"].empty?
+      command = [RbConfig.ruby, "-S", "gem", "install", "--no-document", "--install-dir", folder, "numo-narray-alt"]
       abort "Numo could not be installed" unless system(*command, out: :err)
     end
     [folder, *Gem.path].join(File::PATH_SEPARATOR)

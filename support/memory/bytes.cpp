@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -12,6 +14,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "support/fork_safe_mutex.h"
 #include "support/sanitizers.h"
@@ -137,6 +140,65 @@ MappingPool& mapping_pool() {
   return *pool;
 }
 
+// Freed blocks below the size of a huge page, by size class, the latest last. The latest is likely
+// to be in the cache still, and malloc would give the larger ones back to the system.
+class BlockPool {
+ public:
+  using Block = std::unique_ptr<std::byte[]>;
+
+  // There are eight classes to each doubling.
+  static std::size_t rounded(std::size_t size) {
+    return round_up(size, std::max(std::bit_floor(size) / 8, kVectorAlignment));
+  }
+
+  // Both take a size that is rounded. A block has kVectorAlignment bytes more.
+  Block take(std::size_t size) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (std::vector<Block>& idle = idle_[class_of(size)]; !idle.empty()) {
+        bytes_ -= size;
+        Block block = std::move(idle.back());
+        idle.pop_back();
+        return block;
+      }
+      // What it holds is for sizes that are no longer wanted.
+      if (bytes_ + size > room()) clear_locked();
+    }
+    return Block(new (std::nothrow) std::byte[size + kVectorAlignment]);
+  }
+
+  void give(Block block, std::size_t size) noexcept try {
+    const std::lock_guard lock(mutex_);
+    if (bytes_ + size > room()) return;
+    idle_[class_of(size)].push_back(std::move(block));
+    bytes_ += size;
+  } catch (const std::bad_alloc&) {
+    // It goes back to the heap instead.
+  }
+
+ private:
+  static std::size_t room() { return std::min(std::size_t{128} << 20, memory_limit() / 16); }
+
+  static std::size_t class_of(std::size_t size) {
+    const std::size_t width = std::bit_width(size | 8);
+    return width * 8 + (size >> (width - 4)) % 8;
+  }
+
+  void clear_locked() {
+    idle_ = {};
+    bytes_ = 0;
+  }
+
+  ForkSafeMutex mutex_;
+  std::array<std::vector<Block>, 8 * (std::bit_width(kHugePage) + 1)> idle_;
+  std::size_t bytes_ = 0;
+};
+
+BlockPool& block_pool() {
+  static auto* const pool = new BlockPool;
+  return *pool;
+}
+
 // A share of the memory limit.
 class Reservation {
  public:
@@ -172,7 +234,7 @@ class ByteBuffer::Allocation {
  public:
   Allocation(std::size_t size, std::size_t reserved) : reservation_(reserved), size_(size) {
     if (size < kHugePage) {
-      heap_.reset(new (std::nothrow) std::byte[size + kVectorAlignment]);
+      heap_ = block_pool().take(BlockPool::rounded(size));
       if (heap_)
         data_ = heap_.get() + -reinterpret_cast<std::uintptr_t>(heap_.get()) % kVectorAlignment;
     } else if (size < SIZE_MAX / 2) {
@@ -188,6 +250,7 @@ class ByteBuffer::Allocation {
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation() {
     expose(0);
+    if (heap_) block_pool().give(std::move(heap_), BlockPool::rounded(size_));
     if (!mapping_.empty()) mapping_pool().give(mapping_);
   }
 
@@ -206,7 +269,7 @@ class ByteBuffer::Allocation {
  private:
   // Tells AddressSanitizer that only the first bytes are in use.
   void expose(std::size_t used) const {
-    if (heap_) sanitizers::forbid(heap_.get(), size() + kVectorAlignment);
+    if (heap_) sanitizers::forbid(heap_.get(), BlockPool::rounded(size_) + kVectorAlignment);
     if (!mapping_.empty()) sanitizers::forbid(data_, mapping_.front().size());
     sanitizers::allow(data_, used);
   }

@@ -32,8 +32,8 @@ class Shortfall : public Error {
   std::size_t bytes_;
 };
 
-// Uninitialised and aligned for any vector. Large sizes get huge pages, from a pool. Throws
-// Shortfall rather than take the process past its memory limit.
+// Uninitialised and aligned for any vector. It comes from a pool, and large sizes get huge pages.
+// Throws Shortfall rather than take the process past its memory limit.
 Bytes allocate_bytes(std::size_t size);
 
 // Addresses for as much as might be needed. The system gives it pages only as they are touched, and

@@ -12,7 +12,7 @@ namespace pararuby::npy {
 namespace {
 
 using Kind = Literal::Kind;
-using Lengths = std::vector<std::int64_t>;
+using Lengths = SmallVector<std::int64_t>;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kLengthOffset = kMagic.size() + 2;  // after the version's two bytes
@@ -244,7 +244,7 @@ Header parse_header(std::string_view start) {
   return header;
 }
 
-std::string write_header(const Field& element, const std::vector<std::int64_t>& shape) {
+std::string write_header(const Field& element, const SmallVector<std::int64_t>& shape) {
   std::string text = "{'descr': " + descr_of(element) + ", 'fortran_order': False, 'shape': (";
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     text += (axis > 0 ? ", " : "") + std::to_string(shape[axis]);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pararuby/v1/kernel.pb.h"
+#include "support/small.h"
 
 namespace pararuby::npy {
 
@@ -27,7 +28,7 @@ struct Field {
 struct Header {
   Field element;
   std::size_t record_bytes = 0;  // of an element as it is stored, with any padding
-  std::vector<std::int64_t> shape;
+  SmallVector<std::int64_t> shape;
   std::int64_t size = 0;
   bool fortran_order = false;
   std::int64_t data_offset = 0;
@@ -44,6 +45,6 @@ Header parse_header(std::string_view start);
 
 // The header for elements that are row-major, little-endian and unpadded. It reads only the dtypes
 // of `element`.
-std::string write_header(const Field& element, const std::vector<std::int64_t>& shape);
+std::string write_header(const Field& element, const SmallVector<std::int64_t>& shape);
 
 }  // namespace pararuby::npy

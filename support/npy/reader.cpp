@@ -214,7 +214,7 @@ Reader::Reader(std::string path) : path_(std::move(path)) {
   }
   columns_ = header_.element.columns();
   if (header_.fortran_order) lengths_ = header_.shape;
-  std::erase(lengths_, 1);
+  erase_if(lengths_, [](std::int64_t length) { return length == 1; });
   if (lengths_.empty()) lengths_ = {header_.size};
 }
 

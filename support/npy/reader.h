@@ -38,7 +38,7 @@ class Reader {
   Header header_;
   std::vector<Field> columns_;
   // The lengths, from the axis that is contiguous in the file. For row-major data there is one.
-  std::vector<std::int64_t> lengths_;
+  SmallVector<std::int64_t> lengths_;
 };
 
 }  // namespace pararuby::npy

@@ -11,11 +11,13 @@ class InstalledGemTest < InstallationTest
     p kernel.launch(ParaRuby.array([0]), grid: 1, block: 1).first.to_a
   RUBY
 
-  # The checkout itself is built against Debian's gRPC and protobuf, so this takes the current ones.
+  # The checkout itself is built against Debian's gRPC and protobuf, so this takes the current ones. They
+  # need the C++ library that comes with them.
   def test_it_runs_blocks_here_and_on_its_worker_with_nothing_from_the_checkout
     libraries = File.join(@folder, "libraries")
     system(*Conda.command(libraries, ["libgrpc"]), exception: true)
-    @environment.merge!("CMAKE_PREFIX_PATH" => libraries, "PKG_CONFIG_PATH" => "#{libraries}/lib/pkgconfig")
+    @environment.merge!("CMAKE_PREFIX_PATH" => libraries, "PKG_CONFIG_PATH" => "#{libraries}/lib/pkgconfig",
+                        "LDFLAGS" => "-L#{libraries}/lib")
     succeed(*GEM, "install", "--local", "--no-document", package)
     command = File.join(@home, "bin", "pararuby")
 

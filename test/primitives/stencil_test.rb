@@ -17,21 +17,30 @@ class StencilTest < PrimitiveTest
     end
 
     def [](*offsets)
-      @index.zip(offsets).inject(@nested) do |rows, (at, offset)|
-        at += offset
-        at %= rows.size if @boundary == :wrap
-        at = at.clamp(0, rows.size - 1) if @boundary == :clamp
-        return @boundary unless at.between?(0, rows.size - 1)
+      shape = @index.size.times.map { |axis| axis.times.inject(@nested) { |rows, _| rows.first }.size }
+      places = @index.zip(offsets, shape, @boundary).map { |at, offset, length, edge| place(at + offset, length, edge) }
+      places.include?(nil) ? @boundary[places.rindex(nil)] : @nested.dig(*places)
+    end
 
-        rows.fetch(at)
+    private
+
+    def place(at, length, edge)
+      return at if at.between?(0, length - 1)
+
+      case edge
+      when :wrap then at % length
+      when :clamp then at.clamp(0, length - 1)
+      when :reflect then length == 1 ? 0 : place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+      when :keep, :valid then throw :border, edge
       end
     end
   end
 
   def expected(source, boundary)
     nested = source.to_a
+    edges = boundary.is_a?(Array) && source.dtype.is_a?(Symbol) ? boundary : [boundary] * source.ndim
     first, *others = source.shape.map { (0..._1).to_a }
-    first.product(*others).map { |index| yield Neighbourhood.new(nested, index, boundary) }
+    first.product(*others).map { |index| catch(:border) { yield Neighbourhood.new(nested, index, edges), *index } }
   end
 
   def assert_stencil(source, boundary = :clamp, &)
@@ -52,6 +61,64 @@ class StencilTest < PrimitiveTest
   def test_two_dimensions
     [[1, 1], [1, 70], [70, 1], [2, 3], [9, 33], [5, 131], [0, 3], [3, 0]].product(BOUNDARIES).each do |shape, boundary|
       assert_stencil(grid(*shape), boundary) { |g| g[-1, 2] * 1_000_000 + g[3, 0] * 1000 - g[0, -1] }
+    end
+  end
+
+  def test_reflection_goes_back_and_forth
+    assert_equal [321, 212, 123], array([1, 2, 3]).stencil(boundary: :reflect) { |g| g[-2] * 100 + g[-1] * 10 + g[0] }.to_a
+    [[1], [2], [3], [200], [2, 70], [9, 3]].each do |shape|
+      assert_stencil(grid(*shape), :reflect) { |g| g[-7] * 1000 + g[1] - g[4] } if shape.one?
+      assert_stencil(grid(*shape), :reflect) { |g| g[-3, 1] * 1000 - g[1, -5] } unless shape.one?
+    end
+  end
+
+  def test_a_boundary_for_each_axis
+    [:clamp, :wrap, :reflect, 5].product([:clamp, :wrap, :reflect, -7]).each do |edges|
+      assert_stencil(grid(6, 41), edges) { |g| g[-1, 2] * 1_000_000 + g[2, 0] * 1000 - g[1, -1] }
+    end
+    assert_stencil(grid(3, 4, 40), [1, :wrap, 2]) { |g| g[-1, 1, 1] * 1000 + g[1, 0, -1] }
+    assert_error(ArgumentError, /for each axis/) { grid(3, 4).stencil(boundary: [:wrap]) { |g| g[0, 0] } }
+  end
+
+  def test_the_block_may_take_the_index
+    assert_stencil(grid(150), :wrap) { |g, i| g[1] * 1000 + i }
+    assert_stencil(grid(7, 50)) { |g, i, j| i.even? ? g[-1, 0] + j : g[0, (j % 3) - 1] }
+  end
+
+  def test_a_block_that_reads_nothing
+    assert_stencil(grid(3, 40)) { |_g, i, j| i - j }
+    assert_stencil(grid(70), 0) { 1 }
+  end
+
+  def test_a_border_that_is_kept_or_left_out
+    block = proc { |g, i, j| g[-1, 2] * 1000 + g[1, -1] + i * j }
+    [[9, 70], [3, 4], [2, 70], [1, 1]].product([:keep, :valid, %i[keep wrap], [0, :valid]]).each do |shape, boundary|
+      source = grid(*shape)
+      result = source.stencil(boundary:, &block)
+      wanted = expected(source, boundary, &block).zip(source.flatten.to_a).map { |new, old| new == :keep ? old : new }
+
+      assert_elements wanted - [:valid], result.flatten, "#{shape} with #{boundary}"
+    end
+    assert_equal [7, 67], grid(9, 70).stencil(boundary: :valid, &block).shape
+  end
+
+  def test_a_kept_border_is_not_computed_and_joins_the_results
+    source = array([0, 1, 2, 0])
+
+    assert_equal [0, 6, 3, 0], source.stencil(boundary: :keep) { |g| 6 / g[0] + 0 * g[-1] * g[1] }.to_a
+    assert_equal [6, 3], source.stencil(boundary: :valid) { |g| 6 / g[0] + 0 * g[-1] * g[1] }.to_a
+    assert_equal [0.0, 1.0, 0.5, 0.0].inspect, source.stencil(boundary: :keep) { |g| (g[-1] + g[1]) / 2.0 }.to_a.inspect
+    assert_equal :uint8, source.stencil(boundary: :keep, dtype: :uint8) { |g| g[1] }.dtype
+    assert_error(ZeroDivisionError, "index 2") { source.stencil(boundary: :keep) { |g| 6 / g[1] }.to_a }
+    assert_error(TypeError, ":keep") { source.stencil(boundary: :keep) { |g| g[1] > 0 } }
+  end
+
+  def test_slices_of_the_interior_and_of_the_border
+    source = grid(12, 60)
+    block = proc { |g| g[-1, 0] * 1000 + g[1, 2] - g[0, -1] }
+    whole = array(expected(source, :wrap, &block)).reshape(12, 60)
+    [[1..-2, 1..-3], [1..-2, 1..-2], [0..-2, 1..-3], [5, 1..-3], [(10..1).step(-3), (2..50).step(7)], [1..-2, 4]].each do |at|
+      assert_equal whole[*at].to_a, source.stencil(boundary: :wrap, &block)[*at].to_a, at.inspect
     end
   end
 

@@ -25,13 +25,13 @@ class CpuKernel final : public Kernel {
     executable_.finish = library_->function<kernels::SingleFunction>("finish");
   }
 
-  [[nodiscard]] bool is_quick(std::int64_t elements) const override {
-    const GroupLayout& layout = executable_.layout;
-    return elements / layout.group.size() < (kQuickCost - layout.scratch_words) / layout.group_cost;
+  [[nodiscard]] double seconds_for(std::int64_t elements) const override {
+    return executable_.seconds_for(elements);
   }
 
   void run(Job& job, IndexRange indices, unsigned threads) const override {
     const Work work(executable_, job, indices, threads);
+    const LoopTimer timer(work);
     if (job.stage().has_store()) run_store(work);
     if (job.stage().has_reduce()) run_reduce(work);
     if (job.stage().has_select()) run_select(work);
@@ -45,7 +45,9 @@ class CpuKernel final : public Kernel {
 
   bool scan(Job& job, IndexRange indices, NodeStack& nodes, bool with_outputs,
             unsigned threads) const override {
-    return run_scan(Work(executable_, job, indices, threads), nodes, with_outputs);
+    const Work work(executable_, job, indices, threads);
+    const LoopTimer timer(work);
+    return run_scan(work, nodes, with_outputs);
   }
 
   bool append_nodes(Job& job, NodeStack& nodes, const NodeStack& later) const override {

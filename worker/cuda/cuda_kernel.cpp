@@ -29,7 +29,6 @@ class CudaKernel final : public Kernel {
  public:
   explicit CudaKernel(Executable executable) : executable_(std::move(executable)) {}
 
-  [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return false; }
   [[nodiscard]] std::int64_t grain() const override { return kGrain; }
 
   void run(Job& job, IndexRange indices, unsigned /*threads*/) const override {

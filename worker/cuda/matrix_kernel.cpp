@@ -105,8 +105,6 @@ class CudaMatrixKernel final : public linalg::MatrixKernel {
     Card::Loan(*card_)->start_blas();
   }
 
-  [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return false; }
-
   void run(Job& job, IndexRange indices, unsigned /*threads*/) const override {
     watching_health([&] {
       if (run_on_card(job, indices)) return;

@@ -21,6 +21,6 @@ struct Assignment {
 };
 
 // The CPUs come first.
-using Assignments = std::vector<Assignment>;
+using Assignments = SmallVector<Assignment, 2>;
 
 }  // namespace pararuby::execute

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,8 +33,9 @@ class Kernel {
   Kernel& operator=(const Kernel&) = delete;
   virtual ~Kernel() = default;
 
-  // Whether a thread that may not wait can run this many elements, if their loops are short.
-  [[nodiscard]] virtual bool is_quick(std::int64_t elements) const = 0;
+  // A guess at how long one thread takes for this many elements. A thread that may not wait relies
+  // on it, so it is infinite if the device cannot stop soon after the guess proves wrong.
+  [[nodiscard]] virtual double seconds_for(std::int64_t /*elements*/) const { return HUGE_VAL; }
 
   // When devices share a task, its pieces are multiples of this many elements.
   [[nodiscard]] virtual std::int64_t grain() const { return kFinestGrain; }

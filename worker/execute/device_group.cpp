@@ -98,6 +98,7 @@ void DeviceGroup::remember(const Team& team, std::size_t member, IndexRange indi
 // Sharing.
 
 void DeviceGroup::share(const Team& team, IndexRange indices, const Work& work) {
+  if (!job_.caller().is_timed) return void(work_in_cuts(job_, team.members.front(), indices, work));
   if (team.members.size() == 1) {
     const Shift shift = work_on(team.members.front(), indices, work);
     add_span(team.members.front(), indices.size(), shift, 0);
@@ -135,13 +136,14 @@ void DeviceGroup::share(const Team& team, IndexRange indices, const Work& work) 
 void DeviceGroup::in_parallel(const std::vector<std::size_t>& members,
                               const std::function<void(std::size_t)>& drive) {
   job_.attempt([&] {
-    rounds_.run(members.size(), [&](std::size_t i) { job_.attempt([&] { drive(members[i]); }); });
+    if (!rounds_) rounds_.emplace();
+    rounds_->run(members.size(), [&](std::size_t i) { job_.attempt([&] { drive(members[i]); }); });
   });
 }
 
 // Failures.
 
-bool DeviceGroup::forgiving(const Assignment& member, const std::function<void()>& work) {
+bool DeviceGroup::forgiving(const Assignment& member, FunctionRef<void()> work) {
   try {
     work();
     return true;

@@ -35,7 +35,7 @@ struct Team : split::Team {
 class DeviceGroup {
  public:
   // Does one cut on a device. Returns false if there is no point in going on to the next.
-  using Work = std::function<bool(const Assignment&, IndexRange)>;
+  using Work = FunctionRef<bool(const Assignment&, IndexRange)>;
 
   struct Shift {
     bool finished = false;
@@ -66,7 +66,7 @@ class DeviceGroup {
                    const std::function<void(std::size_t)>& drive);
 
   // Returns false if the GPU failed in a way that the CPU can make good.
-  bool forgiving(const Assignment& member, const std::function<void()>& work);
+  bool forgiving(const Assignment& member, FunctionRef<void()> work);
   [[nodiscard]] bool has_failed(const Assignment& member) const;
   // Once no device is at work: drops the outputs of GPUs that cannot be trusted to give them up.
   // Returns whether any GPU has failed since it was last called.
@@ -85,7 +85,7 @@ class DeviceGroup {
   v1::TaskResult& report_;
   mutable std::mutex mutex_;
   std::vector<Failure> failures_;
-  ParallelRounds rounds_;
+  std::optional<ParallelRounds> rounds_;
 };
 
 }  // namespace pararuby::execute

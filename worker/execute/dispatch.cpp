@@ -61,7 +61,7 @@ class Dispatcher {
   void run(StandbyGpus* standby) {
     Team team(devices_.front());
     if (job_.may_wait() && !left_.empty()) team = standby ? team_with(*standby) : team_of(devices_);
-    const double start = group_.now();
+    const double start = standby != nullptr ? group_.now() : 0;
     if (!left_.empty() && job_.wants(left_.begin)) sink_driver_.advance(team, left_);
     sink_driver_.finish(team.members);
     if (standby != nullptr && count_gpus(team.members) == 0) {
@@ -161,7 +161,7 @@ Team choose_team(const v1::Task& task, const Assignments& devices, Executors exe
 void dispatch(Job& job, std::uint64_t stage_hash, const Assignments& devices, StandbyGpus* standby,
               Clock::time_point arrival, v1::TaskResult& report) {
   job.attempt([&] {
-    DeviceGroup group(job, speed_key(stage_hash, job.task()), arrival, report);
+    DeviceGroup group(job, job.may_wait() ? speed_key(stage_hash, job.task()) : 0, arrival, report);
     if (job.stage().has_scan()) {
       ScanDriver sink_driver(group, devices.front());
       Dispatcher(group, sink_driver, devices).run(standby);

@@ -22,11 +22,8 @@ std::size_t column_size(std::int64_t count, int dtype) {
   return size;
 }
 
-std::vector<Bytes> host_memory_of(const store::Chunks& chunks) {
-  std::vector<Bytes> memory;
-  memory.reserve(chunks.size());
+void add_host_memory(const store::Chunks& chunks, SmallVector<Bytes>& memory) {
   for (const auto& chunk : chunks) memory.push_back(chunk->host_memory());
-  return memory;
 }
 
 // What neither the host nor a device has.
@@ -121,9 +118,9 @@ store::Range Job::output_range(int column, IndexRange indices) const {
 
 void Job::bring_inputs_to_host(IndexRange indices) {
   if (const std::lock_guard lock(mutex_); !uses_host_) {
-    inputs_ = host_memory_of(input_chunks_);
-    tables_ = host_memory_of(table_chunks_);
-    if (!stage_.has_count()) outputs_ = host_memory_of(output_chunks_);
+    add_host_memory(input_chunks_, inputs_);
+    add_host_memory(table_chunks_, tables_);
+    if (!stage_.has_count()) add_host_memory(output_chunks_, outputs_);
     uses_host_ = true;
   }
   for (const auto& table : table_chunks_) table->bring_to_host({0, table->size()}, caller_);
@@ -286,7 +283,7 @@ void Job::replace_outputs(const std::vector<Bytes>& columns) {
   for (const Bytes& column : columns) {
     output_chunks_.push_back(std::make_shared<store::Chunk>(column));
   }
-  outputs_ = columns;
+  outputs_.assign(columns.begin(), columns.end());
 }
 
 void Job::finish(v1::TaskResult& result) {

@@ -39,7 +39,7 @@ class Job {
   struct Sources {
     store::Chunks inputs;
     store::Chunks tables;
-    std::vector<store::Chunks> windows;  // the parts of each
+    SmallVector<store::Chunks, 2> windows;  // the parts of each
   };
 
   Job(const v1::Stage& stage, const v1::Task& task, Sources sources, const CallContext& caller);
@@ -47,7 +47,7 @@ class Job {
   [[nodiscard]] const v1::Stage& stage() const { return stage_; }
   [[nodiscard]] const v1::Task& task() const { return task_; }
   [[nodiscard]] IndexRange indices() const { return {task_.begin(), task_.end()}; }
-  // If not, a device stays on the caller's thread, and throws WouldWait when loops run long.
+  // If not, a device throws WouldWait when loops run long.
   [[nodiscard]] bool may_wait() const { return caller_.may_wait; }
   [[nodiscard]] const CallContext& caller() const { return caller_; }
 
@@ -69,10 +69,10 @@ class Job {
   // fold have outputs here.
   [[nodiscard]] const std::byte* input(int column, std::int64_t index) const;
   [[nodiscard]] std::byte* output(int column, std::int64_t index) const;
-  [[nodiscard]] const std::vector<Bytes>& tables() const { return tables_; }
-  [[nodiscard]] const std::vector<Bytes>& outputs() const { return outputs_; }
+  [[nodiscard]] std::span<const Bytes> tables() const { return tables_; }
+  [[nodiscard]] std::span<const Bytes> outputs() const { return outputs_; }
 
-  [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
+  [[nodiscard]] std::span<const Window> windows() const { return windows_; }
 
   // For a select: the kept entries of a range, as one chunk per output, on the host or a device.
   // A device may hand a range over in several consecutive parts, in any order.
@@ -138,10 +138,10 @@ class Job {
   store::Chunks input_chunks_;
   store::Chunks table_chunks_;
   store::Chunks output_chunks_;
-  std::vector<Window> windows_;
-  std::vector<Bytes> inputs_;
-  std::vector<Bytes> tables_;
-  std::vector<Bytes> outputs_;
+  SmallVector<Window, 2> windows_;
+  SmallVector<Bytes> inputs_;
+  SmallVector<Bytes> tables_;
+  SmallVector<Bytes> outputs_;
   Bytes counts_;
   std::atomic<std::int64_t> progress_ = 0;
 

@@ -10,8 +10,11 @@ namespace pararuby {
 
 std::shared_ptr<const Kernel> KernelCache::find(const SealedStage& stage) {
   const std::lock_guard lock(mutex_);
-  const Entry* const found = entries_.find(stage.hash());
-  return found != nullptr && found->stage == stage.bytes() ? found->kernel : nullptr;
+  Entry* const found = entries_.find(stage.hash());
+  if (found == nullptr || (found->serial != stage.serial() && found->stage != stage.bytes()))
+    return nullptr;
+  found->serial = stage.serial();
+  return found->kernel;
 }
 
 void KernelCache::add(const SealedStage& stage, std::shared_ptr<const Kernel> kernel) {

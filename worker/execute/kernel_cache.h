@@ -22,6 +22,7 @@ class KernelCache {
   struct Entry {
     std::string stage;
     std::shared_ptr<const Kernel> kernel;
+    std::uint64_t serial = 0;  // of the latest SealedStage that had these bytes
   };
 
   ForkSafeMutex mutex_;

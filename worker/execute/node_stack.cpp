@@ -24,11 +24,6 @@ NodeStack NodeStack::unmerged(int columns,
 
 bool NodeStack::push(std::int64_t begin, unsigned level, const std::int64_t* value,
                      const Combine& combine) {
-  constexpr std::size_t kUsualDepth = 16;
-  if (nodes_.empty()) {
-    nodes_.reserve(kUsualDepth);
-    words_.reserve(kUsualDepth * columns_);
-  }
   for (std::size_t column = 0; column < columns_; ++column) words_.push_back(value[column]);
 
   Node node{begin, level};

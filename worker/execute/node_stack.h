@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <vector>
+#include <span>
 
 #include "pararuby/v1/task.pb.h"
 #include "support/index_range.h"
+#include "support/small.h"
 
 namespace pararuby::execute {
 
@@ -34,7 +35,7 @@ class NodeStack {
 
   [[nodiscard]] bool empty() const { return nodes_.empty(); }
   [[nodiscard]] IndexRange covered() const;
-  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
   [[nodiscard]] const std::int64_t* value(std::size_t node) const {
     return &words_[node * columns_];
   }
@@ -46,8 +47,8 @@ class NodeStack {
   std::size_t columns_;
   std::int64_t array_size_;
   bool scans_ = false;
-  std::vector<Node> nodes_;
-  std::vector<std::int64_t> words_;
+  SmallVector<Node, 16> nodes_;
+  SmallVector<std::int64_t, 48> words_;
 };
 
 }  // namespace pararuby::execute

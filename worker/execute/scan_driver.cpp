@@ -55,7 +55,7 @@ void ScanDriver::finish(const Assignments& last_team) {
   if (is_sound_) job_.add_nodes(std::move(nodes_), nullptr);
 }
 
-DeviceGroup::Work ScanDriver::scanning(NodeStack& nodes, bool with_outputs) {
+ScanDriver::Scanning ScanDriver::scanning(NodeStack& nodes, bool with_outputs) {
   return [this, &nodes, with_outputs](const Assignment& member, IndexRange cut) {
     if (!member.is_gpu()) {
       const bool sound = member.kernel->scan(job_, cut, nodes, with_outputs, member.threads);

@@ -19,7 +19,9 @@ class ScanDriver final : public SinkDriver {
   void finish(const Assignments& last_team) override;
 
  private:
-  DeviceGroup::Work scanning(NodeStack& nodes, bool with_outputs);
+  using Scanning = std::function<bool(const Assignment&, IndexRange)>;
+
+  Scanning scanning(NodeStack& nodes, bool with_outputs);
   bool append(const Assignment& member, NodeStack& nodes, const NodeStack& later);
 
   void pass_alone(const Team& team, IndexRange indices);

@@ -133,7 +133,7 @@ void check_earlier_nodes(const v1::Stage& stage, const v1::Task& task) {
 }  // namespace
 
 void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
-                 const store::Chunks& tables, const std::vector<store::Chunks>& window_parts) {
+                 const store::Chunks& tables, std::span<const store::Chunks> window_parts) {
   insist(task.begin() >= 0 && task.begin() <= task.end() && task.end() <= task.array_size(),
          task.begin(), "...", task.end(), " is no range of an array of ", task.array_size());
   insist(!stage.short_indices() || task.end() <= kShortLimit,

@@ -18,7 +18,7 @@ void insist(bool holds, const Pieces&... reason) {
 // Throws kInvalidRequest unless the task suits its stage, which has been verified, and the chunks
 // that it names.
 void verify_task(const v1::Stage& stage, const v1::Task& task, const store::Chunks& inputs,
-                 const store::Chunks& tables, const std::vector<store::Chunks>& window_parts = {});
+                 const store::Chunks& tables, std::span<const store::Chunks> window_parts = {});
 
 // Its part for a Gemm and a Solve, after the checks that all tasks get.
 void verify_matrices(const v1::Stage& stage, const v1::Task& task, const store::Chunks& tables);

@@ -23,10 +23,11 @@ Window::Window(const v1::Task::Window& message, v1::Dtype dtype, store::Chunks p
     parts_.push_back({std::move(parts[i]), begin, begin + part.count() * entry_bytes_, end_});
     end_ += part.count();
   }
+  if (parts_.size() > 1) copies_ = std::make_unique<Copies>();
 }
 
 Window::Entries Window::entries_for(IndexRange elements, const CallContext& caller) const {
-  std::vector<Entries> parts = parts_for(elements);
+  SmallVector<Entries, 1> parts = parts_for(elements);
   if (parts.empty()) return {std::make_shared<store::Chunk>(0)};
   if (parts.size() == 1) return std::move(parts.front());
 
@@ -64,8 +65,8 @@ std::int64_t Window::next_seam(IndexRange elements) const {
   return longest_start(elements, [&](IndexRange part) { return belongs(part.end - 1); }).end;
 }
 
-std::vector<Window::Entries> Window::parts_for(IndexRange elements) const {
-  std::vector<Entries> found;
+SmallVector<Window::Entries, 1> Window::parts_for(IndexRange elements) const {
+  SmallVector<Entries, 1> found;
   const IndexRange reach = reach_of(elements);
   for (std::int64_t next = reach.begin; next < reach.end;) {
     const Entries& part = parts_[part_with(next)];
@@ -89,8 +90,7 @@ std::size_t Window::part_with(std::int64_t entry) const {
   return std::ranges::upper_bound(parts_, entry, {}, &Entries::first) - parts_.begin() - 1;
 }
 
-Window::Entries Window::copy_of(const std::vector<Entries>& parts,
-                                const CallContext& caller) const {
+Window::Entries Window::copy_of(std::span<const Entries> parts, const CallContext& caller) const {
   constexpr std::size_t kLongestQuickCopy = std::size_t{1} << 20;
   std::size_t size = 0;
   for (const Entries& part : parts) size += part.end - part.begin;

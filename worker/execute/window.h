@@ -34,7 +34,7 @@ class Window {
 
   // The numbers of the entries that these elements reach, and those entries where they lie.
   [[nodiscard]] IndexRange reach_of(IndexRange elements) const;
-  [[nodiscard]] std::vector<Entries> parts_for(IndexRange elements) const;
+  [[nodiscard]] SmallVector<Entries, 1> parts_for(IndexRange elements) const;
 
  private:
   // The latest, since each thread of a device asks for the same.
@@ -44,13 +44,13 @@ class Window {
   };
 
   [[nodiscard]] std::size_t part_with(std::int64_t entry) const;
-  [[nodiscard]] Entries copy_of(const std::vector<Entries>& parts, const CallContext& caller) const;
+  [[nodiscard]] Entries copy_of(std::span<const Entries> parts, const CallContext& caller) const;
 
   const v1::Task::Window& message_;
   std::size_t entry_bytes_;
-  std::vector<Entries> parts_;  // none is empty
-  std::int64_t end_;            // the number of the entry after the last
-  std::unique_ptr<Copies> copies_ = std::make_unique<Copies>();
+  SmallVector<Entries, 1> parts_;   // none is empty
+  std::int64_t end_;                // the number of the entry after the last
+  std::unique_ptr<Copies> copies_;  // if there are several parts
 };
 
 }  // namespace pararuby::execute

@@ -7,7 +7,7 @@
 namespace pararuby::linalg {
 namespace {
 
-constexpr double kQuickProductCost = 1 << 20;
+constexpr double kQuickProductCost = 1 << 24;
 
 }  // namespace
 

@@ -18,7 +18,7 @@ class HostKernel final : public MatrixKernel {
   }
 
   // The number of elements says too little: see is_quick_with.
-  [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return true; }
+  [[nodiscard]] double seconds_for(std::int64_t /*elements*/) const override { return 0; }
   void run(execute::Job& job, IndexRange indices, unsigned threads) const override;
   void update(const Update& update, execute::Job& job, unsigned threads) const override;
 

@@ -67,7 +67,7 @@ Bytes Chunk::host_memory() {
 }
 
 void Chunk::bring_to_host(Range range, const CallContext& caller) {
-  if (missing_on_host(range).empty()) return;
+  if (all_on_host_ || missing_on_host(range).empty()) return;
   throw_if_lost(range);
   caller.before_waiting();
   std::byte* const memory = host_memory().data.get();

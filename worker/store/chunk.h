@@ -11,6 +11,7 @@
 #include "support/call_context.h"
 #include "support/fork_safe_mutex.h"
 #include "support/memory/bytes.h"
+#include "support/small.h"
 #include "worker/store/byte_range.h"
 
 namespace pararuby {
@@ -20,7 +21,7 @@ class Device;
 namespace pararuby::store {
 
 class Chunk;
-using Chunks = std::vector<std::shared_ptr<Chunk>>;
+using Chunks = SmallVector<std::shared_ptr<Chunk>>;
 
 // Bytes in a device's own memory. Once a chunk has them, they are only read.
 class DeviceBytes {

@@ -43,7 +43,19 @@ Shape shape_of(Array array) { return std::move(array.shape); }
 
 std::int64_t size_of(const NodePtr& node) { return node->size(); }
 
-ElementType dtype_of(const Untouched& array) { return array.node->type(); }
+std::optional<std::int64_t> known_size(VALUE array) {
+  const graph::Node& node = *array_in(array).node;
+  return graph::is_symbolic(node.shape()) ? std::nullopt : std::optional(node.size());
+}
+
+std::int64_t ndim_of(VALUE array) { return std::ssize(array_in(array).shape); }
+
+// Whether its nested Arrays would have rows of scalars.
+bool has_rows(VALUE array) {
+  return ndim_of(array) > 1 && !array_in(array).node->type().is_tuple();
+}
+
+VALUE dtype_of(VALUE array) { return to_ruby(array_in(array).node->type()); }
 
 void free_array(VALUE array) { Handle<Array>::from(array).node.reset(); }
 
@@ -58,9 +70,9 @@ std::optional<Shape> symbolic_shape(const std::vector<Untouched>& arrays) {
 }
 
 // The operands of a result of that shape.
-std::vector<NodePtr> operands_for(const Shape& shape, VALUE arrays) {
-  if (!graph::is_symbolic(shape)) return from_ruby<std::vector<NodePtr>>(arrays);
-  std::vector<NodePtr> nodes;
+graph::Operands operands_for(const Shape& shape, VALUE arrays) {
+  if (!graph::is_symbolic(shape)) return from_ruby<graph::Operands>(arrays);
+  graph::Operands nodes;
   for (const Array& array : from_ruby<std::vector<Untouched>>(arrays)) nodes.push_back(array.node);
   return nodes;
 }
@@ -82,26 +94,13 @@ NodePtr sequence(std::int64_t size, std::int64_t first, std::int64_t step) {
   return graph::sequence(size, {first, step});
 }
 
-// The block takes an element of each operand and then, if `with_index`, its index along each axis.
+// With no shape, it has that of the first operand.
 Array map(frontend::Block& block, const graph::Captures& captures, VALUE operands,
-          const Shape& shape, bool with_index, const std::optional<ElementType>& dtype,
+          std::optional<Shape> shape, bool with_index, const std::optional<ElementType>& dtype,
           std::optional<std::uint32_t> blame) {
-  std::vector<NodePtr> nodes = operands_for(shape, operands);
-  std::vector<ElementType> arguments;
-  arguments.reserve(nodes.size() + shape.size());
-  for (const NodePtr& node : nodes) arguments.push_back(node->type());
-  if (with_index && !shape.empty()) {
-    nodes.push_back(graph::coordinates(shape));
-    arguments.insert(arguments.end(), shape.size(), {v1::DTYPE_INT64});
-  }
-  graph::Recipe call;
-  try {
-    call = graph::bind(block.compile(arguments, captures.values, dtype), captures);
-  } catch (const frontend::CompileError& refusal) {
-    throw frontend::CompileError(blame.value_or(refusal.site()), refusal.what());
-  }
-  std::get<graph::Call>(call.operation).blame = blame;
-  return {graph::map(shape, std::move(call), std::move(nodes)), shape};
+  if (!shape) shape = open_shape(array_in(rb_ary_entry(operands, 0)));
+  return map_nodes(block, captures, operands_for(*shape, operands), *shape, with_index, dtype,
+                   blame);
 }
 
 Array zip(VALUE arrays) {
@@ -124,14 +123,49 @@ Array concatenate(const std::vector<NodePtr>& parts, const Shape& shape, std::in
 
 }  // namespace
 
-Untouched Convert<Untouched>::from(VALUE array) {
+const Array& array_in(VALUE array) {
   const Array& own = Handle<Array>::from(array);
   if (!own.node) throw RubyError(library_constant("Error"), "the array has been freed");
-  return {own};
+  return own;
 }
 
+const Shape& open_shape(const Array& array) {
+  return graph::is_symbolic(array.shape) ? array.node->shape() : array.shape;
+}
+
+Array stretch(const Array& array, const Shape& shape) {
+  if (array.shape == shape) return array;
+  return view(array.node, shape, 0, graph::stretched_strides(array.shape, shape.size()));
+}
+
+void add_number(VALUE number, graph::Captures& captures) {
+  captures.values.push_back(number_capture(number));
+  captures.nodes.emplace_back();
+}
+
+Array map_nodes(frontend::Block& block, const graph::Captures& captures, graph::Operands nodes,
+                const Shape& shape, bool with_index, const std::optional<ElementType>& dtype,
+                std::optional<std::uint32_t> blame) {
+  SmallVector<ElementType> arguments;
+  for (const NodePtr& node : nodes) arguments.push_back(node->type());
+  if (with_index && !shape.empty()) {
+    nodes.push_back(graph::coordinates(shape));
+    arguments.insert(arguments.end(), shape.size(), {v1::DTYPE_INT64});
+  }
+  graph::Recipe call;
+  try {
+    call = graph::bind(block.compile(arguments, captures.values, dtype), captures);
+  } catch (const frontend::CompileError& refusal) {
+    throw frontend::CompileError(blame.value_or(refusal.site()), refusal.what());
+  }
+  std::get<graph::Call>(call.operation).blame = blame;
+  return {graph::map(shape, std::move(call), std::move(nodes)), shape};
+}
+
+Untouched Convert<Untouched>::from(VALUE array) { return {array_in(array)}; }
+
 Array Convert<Array>::from(VALUE array) {
-  Array own = from_ruby<Untouched>(array);
+  Array own = array_in(array);
   if (graph::is_symbolic(own.shape)) {
     run_job(current_context(), [&](const cluster::Job& job) { graph::resolve(own.node, job); });
     Handle<Array>::from(array).shape = own.shape = own.node->shape();
@@ -139,14 +173,14 @@ Array Convert<Array>::from(VALUE array) {
   return own;
 }
 
-VALUE Convert<Array>::to(const Array& array) {
+VALUE Convert<Array>::to(Array array) {
   if (graph::is_heavy(*array.node)) {
     run_job(current_context(), [&](const cluster::Job& job) {
       graph::resolve(array.node, job);
       graph::lighten(array.node, job);
     });
   }
-  return Handle<Array>::wrap(array);
+  return Handle<Array>::wrap(std::move(array));
 }
 
 graph::Captures Convert<graph::Captures>::from(VALUE list) {
@@ -155,8 +189,7 @@ graph::Captures Convert<graph::Captures>::from(VALUE list) {
     const VALUE value = rb_ary_entry(list, position);
     const bool is_tagged = RB_TYPE_P(value, T_ARRAY);
     if (!is_tagged && !Handle<Array>::is(value)) {
-      captures.values.push_back(number_capture(value));
-      captures.nodes.emplace_back();
+      add_number(value, captures);
       continue;
     }
     const Array array = from_ruby<Array>(is_tagged ? rb_ary_entry(value, 1) : value);
@@ -173,6 +206,12 @@ void define_arrays(VALUE native) {
   define_function<new_block>(Handle<frontend::Block>::define(native, "Block"), "new");
   define_function<shape_of>(native, "shape");
   define_function<size_of>(native, "size");
+  define_function<known_size>(native, "known_size");
+  define_function<ndim_of>(native, "ndim");
+  define_function<has_rows>(native, "rows?");
+  define_function<graph::broadcast>(native, "broadcast");
+  define_function<graph::stretched_strides>(native, "stretched_strides");
+  define_function<stretch>(native, "stretch");
   define_function<dtype_of>(native, "dtype");
   define_function<free_array>(native, "free");
   define_function<is_freed>(native, "freed?");

@@ -21,7 +21,7 @@ struct Untouched : Array {};
 template <>
 struct Convert<Array> {
   static Array from(VALUE array);
-  static VALUE to(const Array& array);
+  static VALUE to(Array array);
 };
 
 template <>
@@ -45,5 +45,19 @@ template <>
 struct Convert<graph::Captures> {
   static graph::Captures from(VALUE list);
 };
+
+// The array itself, until Ruby next runs. A freed one raises.
+const Array& array_in(VALUE array);
+// Its shape, which is symbolic only if its length is still unknown.
+const graph::Shape& open_shape(const Array& array);
+// For a shape that it is known to broadcast to.
+Array stretch(const Array& array, const graph::Shape& shape);
+
+void add_number(VALUE number, graph::Captures& captures);
+// The block takes an element of each operand and then, if `with_index`, its index along each axis.
+Array map_nodes(frontend::Block& block, const graph::Captures& captures, graph::Operands nodes,
+                const graph::Shape& shape, bool with_index,
+                const std::optional<frontend::ElementType>& dtype,
+                std::optional<std::uint32_t> blame);
 
 }  // namespace pararuby::binding

@@ -16,8 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "ext/pararuby/binding/garbage.h"
 #include "ext/pararuby/binding/guard.h"
-#include "ext/pararuby/cluster/data/chunk.h"
 
 namespace pararuby::binding {
 namespace {
@@ -192,12 +192,12 @@ class Loan {
   unsigned forks_ = pool().forks;
 };
 
-void run_on_our_thread(const Work& work, const std::function<void()>& on_waiting) {
+void run_on_our_thread(const Work& work, FunctionRef<void()> on_waiting) {
   for (;;) {
     const Loan thread;
     thread->start(work);
     while (!thread.lost_in_fork() && !thread->done()) {
-      if (on_waiting) on_waiting();
+      on_waiting();
       thread->wait_interruptibly();
     }
     if (thread.lost_in_fork()) continue;
@@ -215,27 +215,10 @@ bool run_here(const Work& work) {
   }
 }
 
-// Ruby sees an array as a few dozen bytes, and would otherwise never find it worth collecting. It
-// is told before new work and not after it. So the work can reuse what is collected, and an array
-// that has been freed meanwhile costs no collection.
-void report_memory() {
-  constexpr std::int64_t kWorthALook = std::int64_t{1} << 20;
-  static std::int64_t reported = 0;
-  const std::int64_t change = cluster::bytes_held() - reported;
-  if (change == 0) return;
-  reported += change;
-  protect([&] {
-    rb_gc_adjust_memory_usage(change);
-    // That call only counts. Ruby decides whether to collect when it next allocates.
-    if (change >= kWorthALook) ruby_xfree(ruby_xmalloc(1));
-    return Qnil;
-  });
-}
-
 }  // namespace
 
-void run_blocking(const Work& work, const std::function<void()>& on_waiting) {
-  report_memory();
+void run_blocking(const Work& work, FunctionRef<void()> on_waiting) {
+  collect_garbage_if_due();
   for (bool collected = false;; collected = true) {
     try {
       if (!run_here(work)) run_on_our_thread(work, on_waiting);

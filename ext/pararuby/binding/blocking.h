@@ -1,14 +1,13 @@
 // Slow work, done so that other Ruby threads and fibers run, and interrupts arrive.
 #pragma once
 
-#include <functional>
-
 #include "support/call_context.h"
+#include "support/small.h"
 
 namespace pararuby::binding {
 
 // Must not touch Ruby, and must be safe to start again after it throws.
-using Work = std::function<void(const CallContext&)>;
+using Work = FunctionRef<void(const CallContext&)>;
 
 // Runs `work` on this thread if it does not throw WouldWait, and otherwise on one of ours while
 // this one waits without Ruby's lock, or in its Fiber scheduler. An interrupt that raises stops the
@@ -17,7 +16,8 @@ using Work = std::function<void(const CallContext&)>;
 //
 // While this thread waits, it calls `on_waiting` with Ruby's lock, at once and then about ten times
 // a second.
-void run_blocking(const Work& work, const std::function<void()>& on_waiting = {});
+void run_blocking(
+    const Work& work, FunctionRef<void()> on_waiting = [] {});
 
 // The same, for work that gives a result.
 template <class Function>

@@ -97,7 +97,7 @@ void give_warnings(cluster::Feedback& feedback) {
   }
 }
 
-void run_watched(cluster::Context& settings, const std::function<void(const cluster::Job&)>& work) {
+void run_watched(cluster::Context& settings, FunctionRef<void(const cluster::Job&)> work) {
   ProgressBar bar;
   const auto counted = [&](CallContext caller) {
     caller.elements_done = settings.feedback->start();
@@ -117,7 +117,7 @@ void run_watched(cluster::Context& settings, const std::function<void(const clus
 
 }  // namespace
 
-void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work) {
+void run_job(VALUE context, FunctionRef<void(const cluster::Job&)> work) {
   cluster::Feedback feedback;
   cluster::Context settings = ContextHandle::from(context);
   settings.feedback = &feedback;
@@ -133,10 +133,7 @@ void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work
   if (error) std::rethrow_exception(error);
 }
 
-VALUE current_context() {
-  const VALUE settings = library_constant("Settings");
-  return protect([&] { return rb_funcall(settings, rb_intern("context"), 0); });
-}
+VALUE current_context() { return call_library("Settings", "context"); }
 
 void define_context(VALUE native) {
   define_function<new_context>(ContextHandle::define(native, "Context"), "new");

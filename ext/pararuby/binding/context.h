@@ -3,14 +3,13 @@
 
 #include <ruby.h>
 
-#include <functional>
-
 #include "ext/pararuby/cluster/context/job.h"
+#include "support/small.h"
 
 namespace pararuby::binding {
 
 // Like run_blocking, under a Native::Context. It also shows progress and gives warnings.
-void run_job(VALUE context, const std::function<void(const cluster::Job&)>& work);
+void run_job(VALUE context, FunctionRef<void(const cluster::Job&)> work);
 
 template <class Function>
 auto job_result(VALUE context, const Function& work) {

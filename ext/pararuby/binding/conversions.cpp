@@ -106,7 +106,10 @@ frontend::ElementType Convert<frontend::ElementType>::from(VALUE dtype) {
 
 VALUE Convert<frontend::ElementType>::to(const frontend::ElementType& type) {
   if (type.is_tuple()) return to_ruby(type.members);
-  return to_ruby(Symbol{std::string(traits_of(type.dtype).name)});
+  static std::array<VALUE, v1::Dtype_ARRAYSIZE> symbols{};  // which are never collected
+  VALUE& symbol = symbols.at(type.dtype);
+  if (symbol == 0) symbol = to_ruby(Symbol{std::string(traits_of(type.dtype).name)});
+  return symbol;
 }
 
 }  // namespace pararuby::binding

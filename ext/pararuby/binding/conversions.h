@@ -15,6 +15,7 @@
 
 #include "ext/pararuby/binding/guard.h"
 #include "ext/pararuby/frontend/values/element_type.h"
+#include "support/small.h"
 
 namespace pararuby::binding {
 
@@ -76,6 +77,7 @@ template <std::integral T>
 struct Convert<T> {
   static T from(VALUE value) { return static_cast<T>(integer_from_ruby(value)); }
   static VALUE to(T number) {
+    if (number >= 0 && std::uint64_t(number) <= RUBY_FIXNUM_MAX) return LONG2FIX(number);
     return protect([&] { return std::is_signed_v<T> ? LL2NUM(number) : ULL2NUM(number); });
   }
 };
@@ -112,17 +114,25 @@ struct Convert<std::optional<T>> {
   static VALUE to(const std::optional<T>& value) { return value ? to_ruby(*value) : Qnil; }
 };
 
-template <class T>
-struct Convert<std::vector<T>> {
-  static std::vector<T> from(VALUE array) {
-    std::vector<T> items;
+template <class List>
+struct ConvertList {
+  using Item = typename List::value_type;
+
+  static List from(VALUE array) {
+    List items;
     items.reserve(length_of(array));
     for (long i = 0; i < length_of(array); ++i)
-      items.push_back(from_ruby<T>(rb_ary_entry(array, i)));
+      items.push_back(from_ruby<Item>(rb_ary_entry(array, i)));
     return items;
   }
-  static VALUE to(const std::vector<T>& items) { return list_to_ruby(items, to_ruby<T>); }
+  static VALUE to(const List& items) { return list_to_ruby(items, to_ruby<Item>); }
 };
+
+template <class T>
+struct Convert<std::vector<T>> : ConvertList<std::vector<T>> {};
+
+template <class T, std::size_t kRoom>
+struct Convert<absl::InlinedVector<T, kRoom>> : ConvertList<SmallVector<T, kRoom>> {};
 
 // An Array with one member of each type.
 template <class... T>

@@ -68,10 +68,13 @@ void define_fork(VALUE native);
 void define_fused(VALUE native);
 void define_host(VALUE native);
 void define_import(VALUE native);
+void define_indexing(VALUE native);
 void define_memory_view();
+void define_operators(VALUE native);
 void define_primitives(VALUE native);
 void define_remote(VALUE native);
 void define_results(VALUE native);
+void define_sites(VALUE native);
 void define_worker(VALUE native);
 // Only a build with tests has this, from test/support/hooks.cpp.
 [[gnu::weak]] void define_test_hooks(VALUE native);

@@ -7,6 +7,9 @@ extern "C" void Init_pararuby() {
   define_worker(native);
   define_context(native);
   define_arrays(native);
+  define_sites(native);
+  define_operators(native);
+  define_indexing(native);
   define_import(native);
   define_files(native);
   define_memory_view();

@@ -81,11 +81,11 @@ VALUE state_to_ruby(const StateValue& value) {
 }
 
 // An array of one state.
-NodePtr state_of(const std::vector<std::int64_t>& words, const LeftFold& fold) {
+NodePtr state_of(std::span<const std::int64_t> words, const LeftFold& fold) {
   const frontend::ElementType type = fold.state.layout();
   std::vector<Bytes> columns;
   for (const v1::Dtype dtype : type.columns()) {
-    const std::int64_t word = words.at(columns.size());
+    const std::int64_t word = words[columns.size()];
     const Bytes& column = columns.emplace_back(allocate_bytes(entry_size(dtype)));
     std::memcpy(column.data.get(), &word, column.size);
   }
@@ -123,12 +123,12 @@ VALUE map_with(const BoundFold& fold, VALUE arrays) {
   if ((*fold.kernels).*kWhich == nullptr) return rb_ary_entry(arrays, 0);
   const graph::Shape shape = from_ruby<Array>(rb_ary_entry(arrays, 0)).shape;
   return to_ruby(
-      Array{graph::map(shape, fold.bind(kWhich), from_ruby<std::vector<NodePtr>>(arrays)), shape});
+      Array{graph::map(shape, fold.bind(kWhich), from_ruby<graph::Operands>(arrays)), shape});
 }
 
 // The first state of an array, as Ruby has it.
 VALUE state_value(const BoundFold& fold, const NodePtr& states, VALUE context) {
-  std::vector<std::int64_t> words;
+  graph::Total words;
   const auto read_first = [&](const Job& job) { return graph::read(states, {0, 1}, job); };
   for (const Bytes& column : job_result(context, read_first)) {
     std::memcpy(&words.emplace_back(), column.data.get(), column.size);
@@ -155,7 +155,7 @@ NodePtr reduce_in_order(const BoundFold& fold, const NodePtr& values, const Node
   const cluster::Columns columns = job_result(context, [&](const Job& job) {
     graph::compute(states, job);
     return graph::InOrder(values, restarts ? Layout::kElements : Layout::kKeyed, step,
-                          states->state().stored->columns, restarts.value_or(graph::Shape{}), job)
+                          states->stored()->columns, restarts.value_or(graph::Shape{}), job)
         .reduce_each();
   });
   return graph::from_columns(states->type(), {columns.front()->size()}, columns);

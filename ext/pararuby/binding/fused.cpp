@@ -36,11 +36,10 @@ Array gather(const NodePtr& source, const Shape& shape, std::int64_t offset, con
   return {graph::gather(source, shape, offset, strides, indices, blame), shape};
 }
 
-std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t column,
-                                      VALUE context) {
+std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t column) {
   if (node->size() == 0 || node->size() > kMostOffsets) return {};
   Bytes bytes;
-  run_job(context, [&](const cluster::Job& job) {
+  run_job(current_context(), [&](const cluster::Job& job) {
     try {
       bytes = graph::read(node, {0, node->size()}, job).at(column);
     } catch (const graph::Fault&) {
@@ -59,27 +58,40 @@ std::vector<std::int64_t> integers_in(const graph::NodePtr& node, std::size_t co
   return integers;
 }
 
-// The boundary is :clamp, :wrap, or a value for each column.
-Array stencil(const Array& source, frontend::Block& block, graph::Captures captures, VALUE given,
-              const std::optional<frontend::ElementType>& dtype, VALUE context) {
+// A Symbol, or a value for each column.
+graph::Stencil::Edge edge_from_ruby(VALUE given) {
   using Boundary = graph::Stencil::Boundary;
-  Boundary boundary = Boundary::kConstant;
-  std::vector<std::int64_t> constant;
+  constexpr std::array kNames{"clamp", "wrap", "reflect", "keep", "valid"};
   if (SYMBOL_P(given)) {
-    boundary = from_ruby<Symbol>(given).name == "wrap" ? Boundary::kWrap : Boundary::kClamp;
-  } else {
-    for (const auto& value : from_ruby<graph::Captures>(given).values)
-      constant.push_back(value.bits);
+    const auto* const found = std::ranges::find(kNames, from_ruby<Symbol>(given).name);
+    return {static_cast<Boundary>(found - kNames.begin())};
   }
+  graph::Stencil::Edge edge{Boundary::kConstant};
+  for (const auto& value : from_ruby<graph::Captures>(given).values)
+    edge.constant.push_back(value.bits);
+  return edge;
+}
+
+// There is a boundary for each axis. Gives the block's dtype instead, if `kept` has another.
+VALUE stencil(const Array& source, frontend::Block& block, graph::Captures captures,
+              const SmallVector<Object>& boundaries, const std::optional<NodePtr>& kept,
+              bool with_index, const std::optional<frontend::ElementType>& dtype) {
+  SmallVector<graph::Stencil::Edge, 3> edges;
+  for (const Object& boundary : boundaries) edges.push_back(edge_from_ruby(boundary.value));
   captures.values.push_back(
       {frontend::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
-  const graph::Recipe call = graph::bind(block.compile({}, captures.values, dtype), captures);
+  const SmallVector<frontend::ElementType> index(with_index ? source.shape.size() : 0,
+                                                 {v1::DTYPE_INT64});
+  graph::Recipe call = graph::bind(block.compile(index, captures.values, dtype), captures);
+  const frontend::ElementType& result = call.block()->kernel->result;
+  if (kept && (*kept)->type() != result) return to_ruby(result);
+
+  const std::vector<NodePtr> captured = call.captured;
   const auto read_table = [&](const graph::Call::Table& table) {
-    return integers_in(call.captured[table.captured], table.column, context);
+    return integers_in(captured[table.captured], table.column);
   };
-  return {
-      graph::stencil(source.node, source.shape, call, boundary, std::move(constant), read_table),
-      source.shape};
+  return to_ruby(graph::stencil(source.node, source.shape, std::move(call), std::move(edges),
+                                kept.value_or(nullptr), read_table));
 }
 
 // `how` is :sum, :compensated_sum, :min, :max, or a Fold of the library's own.

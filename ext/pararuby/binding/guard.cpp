@@ -40,10 +40,7 @@ VALUE new_exception(VALUE error_class, std::string_view message) {
   return protect([&] { return rb_exc_new_str(error_class, text); });
 }
 
-VALUE site_to_ruby(std::uint32_t site) {
-  const VALUE sites = library_constant("Site");
-  return protect([&] { return rb_funcall(sites, rb_intern("fetch"), 1, UINT2NUM(site)); });
-}
+VALUE site_to_ruby(std::uint32_t site) { return call_library("Site", "fetch", UINT2NUM(site)); }
 
 VALUE fault_to_ruby(const graph::Fault& fault) {
   const VALUE site = site_to_ruby(fault.site);
@@ -115,9 +112,16 @@ VALUE call_guarded(VALUE (*function)(VALUE), const void* closure) {
   return ending.value;
 }
 
+void refuse_block_and_keywords(const char* method) {
+  if (rb_block_given_p() != 0)
+    throw RubyError(rb_eArgError, std::string(method) + " takes no block");
+  if (rb_keyword_given_p() != 0) throw RubyError(rb_eArgError, "no keywords accepted");
+}
+
 VALUE library_constant(const char* name) {
   return protect([&] {
-    return rb_const_get(rb_const_get(rb_cObject, rb_intern("ParaRuby")), rb_intern(name));
+    return rb_const_get(rb_const_get(rb_cObject, rb_intern("ParaRuby")),
+                        rb_intern2(name, std::strlen(name)));
   });
 }
 

@@ -6,6 +6,8 @@
 #include <ruby.h>
 #undef memcpy  // Ruby 3.1 makes it a macro, which breaks std::memcpy
 
+#include <array>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -53,5 +55,18 @@ VALUE guard(const Body& body) {
 
 // A constant under ParaRuby, private or not. For use inside `guard`.
 VALUE library_constant(const char* name);
+
+// Calls a method of such a constant.
+template <class... Values>
+VALUE call_library(const char* constant, const char* method, Values... arguments) {
+  const VALUE receiver = library_constant(constant);
+  const std::array<VALUE, sizeof...(Values)> all{arguments...};
+  return protect([&] {
+    return rb_funcallv(receiver, rb_intern2(method, std::strlen(method)), all.size(), all.data());
+  });
+}
+
+// What Strict does for a public method that is written in Ruby.
+void refuse_block_and_keywords(const char* method);
 
 }  // namespace pararuby::binding

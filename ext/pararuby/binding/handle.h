@@ -34,6 +34,7 @@ class Handle {
     return object;
   }
 
+  static VALUE ruby_class() { return class_; }
   static bool is(VALUE object) { return rb_typeddata_is_kind_of(object, &type_) != 0; }
 
   static Payload& from(VALUE object) {

@@ -29,9 +29,19 @@ std::vector<std::string> passes() {
   return names;
 }
 
+// Takes a class and a name for each method.
+bool are_core_methods(VALUE list) {
+  for (long i = 0; i + 1 < length_of(list); i += 2) {
+    const ID name = rb_sym2id(rb_ary_entry(list, i + 1));
+    if (rb_method_basic_definition_p(rb_ary_entry(list, i), name) == 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void define_host(VALUE native) {
+  define_function<are_core_methods>(native, "core_methods?");
   define_function<compiler_path>(native, "compiler_path");
   define_function<cache_folder>(native, "cache_folder");
   define_function<instruction_sets>(native, "instruction_sets");

@@ -216,7 +216,7 @@ class NestedReader {
   ElementType type_;
   bool is_cast_ = false;  // to a dtype that the caller named
   graph::Shape shape_;
-  std::vector<std::int64_t> path_;
+  graph::Shape path_;
   std::vector<std::byte*> cursors_;
 };
 

@@ -1,4 +1,6 @@
 // The calls that need an array's values, and so do the work.
+#include "ext/pararuby/binding/results.h"
+
 #include <bit>
 #include <cstring>
 
@@ -208,6 +210,20 @@ VALUE explain(VALUE array, bool as_ir, VALUE context) {
 }
 
 }  // namespace
+
+VALUE element_to_ruby(const NodePtr& node, std::int64_t position) {
+  const std::shared_ptr<const graph::Stored> stored = node->stored();
+  const auto is_at_home = [](const auto& column) { return column->at_home() != nullptr; };
+  if (!stored || stored->faults || !std::ranges::all_of(stored->columns, is_at_home)) {
+    return rb_ary_entry(read_up_to_fault(node, position, position + 1, current_context()), 0);
+  }
+  return protect([&] {
+    const auto* column = stored->columns.begin();
+    return assemble(node->type(), [&](v1::Dtype dtype) {
+      return scalar_at((*column++)->at_home(), position, dtype);
+    });
+  });
+}
 
 void define_results(VALUE native) {
   define_function<evaluate<graph::compute_in_memory>>(native, "compute");

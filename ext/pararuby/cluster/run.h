@@ -15,7 +15,7 @@ struct Outcome {
   std::optional<v1::Fault> fault;    // the lowest; the rest is then empty
   Columns columns;                   // the outputs; a count's are added up over all tasks
   std::shared_ptr<Column> faults;    // of a store, if it deferred any
-  std::vector<std::int64_t> value;   // of a reduction, encoded like a CONSTANT's `immediate`
+  SmallVector<std::int64_t> value;   // of a reduction, encoded like a CONSTANT's `immediate`
   std::vector<std::int64_t> runs{};  // of a sort: where each sorted run ends in `columns`
 };
 

@@ -71,7 +71,7 @@ NodePtr reduce_columns(NodePtr node, Shape shape, std::size_t axis, Recipe recip
       shape.erase(shape.begin() + static_cast<int>(axis));
     }
     recipe.operands = {node};
-    node = pending(type_of_level(runs, leaf), shape, recipe);
+    node = pending(type_of_level(runs, leaf), shape, Recipe(recipe));
     runs.follows_level = true;
   } while (runs.is_partial);
   return node;
@@ -269,7 +269,7 @@ NodePtr reduce_segments(const NodePtr& source, std::int64_t width,
     recipe.operands = {node, view(offsets, shape, 0, Shape{1, 0}),
                        view(offsets, shape, 1, Shape{1, 0})};
     if (!runs.is_partial) recipe.operands.push_back(init);
-    node = pending(type, {size_of(shape)}, recipe);
+    node = pending(type, {size_of(shape)}, Recipe(recipe));
     runs.follows_level = true;
   }
   return node;

@@ -47,7 +47,7 @@ std::shared_ptr<cluster::Column> column_of(const std::shared_ptr<const npy::Read
   const std::size_t bytes = traits_of(origin->dtype()).bytes;
   const std::size_t size = file->header().size;
   const std::size_t step = file->chunk_size();
-  std::vector<std::shared_ptr<cluster::Chunk>> chunks;
+  cluster::Chunks chunks;
   for (std::size_t begin = 0; begin < size; begin += step) {
     chunks.push_back(std::make_shared<cluster::Chunk>(origin, begin * bytes,
                                                       std::min(step, size - begin) * bytes));
@@ -82,7 +82,7 @@ NodePtr load_npy(const std::string& path, const CallContext& caller) {
 
 void compute_in_memory(const NodePtr& node, const cluster::Job& job) {
   compute(node, job);
-  const std::shared_ptr<const Stored> stored = node->state().stored;
+  const std::shared_ptr<const Stored> stored = node->stored();
   if (!stored->columns.front()->has_origin()) return;
   node->store({run_pass(node, {0, node->size()}, &Fusion::store, job).columns});
 }

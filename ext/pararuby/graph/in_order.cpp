@@ -127,7 +127,7 @@ IndexRange InOrder::first_slab(IndexRange indices) const {
 // Costly elements are computed first, on all devices.
 Columns InOrder::run(IndexRange slab, Fold::Keeps keeps) {
   const bool has_heads = layout_ == Layout::kWithHeads;
-  const std::shared_ptr<const Recipe> zipped = has_heads ? values_->state().recipe : nullptr;
+  const std::shared_ptr<const Recipe> zipped = has_heads ? values_->recipe() : nullptr;
   if (is_cheap_to_repeat(zipped ? *zipped->operands.front() : *values_, 2)) {
     return run_on(values_, slab, 0, keeps);
   }

@@ -53,7 +53,7 @@ class MatrixPrimitive final : public Primitive {
   static std::shared_ptr<cluster::Column> computed_column(const NodePtr& operand,
                                                           const cluster::Job& job) {
     needed_by_all([&] { compute(operand, job); });
-    return operand->state().stored->columns.front();
+    return operand->stored()->columns.front();
   }
 
   std::shared_ptr<const SealedStage> stage_;
@@ -70,7 +70,7 @@ void require_matrix(const Node& node, v1::Dtype dtype, std::int64_t rows, std::i
 
 // Null unless the matrix is a pending transposition of all of another.
 NodePtr transposed_source(const Node& node, std::int64_t rows, std::int64_t columns) {
-  const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+  const std::shared_ptr<const Recipe> recipe = node.recipe();
   const View* const view = recipe ? std::get_if<View>(&recipe->operation) : nullptr;
   if (view == nullptr || view->offset != 0 || view->axes.size() != 2) return nullptr;
   const View::Axis down = view->axes[0];
@@ -92,7 +92,7 @@ NodePtr gemm(const NodePtr& a, const NodePtr& b, const NodePtr& c, const v1::Tas
   if (c) require_matrix(*c, dtype, sizes.rows(), sizes.columns());
   const NodePtr a_source = transposed_source(*a, sizes.rows(), sizes.depth());
   const NodePtr b_source = transposed_source(*b, sizes.depth(), sizes.columns());
-  std::vector operands{b_source ? b_source : b, a_source ? a_source : a};
+  Operands operands{b_source ? b_source : b, a_source ? a_source : a};
 
   v1::Stage stage;
   stage.mutable_gemm()->set_dtype(dtype);

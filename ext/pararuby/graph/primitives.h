@@ -13,11 +13,12 @@
 
 namespace pararuby::graph {
 
-// `call` comes from bind, for a block that takes a neighbourhood of `source` in that shape.
-// `constant` is as in Stencil. Throws frontend::CompileError if the block may read any distance
-// away.
-NodePtr stencil(const NodePtr& source, Shape shape, Recipe call, Stencil::Boundary boundary,
-                std::vector<std::int64_t> constant, const ReadTable& read_table);
+// `call` comes from bind, for a block that takes a neighbourhood of `source` in that shape, and
+// then perhaps the index along each axis. `kept` has the result's dtype, and is needed if any edge
+// is kept. Throws frontend::CompileError if the block may read any distance away.
+NodePtr stencil(const NodePtr& source, const Shape& shape, Recipe call,
+                SmallVector<Stencil::Edge, 3> edges, const NodePtr& kept,
+                const ReadTable& read_table);
 
 // The grouping of this and the next depends only on shapes and offsets.
 //

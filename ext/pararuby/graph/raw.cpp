@@ -48,7 +48,7 @@ v1::RawResult submit_with_arrays(v1::RawTask task, const cluster::Columns& colum
 // What one worker has made of a call.
 struct Part {
   std::string compile_log;
-  std::vector<std::shared_ptr<cluster::Chunk>> chunks{};
+  cluster::Chunks chunks{};
   std::vector<std::uint32_t> changed{};
   std::shared_ptr<cluster::Column> in_use{};  // the chunks are wanted, though no array has them yet
 };
@@ -78,8 +78,7 @@ Part run_part(const v1::RawTask& task, const cluster::Columns& columns, const Wo
   return part;
 }
 
-NodePtr node_of(v1::Dtype dtype, const Shape& shape,
-                std::vector<std::shared_ptr<cluster::Chunk>> chunks) {
+NodePtr node_of(v1::Dtype dtype, const Shape& shape, cluster::Chunks chunks) {
   return from_columns({dtype}, shape,
                       {std::make_shared<cluster::Column>(dtype, std::move(chunks))});
 }
@@ -119,7 +118,7 @@ RawOutcome tabulate(const v1::RawTask& task, const RawCall& call, const cluster:
     own.mutable_tabulate()->set_end(deals[i].elements.end);
     parts[i] = run_part(own, columns, members[deals[i].member]->worker, job);
   });
-  std::vector<std::shared_ptr<cluster::Chunk>> chunks;
+  cluster::Chunks chunks;
   for (const Part& part : parts) {
     if (!part.compile_log.empty()) return {part.compile_log};
     chunks.push_back(part.chunks.front());
@@ -141,7 +140,7 @@ RawOutcome run_on(const cluster::Members& members, const RawCall& call, cluster:
   for (std::size_t i = 0; i < call.nodes.size(); ++i) {
     if (!call.nodes[i]) continue;
     compute(call.nodes[i], job);
-    columns[i] = call.nodes[i]->state().stored->columns.front();
+    columns[i] = call.nodes[i]->stored()->columns.front();
   }
   return task.has_tabulate() ? tabulate(task, call, columns, members, job)
                              : launch(task, call, columns, first, job);

@@ -164,7 +164,7 @@ class Scan final : public Primitive {
       std::ranges::fill(columns.emplace_back(allocate_bytes(entry_size(dtype))).span(),
                         std::byte{});
     }
-    return from_bytes(type, {1}, std::move(columns))->state().stored->columns;
+    return from_bytes(type, {1}, std::move(columns))->stored()->columns;
   }
 
   bool has_heads_;

@@ -39,7 +39,7 @@ class Pairing {
   std::vector<NodePtr> selections;  // that it has met, each after those that it selects from
 
   NodePtr of_node(const NodePtr& node) {
-    const std::shared_ptr<const Recipe> recipe = node->state().recipe;
+    const std::shared_ptr<const Recipe> recipe = node->recipe();
     if (!is_symbolic(node->shape())) return nullptr;
     NodePtr& pairs = paired_[node.get()];
     if (pairs) return pairs;
@@ -102,7 +102,7 @@ void adopt(Node& node, Stored stored) {
 void resolve_stepwise(const NodePtr& node, const Job& job) {
   const Node::State state = node->state();
   if (!is_symbolic(node->shape())) return;
-  const std::vector<NodePtr>& operands = state.recipe->operands;
+  const Operands& operands = state.recipe->operands;
   for (const NodePtr& operand : operands) resolve_stepwise(operand, job);
   if (primitive_of(state) == nullptr) return;
 
@@ -114,7 +114,7 @@ void resolve_stepwise(const NodePtr& node, const Job& job) {
   const NodePtr picked =
       gather(operands[1], shape, 0, std::array{std::int64_t{0}}, {{positions, {size, 1}}}, 0);
   keep(picked, job);
-  adopt(*node, *picked->state().stored);
+  adopt(*node, *picked->stored());
 }
 
 // Finding is a fault, so every device stops just as it does for an error.

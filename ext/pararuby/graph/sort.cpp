@@ -41,7 +41,7 @@ class Bits final : public Primitive {
                                       const Job& job) const override {
     const NodePtr& floats = recipe.operands.front();
     if (primitive_of(floats->state()) != nullptr) keep(floats, job);
-    const std::shared_ptr<const Stored> stored = floats->state().stored;
+    const std::shared_ptr<const Stored> stored = floats->stored();
     cluster::Column::Slice slice{nullptr, indices.begin, indices.end};
     if (stored && !stored->faults) {
       slice.column = stored->columns.front();

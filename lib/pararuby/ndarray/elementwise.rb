@@ -9,7 +9,7 @@ module ParaRuby
     def map(dtype: nil, &block)
       raise ArgumentError, "map needs a block; for `map.with_index`, write map_with_index" unless block
 
-      Blocks.map(block, [self], open_shape, dtype:)
+      Blocks.map(block, [self], dtype:)
     end
 
     # The block takes the element and then its index along each axis.
@@ -56,7 +56,7 @@ module ParaRuby
               elsif source == :bool then ->(x) { x ? 1 : 0 }
               else ->(x) { x }
               end
-      Blocks.map(block, [self], open_shape, dtype: target, name: :cast)
+      Blocks.map(block, [self], dtype: target, name: :cast)
     end
 
     private

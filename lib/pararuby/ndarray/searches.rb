@@ -46,7 +46,7 @@ module ParaRuby
       return verdicts([], pattern, name) if pattern.is_a?(Proc) || pattern.is_a?(Method)
       return matches(self, pattern) || map { false } if Dtypes.of(pattern)
 
-      Blocks.map(->(x) { pattern === x }, [self], open_shape, dtype: :bool, name: :===) # rubocop:disable Style/CaseEquality
+      Blocks.map(->(x) { pattern === x }, [self], dtype: :bool, name: :===) # rubocop:disable Style/CaseEquality
     end
   end
 end

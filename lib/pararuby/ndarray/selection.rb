@@ -32,14 +32,5 @@ module ParaRuby
     def truths(block, name)
       map(dtype: :bool, &Arguments.block(block, name)).tap { check_vector(self, name) }
     end
-
-    # As in NumPy, a mask has the shape of the first axes, which become one.
-    def masked(mask)
-      rows = Mask.rows_of(self, mask)
-      kept = mask.flatten
-      return rows[Mask.positions(kept)] if rows.ndim > 1
-
-      Native.select(kept, rows)
-    end
   end
 end

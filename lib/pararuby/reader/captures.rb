@@ -10,7 +10,8 @@ module ParaRuby
       class << self
         def convert(value, site, core_methods)
           case value
-          when Integer then integer(value, site)
+          when Float then value
+          when Integer then value.bit_length < 64 ? value : integer(value, site)
           when String then [:string, ParaRuby.from_binary(value, dtype: :uint8, shape: [value.bytesize])]
           when Array then array(plain(value, site, core_methods), site)
           else value

@@ -24,6 +24,7 @@ module ParaRuby
       def initialize(array, iseq = nil)
         @stack_size = array[4][:stack_max]
         @path = array[6]
+        @core = @path.start_with?("<internal:")
         @line, @type, @locals, @parameters, @catch_table, @body = array[8..]
         @outer_names = iseq && block? ? Bytecode.outer_names(iseq) : {}
         @variants = []
@@ -32,7 +33,7 @@ module ParaRuby
       def block? = @type == :block
 
       # Ruby writes some of its core methods in Ruby.
-      def core? = path.start_with?("<internal:")
+      def core? = @core
 
       def library? = path.start_with?(*UserBacktrace::LIBRARY_PATHS)
 

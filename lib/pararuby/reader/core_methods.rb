@@ -40,6 +40,7 @@ module ParaRuby
       def initialize
         @watched = {}
         @beneath = {}
+        @built_in = []
       end
 
       # Three sets as bits: the classes that have the method, those where it is not Ruby's, and its quirks.
@@ -52,7 +53,10 @@ module ParaRuby
         [defined, patched, Quirks.of(name, classes)].map { |flags| CoreMethods.bits(flags) }
       end
 
+      # Ruby can tell much sooner whether a method is still the one that it started with.
       def unchanged?
+        return true if @built_in && Native.core_methods?(@built_in)
+
         @watched.all? { |(owner, name), method| owner.instance_method(name) == method } &&
           @beneath.all? { |wrapper, method| wrapper.super_method == method }
       rescue NameError
@@ -100,7 +104,9 @@ module ParaRuby
       end
 
       def watch(owner, name)
-        @watched[[owner, name]] ||= owner.instance_method(name)
+        @watched[[owner, name]] ||= owner.instance_method(name).tap do |method|
+          @built_in = (@built_in&.push(owner, name) if CoreMethods.core?(method))
+        end
       end
     end
   end

@@ -34,7 +34,7 @@ module ParaRuby
         # What a translation assumes about a value.
         def fingerprint(value)
           case value
-          when Integer, Float, true, false, Array, String, NDArray then :capture
+          when Float, Integer, NDArray, Array, true, false, String then :capture
           when nil, Symbol, Module then [value]
           when Proc then [Code.of(value), value.lambda?]
           when Method then [Code.of(value) || value.source_location, value.owner, value.original_name]
@@ -46,6 +46,7 @@ module ParaRuby
         def follow(from, action, key)
           case action
           when :local then from.local_variable_get(key)
+          when :binding then from.binding
           when :call then SEND.bind_call(from, *key)
           when :constant then key.call
           when :method then LOOKUP.bind_call(from, key)
@@ -100,12 +101,16 @@ module ParaRuby
       private
 
       def walk(root)
-        return unless @root == References.fingerprint(root)
+        # A Proc was looked up by its code.
+        return unless root.is_a?(Proc) ? @root[1] == root.lambda? : @root == References.fingerprint(root)
 
         values = [root]
-        values if @steps.all? do |from, action, key, expected|
-          expected == References.fingerprint(values.push(References.follow(values[from], action, key)).last)
+        while (step = @steps[values.size - 1])
+          from, action, key, expected = step
+          values << (value = References.follow(values[from], action, key))
+          return unless action == :binding || expected == References.fingerprint(value)
         end
+        values
       rescue NameError, KeyError
         nil # Translating again reports what has gone, with its line.
       end

@@ -38,7 +38,7 @@ module ParaRuby
 
       private
 
-      def environment = @environment ||= @translation.member(@callable, :binding)
+      def environment = @environment ||= @translation.follow(@callable, :binding, nil)
 
       # One block's code can lie in other modules the next time, as it does in a copy of its class. A Method's owner
       # shows that, and code at the top level stays there.

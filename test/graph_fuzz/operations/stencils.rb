@@ -12,7 +12,8 @@ module GraphFuzz
     }.freeze
 
     operation :stencil, errors: :lazy, weight: 5 do |a|
-      boundary = choose(:clamp, :wrap, Dtypes.map(a.dtype) { Dtypes.cast(between(0..3), _1) })
+      edge = -> { choose(:clamp, :wrap, :reflect, Dtypes.map(a.dtype) { Dtypes.cast(between(0..3), _1) }) }
+      boundary = a.is?(:tuple) || choose(true, false) ? edge.call : a.shape.map { edge.call }
       body = choose(*STENCILS.select { |kind, _| a.is?(kind) }.values.flatten)
       need !a.failure if body.match?(/\?|\|\||\]\[|count/) # These leave some reads unused.
       axis = choose(*0...a.rank)
@@ -29,21 +30,27 @@ module GraphFuzz
 
     def initialize(tensor, boundary)
       @tensor = tensor
-      @boundary = boundary
+      @edges = boundary.is_a?(Array) && !tensor.is?(:tuple) ? boundary : [boundary] * tensor.rank
     end
 
     def [](*offsets)
-      position = 0
-      @tensor.shape.each_with_index do |length, axis|
-        place = @index[axis] + offsets[axis]
-        if place < 0 || place >= length
-          return @boundary unless @boundary.is_a?(Symbol)
+      places = @tensor.shape.each_with_index.map { |length, axis| place(@index[axis] + offsets[axis], length, @edges[axis]) }
+      return @edges[places.rindex(nil)] if places.include?(nil)
 
-          place = @boundary == :wrap ? place % length : place.clamp(0, length - 1)
-        end
-        position = position * length + place
-      end
+      position = @tensor.shape.zip(places).inject(0) { |outer, (length, place)| outer * length + place }
       @tensor.elements[position].tap { throw :failure, Failure.among([_1, *@tensor.failure]) if _1.is_a?(Failure) }
+    end
+
+    private
+
+    def place(at, length, edge)
+      return at if at.between?(0, length - 1)
+
+      case edge
+      when :wrap then at % length
+      when :clamp then at.clamp(0, length - 1)
+      when :reflect then length == 1 ? 0 : place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+      end
     end
   end
 

@@ -11,6 +11,7 @@
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/nodes/records.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
+#include "ext/pararuby/graph/plan/prepared_plan.h"
 
 namespace pararuby::graph {
 namespace {
@@ -97,7 +98,7 @@ TEST(Operations, AChainOfSlicesIsOneView) {
   const NodePtr source = data(1000);
   NodePtr node = source;
   while (node->size() > 1) node = slice(node, 1, node->size() - 1, 1);
-  EXPECT_EQ(node->state().recipe->operands.front(), source);
+  EXPECT_EQ(node->recipe()->operands.front(), source);
   EXPECT_EQ(pass_for(node).inputs.front().shift, 999);
 }
 
@@ -129,14 +130,14 @@ TEST(Plan, GivesAStageToWhatIsReadTwiceAndComputesNothing) {
   EXPECT_EQ(whole.stages[0].node, first);
   EXPECT_EQ(whole.stages[1].node, second);
   EXPECT_EQ(whole.stages[1].reason, Plan::Reason::kReused);
-  EXPECT_EQ(whole.last.missing(), std::vector{second});
-  EXPECT_FALSE(first->state().stored);
+  EXPECT_TRUE(std::ranges::equal(whole.last.missing(), std::array{second}));
+  EXPECT_FALSE(first->stored());
 }
 
 TEST(Plan, FusesWhatWasLeftPendingAndReadsWhatIsInABuffer) {
   const NodePtr first = permuted(data(8));
   const NodePtr second = permuted(first);
-  const Settled settled{{{first->serial(), data(8)->state().stored}}, {second->serial()}};
+  const Settled settled{{{first->serial(), data(8)->stored()}}, {second->serial()}};
   const Plan rest = plan(all_of(permuted(second)), settled, true, kCaller);
 
   EXPECT_TRUE(rest.stages.empty());
@@ -145,13 +146,40 @@ TEST(Plan, FusesWhatWasLeftPendingAndReadsWhatIsInABuffer) {
 
 TEST(Plan, APassIsBoundToItsBuffersOnlyOnceTheyAreThere) {
   const NodePtr first = permuted(data(8));
-  Plan whole = plan(all_of(permuted(first)), {}, true, kCaller);
-  EXPECT_FALSE(whole.last.bind({}));
+  Outline outline;
+  const auto whole = prepare(all_of(permuted(first)), outline, {}, true, kCaller);
+  cluster::Pass pass;
+  EXPECT_FALSE(whole->last.bind(outline, {}, pass));
 
-  const auto result = data(8)->state().stored;
-  ASSERT_TRUE(whole.last.bind({{first->serial(), result}}));
-  EXPECT_EQ(whole.last.pass().tables, result->columns);
-  EXPECT_EQ(whole.last.pass().inputs.at(0).column, result->columns.front());
+  const auto result = data(8)->stored();
+  ASSERT_TRUE(whole->last.bind(outline, {{first->serial(), result}}, pass));
+  EXPECT_EQ(pass.tables, result->columns);
+  EXPECT_EQ(pass.inputs.at(0).column, result->columns.front());
+}
+
+std::shared_ptr<const PreparedPlan> cached_plan(const NodePtr& root, cluster::Pass& pass) {
+  Outline outline;
+  outline.describe(all_of(root), true);
+  auto prepared = prepare(all_of(root), outline, {}, true, kCaller);
+  EXPECT_TRUE(prepared->last.bind(outline, {}, pass));
+  return prepared;
+}
+
+TEST(Plan, ServesEveryGraphOfOneStructureWhereverItsViewsBegin) {
+  const auto rows = [](const NodePtr& source, std::int64_t first, std::int64_t step) {
+    return zip({4}, {slice(source, first, 4, 1), slice(source, first + 1, 4, step)});
+  };
+  cluster::Pass pass;
+  const auto first = cached_plan(rows(data(20), 0, 2), pass);
+  const NodePtr other = rows(data(20), 7, 2);
+  EXPECT_EQ(cached_plan(other, pass), first);
+
+  const cluster::Pass afresh = pass_for(other);
+  EXPECT_EQ(pass.parameters, afresh.parameters);
+  EXPECT_EQ(pass.inputs, afresh.inputs);
+  EXPECT_EQ(pass.windows, afresh.windows);
+  EXPECT_NE(cached_plan(rows(data(20), 7, 3), pass), first);
+  EXPECT_NE(cached_plan(rows(data(21), 7, 2), pass), first);
 }
 
 TEST(Column, ReadsAndJoinsUnevenChunks) {

@@ -220,7 +220,7 @@ TEST(CallerThatMayNotWait, RunsOnlyWhatIsLoadedSmallAndShort) {
 
 TEST(KernelCache, ForgetsWhatWasUsedLongestAgo) {
   struct IdleKernel : Kernel {
-    [[nodiscard]] bool is_quick(std::int64_t /*elements*/) const override { return true; }
+    [[nodiscard]] double seconds_for(std::int64_t /*elements*/) const override { return 0; }
     void run(execute::Job& /*job*/, IndexRange /*indices*/, unsigned /*threads*/) const override {}
     void merge_earlier_nodes(execute::Job& /*job*/) const override {}
     bool scan(execute::Job& /*job*/, IndexRange /*indices*/, execute::NodeStack& /*nodes*/,

@@ -424,7 +424,7 @@ TEST(VerifyTask, RefusesWindowsOutsideTheirChunksOrTheIntegers) {
     window.set_period(1);
     window.add_parts()->set_count(4);
     change(window);
-    execute::verify_task(stage, task, {}, {}, {as_chunks({Bytes{nullptr, 16}})});
+    execute::verify_task(stage, task, {}, {}, std::array{as_chunks({Bytes{nullptr, 16}})});
   };
   EXPECT_NO_THROW(verify_after([](auto&) {}));
   const std::vector<std::pair<Change, std::string>> cases{

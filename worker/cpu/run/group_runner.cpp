@@ -32,10 +32,13 @@ GroupRunner::GroupRunner(const Work& work, std::int64_t room_words)
   const v1::Stage& stage = work.stage;
   const std::int64_t padding_words = stage.inputs_size() * work.group_size();
   const std::int64_t scratch_words = work.executable.layout.scratch_words;
-  workspace_ =
-      allocate_bytes(sizeof(std::int64_t) * (scratch_words + padding_words + work.group_size() +
-                                             room_words + stage.tables_size()));
-  free_ = reinterpret_cast<std::int64_t*>(workspace_.data.get());
+  const std::int64_t words =
+      scratch_words + padding_words + work.group_size() + room_words + stage.tables_size();
+  free_ = small_workspace_.data();
+  if (words > std::ssize(small_workspace_)) {
+    workspace_ = allocate_bytes(sizeof(std::int64_t) * words);
+    free_ = reinterpret_cast<std::int64_t*>(workspace_.data.get());
+  }
   call_.scratch = take(scratch_words);
   std::fill_n(call_.scratch, scratch_words, 0);  // it may have been another client's
   padding_ = take(padding_words);
@@ -57,7 +60,7 @@ GroupRunner::GroupRunner(const Work& work, std::int64_t room_words)
   static_assert(sizeof job.horizon() == sizeof(std::int64_t));
   call_.horizon =
       job.may_wait() ? reinterpret_cast<const std::int64_t*>(&job.horizon()) : &kClosedHorizon;
-  call_.fuel = job.may_wait() ? kernels::kFuelBetweenPolls : kQuickCost;
+  call_.fuel = job.may_wait() ? kernels::kFuelBetweenPolls : kQuickFuel;
   outputs_are_large_ = std::any_of(job.outputs().begin(), job.outputs().end(),
                                    [](const Bytes& output) { return output.size >= kLargeOutput; });
 }
@@ -112,7 +115,7 @@ void GroupRunner::report_fault(std::int64_t index) const {
   work_.job.add_fault(index, call_.position, call_.detail);
 }
 
-bool GroupRunner::cover(IndexRange tile, const std::function<Status(IndexRange)>& step) {
+bool GroupRunner::cover(IndexRange tile, FunctionRef<Status(IndexRange)> step) {
   const std::int64_t group_size = work_.group_size();
   std::int64_t singly_until = tile.begin;
   while (!tile.empty()) {

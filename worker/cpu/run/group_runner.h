@@ -1,8 +1,7 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <functional>
-#include <vector>
 
 #include "kernels/cpu/call.h"
 #include "worker/cpu/run/work.h"
@@ -24,7 +23,7 @@ class GroupRunner {
 
   // For the sink to fill in its own fields.
   [[nodiscard]] kernels::Call& call() { return call_; }
-  [[nodiscard]] std::vector<void*>& outputs() { return outputs_; }
+  [[nodiscard]] SmallVector<void*>& outputs() { return outputs_; }
   // Points the outputs at the job's own, for a call that starts at this element.
   void aim_at_job(std::int64_t index);
   // Lets other threads see what has been stored past the cache.
@@ -39,7 +38,7 @@ class GroupRunner {
 
   // Takes `step`, which calls `run`, over any range, and reports faults. A step that faults must
   // keep what it did before that group. Returns false if the job wants no more.
-  bool cover(IndexRange tile, const std::function<kernels::Status(IndexRange)>& step);
+  bool cover(IndexRange tile, FunctionRef<kernels::Status(IndexRange)> step);
 
   // `combine` on one pair, which reports its fault.
   [[nodiscard]] const execute::Combine& combiner() const { return combiner_; }
@@ -51,12 +50,13 @@ class GroupRunner {
   bool outputs_are_large_ = false;
   execute::Combine combiner_;
 
-  Bytes workspace_;
+  alignas(64) std::array<std::int64_t, 1024> small_workspace_;
+  Bytes workspace_;  // if that is too small
   std::int64_t* free_;
   std::int64_t* lane_offsets_;
-  std::int64_t* padding_;             // one group for each input
-  std::vector<const void*> sources_;  // the inputs and then the tables
-  std::vector<void*> outputs_;
+  std::int64_t* padding_;                // one group for each input
+  SmallVector<const void*, 8> sources_;  // the inputs and then the tables
+  SmallVector<void*> outputs_;
   kernels::Call call_{};
 };
 

@@ -31,7 +31,7 @@ std::int64_t row_length(const Work& work) {
 
 bool PatchQueue::suits(const Work& work) {
   const std::int64_t width = row_length(work);
-  return work.job.may_wait() && width >= 2 * kStripColumns && width <= work.indices.size() / 2;
+  return width >= 2 * kStripColumns && width <= work.indices.size() / 2;
 }
 
 PatchQueue::PatchQueue(const Work& work)
@@ -41,7 +41,7 @@ PatchQueue::PatchQueue(const Work& work)
       rows_((lead_ + work.indices.size() - 1) / width_ + 1) {}
 
 // After a fault it goes on, since later patches of the same rows have lower indices too.
-void PatchQueue::drain(const std::function<void(IndexRange)>& run_piece) {
+void PatchQueue::drain(FunctionRef<void(IndexRange)> run_piece) {
   const std::int64_t across = (width_ - 1) / kPatchColumns + 1;
   while (!turn_is_over()) {
     const std::int64_t patch = next_++;

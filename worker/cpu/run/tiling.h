@@ -20,7 +20,7 @@ class PatchQueue {
 
   // Runs patches on this thread until none is left that the job wants, or its turn is over. Pieces
   // begin at whole groups from the task's first index.
-  void drain(const std::function<void(IndexRange)>& run_piece);
+  void drain(FunctionRef<void(IndexRange)> run_piece);
 
  private:
   [[nodiscard]] std::int64_t index_at(std::int64_t row, std::int64_t column) const;

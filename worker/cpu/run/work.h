@@ -1,8 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
-#include <functional>
-#include <vector>
 
 #include "kernels/cpu/call.h"
 #include "support/thread_team.h"
@@ -19,11 +19,15 @@ struct Executable {
   kernels::RunFunction* sweep_down = nullptr;
   kernels::SingleFunction* combine = nullptr;
   kernels::SingleFunction* finish = nullptr;
+  // Of its latest run, if it has loops, since their cost depends on the data.
+  mutable std::atomic<double> seconds_per_element = 0;
+
+  // On one thread.
+  [[nodiscard]] double seconds_for(std::int64_t elements) const;
 };
 
-// The work that a thread that may not wait will do, in the units of the cost model: once for the
-// elements, and once more for their loops.
-inline constexpr std::int64_t kQuickCost = 400'000;
+// What the loops of a thread that may not wait can use up, in the units of the cost model.
+inline constexpr std::int64_t kQuickFuel = 16'000'000;
 
 inline constexpr std::int64_t kLargestTile = std::int64_t{1} << 18;
 
@@ -37,7 +41,7 @@ struct Work {
   [[nodiscard]] std::int64_t group_size() const { return executable.layout.group.size(); }
 
   // Runs `part` here and on as many of the threads as are free. What it throws goes to the job.
-  void on_threads(const std::function<void()>& part) const;
+  void on_threads(FunctionRef<void()> part) const;
 
   const Executable& executable;
   execute::Job& job;
@@ -47,8 +51,21 @@ struct Work {
   std::int64_t smallest_tile;
   std::int64_t largest_tile;
   std::int64_t threads;  // that are worth having
-  std::vector<kernels::WindowEntries> windows;
-  std::vector<Bytes> window_bytes;
+  SmallVector<kernels::WindowEntries, 2> windows;
+  SmallVector<Bytes, 2> window_bytes;
+};
+
+// Sets Executable::seconds_per_element by how long it lives.
+class LoopTimer {
+ public:
+  explicit LoopTimer(const Work& work);
+  LoopTimer(const LoopTimer&) = delete;
+  LoopTimer& operator=(const LoopTimer&) = delete;
+  ~LoopTimer();
+
+ private:
+  const Work& work_;
+  std::chrono::steady_clock::time_point start_;
 };
 
 // 0 for 0.

@@ -41,9 +41,9 @@ class Reducer {
         group_size_(work.group_size()),
         columns_(work.stage.element().results_size()),
         level_words_(level_words(work, std::min(work.indices.size(), kLargestTile))),
-        runner_(work, level_words_ + columns_) {
+        runner_(work, level_words_ + node_words()) {
     runner_.call().levels = runner_.take(level_words_);
-    node_ = runner_.take(columns_);
+    node_ = runner_.take(node_words());
   }
 
   void reduce(IndexRange tile) {
@@ -59,6 +59,10 @@ class Reducer {
   }
 
  private:
+  [[nodiscard]] std::int64_t node_words() const {
+    return std::int64_t{columns_} * (level_of(group_size_) + 1);
+  }
+
   // These return false if there is no point in going on to higher indices.
   bool reduce_piece(IndexRange piece, NodeStack& nodes) {
     const Status status = runner_.run(piece);
@@ -81,6 +85,10 @@ class Reducer {
     const unsigned level = piece.size() > group_size_ ? level_of(piece.size() / group_size_) : 0;
     const std::int64_t* words = runner_.call().levels;
     if (!work_.stage.reduce().any_order()) words += level * group_size_ * columns_;
+    runner_.call().first = piece.begin;
+    if (piece.size() >= group_size_ && combine_lanes(words)) {
+      return nodes.push(piece.begin, level_of(piece.size()), node_, runner_.combiner());
+    }
     for (std::int64_t lane = 0; lane < std::min(piece.size(), group_size_); ++lane) {
       for (int column = 0; column < columns_; ++column)
         node_[column] = words[column * group_size_ + lane];
@@ -90,12 +98,26 @@ class Reducer {
     return true;
   }
 
+  // Leaves in `node_` what the node stack would make of a whole group's nodes, only sooner. After a
+  // fault it returns false, and the stack can then say where that was.
+  bool combine_lanes(const std::int64_t* words) {
+    std::int64_t* top = node_;
+    for (std::int64_t lane = 0; lane < group_size_; ++lane) {
+      for (int column = 0; column < columns_; ++column) *top++ = words[column * group_size_ + lane];
+      for (std::int64_t lefts = lane; lefts % 2 == 1; lefts /= 2) {
+        top -= columns_;
+        if (work_.executable.combine(runner_.call(), top - columns_) != Status::kDone) return false;
+      }
+    }
+    return true;
+  }
+
   const Work& work_;
   std::int64_t group_size_;
   int columns_;
   std::int64_t level_words_;
   GroupRunner runner_;
-  std::int64_t* node_;  // one value
+  std::int64_t* node_;  // a value for each level of a group
 };
 
 }  // namespace

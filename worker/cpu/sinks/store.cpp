@@ -32,7 +32,7 @@ class Storer {
 
  private:
   Status store_short(IndexRange piece) {
-    std::vector<void*>& outputs = runner_.outputs();
+    SmallVector<void*>& outputs = runner_.outputs();
     for (int i = 0; i < columns_; ++i) outputs[i] = padding_ + i * work_.group_size();
     runner_.call().bypass_cache = false;
     const Status status = runner_.run(piece);

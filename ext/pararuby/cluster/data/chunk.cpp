@@ -14,14 +14,14 @@ std::atomic<std::uint64_t> last_serial{0};
 
 // Moves some copies out, so that they can be destroyed once the lock is released.
 template <class Predicate>
-std::vector<Copy> take(std::vector<Copy>& copies, const Predicate& is_taken) {
-  std::vector<Copy> taken;
+Copies take(Copies& copies, const Predicate& is_taken) {
+  Copies taken;
   std::copy_if(copies.begin(), copies.end(), std::back_inserter(taken), is_taken);
-  if (!taken.empty()) std::erase_if(copies, is_taken);
+  erase_if(copies, is_taken);
   return taken;
 }
 
-bool has_local_whole(const std::vector<Copy>& copies, std::size_t bytes) {
+bool has_local_whole(const Copies& copies, std::size_t bytes) {
   return std::ranges::any_of(
       copies, [&](const Copy& copy) { return copy.holding->is_local() && copy.size() == bytes; });
 }
@@ -79,7 +79,7 @@ Copy Chunk::find(std::size_t begin, std::size_t end, const Worker* preferred) co
     return copy.holding->is_local() ? kLocal : kElsewhere;
   };
 
-  const std::vector<Copy> all = copies();
+  const Copies all = copies();
   Copy best{begin, end};
   Rank best_rank = kNone;
   for (const Copy& copy : all) {
@@ -118,19 +118,19 @@ std::shared_ptr<Holding> Chunk::whole_on(const Worker& worker) const {
   return nullptr;
 }
 
-std::vector<Copy> Chunk::copies() const {
+Copies Chunk::copies() const {
   const std::lock_guard lock(mutex_);
   return copies_;
 }
 
 void Chunk::add(Copy copy) {
-  std::vector<Copy> lost = copies();
-  std::erase_if(lost, [](const Copy& each) { return each.holding->worker() != nullptr; });
+  Copies lost = copies();
+  erase_if(lost, [](const Copy& each) { return each.holding->worker() != nullptr; });
   const auto is_lost = [&](const Copy& each) {
     return std::ranges::find(lost, each.holding, &Copy::holding) != lost.end();
   };
   const std::lock_guard lock(mutex_);
-  std::erase_if(copies_, is_lost);
+  erase_if(copies_, is_lost);
   if (uses_ > 0 || !maker_.lineage) copies_.push_back(std::move(copy));
 }
 
@@ -155,7 +155,7 @@ void Chunk::begin_use() {
 }
 
 void Chunk::end_use() {
-  std::vector<Copy> spare;
+  Copies spare;
   const std::lock_guard lock(mutex_);
   if (--uses_ > 0) return;
   if (maker_.lineage || has_origin()) {

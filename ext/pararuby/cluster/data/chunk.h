@@ -8,6 +8,7 @@
 
 #include "ext/pararuby/cluster/context/job.h"
 #include "support/fork_safe_mutex.h"
+#include "support/small.h"
 
 namespace pararuby::cluster {
 
@@ -74,6 +75,8 @@ struct Copy {
   [[nodiscard]] std::size_t size() const { return end - begin; }
 };
 
+using Copies = SmallVector<Copy, 1>;
+
 // Bytes that never change, the workers that have all or part of them, and how to make them again.
 class Chunk {
  public:
@@ -113,7 +116,7 @@ class Chunk {
   [[nodiscard]] bool is_all_here() const;
   // A holding in reach that is exactly this chunk, or null.
   [[nodiscard]] std::shared_ptr<Holding> whole_on(const Worker& worker) const;
-  [[nodiscard]] std::vector<Copy> copies() const;
+  [[nodiscard]] Copies copies() const;
   void add(Copy copy);
 
   [[nodiscard]] Maker maker() const;
@@ -135,12 +138,12 @@ class Chunk {
   std::atomic<bool> is_anchor_ = false;
 
   mutable ForkSafeMutex mutex_;
-  std::vector<Copy> copies_;
+  Copies copies_;
   Maker maker_;
   std::size_t uses_ = 0;
 };
 
-using Chunks = std::vector<std::shared_ptr<Chunk>>;
+using Chunks = SmallVector<std::shared_ptr<Chunk>, 1>;
 
 double size_of(const Chunks& chunks);
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "ext/pararuby/cluster/data/local_worker.h"
 #include "proto/dtypes.h"
 
 namespace pararuby::cluster {
 
-Column::Column(v1::Dtype dtype, std::vector<std::shared_ptr<Chunk>> chunks)
+Column::Column(v1::Dtype dtype, Chunks chunks)
     : dtype_(dtype), element_bytes_(traits_of(dtype).bytes) {
   parts_.reserve(chunks.size());
   for (auto& chunk : chunks) {
@@ -22,7 +23,7 @@ Column::~Column() {
 }
 
 std::shared_ptr<Column> Column::of_slices(v1::Dtype dtype, const std::vector<Slice>& slices) {
-  auto column = std::make_shared<Column>(dtype, std::vector<std::shared_ptr<Chunk>>{});
+  auto column = std::make_shared<Column>(dtype, Chunks{});
   for (const Slice& slice : slices) {
     for (std::int64_t index = slice.begin; index < slice.end;) {
       const Part& part = *slice.column->part_at(index);
@@ -35,7 +36,7 @@ std::shared_ptr<Column> Column::of_slices(v1::Dtype dtype, const std::vector<Sli
 }
 
 std::shared_ptr<Column> Column::ghost() const {
-  auto column = std::make_shared<Column>(dtype_, std::vector<std::shared_ptr<Chunk>>{});
+  auto column = std::make_shared<Column>(dtype_, Chunks{});
   column->is_ghost_ = true;
   column->parts_ = parts_;
   return column;
@@ -48,7 +49,7 @@ void Column::append(std::shared_ptr<Chunk> chunk, std::int64_t offset, std::int6
   parts_.back().chunk->begin_use();
 }
 
-std::vector<Column::Part>::const_iterator Column::part_at(std::int64_t index) const {
+const Column::Part* Column::part_at(std::int64_t index) const {
   if (index < 0 || index >= size()) throw Error(ErrorKind::kInternal, "a read leaves its column");
   return std::partition_point(parts_.begin(), parts_.end(),
                               [&](const Part& part) { return part.end <= index; });
@@ -70,6 +71,20 @@ std::vector<Column::Segment> Column::segments(std::int64_t begin, std::int64_t e
   std::vector<Segment> all;
   while (begin < end) begin = all.emplace_back(segment(begin, end, preferred)).end;
   return all;
+}
+
+const std::byte* Column::at_home() const {
+  if (at_home_ != nullptr || parts_.size() != 1) return at_home_;
+  const Segment whole = segment(0, size(), home().get());
+  const std::shared_ptr<Holding>& holding = whole.copy.holding;
+  if (whole.end < size() || !holding || holding->worker() != home() ||
+      home()->is_only_on_gpus(holding->id())) {
+    return nullptr;
+  }
+  Bytes bytes = home()->fetch(holding->id(), whole.copy.offset, whole.copy.size(), {});
+  const std::lock_guard lock(mutex_);
+  home_bytes_ = std::move(bytes);
+  return at_home_ = home_bytes_.data.get();
 }
 
 std::shared_ptr<Chunk> Column::joined() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ext/pararuby/cluster/data/chunk.h"
+#include "support/small.h"
 
 namespace pararuby::cluster {
 
@@ -34,7 +35,7 @@ class Column {
     std::int64_t end = 0;
   };
 
-  Column(v1::Dtype dtype, std::vector<std::shared_ptr<Chunk>> chunks);
+  Column(v1::Dtype dtype, Chunks chunks);
   Column(const Column&) = delete;
   Column& operator=(const Column&) = delete;
   ~Column();
@@ -47,8 +48,8 @@ class Column {
   [[nodiscard]] v1::Dtype dtype() const { return dtype_; }
   [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
   [[nodiscard]] std::int64_t size() const { return parts_.empty() ? 0 : parts_.back().end; }
-  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
-  [[nodiscard]] std::vector<Part>::const_iterator part_at(std::int64_t index) const;
+  [[nodiscard]] const SmallVector<Part, 1>& parts() const { return parts_; }
+  [[nodiscard]] const Part* part_at(std::int64_t index) const;
   [[nodiscard]] bool has_origin() const { return has_origin_; }
 
   // The first segment of begin...end, which is not empty.
@@ -56,6 +57,8 @@ class Column {
                                 const Worker* preferred = nullptr) const;
   [[nodiscard]] std::vector<Segment> segments(std::int64_t begin, std::int64_t end,
                                               const Worker* preferred = nullptr) const;
+  // Its entries, if they lie in one piece in this process's own memory. Otherwise null.
+  [[nodiscard]] const std::byte* at_home() const;
   // The chunk whose copies are the whole column in one piece. It may have none yet.
   [[nodiscard]] std::shared_ptr<Chunk> joined() const;
 
@@ -64,13 +67,15 @@ class Column {
 
   v1::Dtype dtype_;
   std::size_t element_bytes_;
-  std::vector<Part> parts_;
+  SmallVector<Part, 1> parts_;
   bool has_origin_ = false;
   bool is_ghost_ = false;
   mutable ForkSafeMutex mutex_;
   mutable std::shared_ptr<Chunk> joined_;
+  mutable Bytes home_bytes_;
+  mutable std::atomic<const std::byte*> at_home_ = nullptr;
 };
 
-using Columns = std::vector<std::shared_ptr<Column>>;
+using Columns = SmallVector<std::shared_ptr<Column>, 2>;
 
 }  // namespace pararuby::cluster

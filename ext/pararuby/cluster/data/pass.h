@@ -29,16 +29,20 @@ struct Pass {
     // the column does.
     bool repeats = false;
 
+    void move(std::int64_t distance) {
+      low += distance;
+      high += distance;
+    }
     bool operator==(const Window&) const = default;
   };
 
   std::shared_ptr<const SealedStage> stage;
   std::int64_t array_size = 0;
-  std::vector<Input> inputs;
+  SmallVector<Input> inputs;
   Columns tables;
-  std::vector<std::int64_t> parameters;
+  SmallVector<std::int64_t, 32> parameters;
   bool defer_faults = false;
-  std::vector<Window> windows{};
+  SmallVector<Window, 2> windows{};
   std::int64_t bins = 0;  // of a count, or a fold by key
   bool sort = false;      // each task of a store sorts its outputs: see Outcome::runs
   // If there are any, tasks end at these indices and nowhere else, however the inputs are chunked.

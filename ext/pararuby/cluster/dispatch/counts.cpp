@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kFewBinsBytes = 256 << 10;
 
 std::shared_ptr<Column> column_of_bins(const std::shared_ptr<Holding>& bins) {
-  return std::make_shared<Column>(v1::DTYPE_INT64, std::vector{std::make_shared<Chunk>(bins)});
+  return std::make_shared<Column>(v1::DTYPE_INT64, Chunks{std::make_shared<Chunk>(bins)});
 }
 
 Bytes download_bins(const std::shared_ptr<Holding>& bins, const Job& job) {
@@ -30,7 +30,8 @@ std::shared_ptr<Holding> sum_of_bins(const std::shared_ptr<Holding>& own,
   const std::shared_ptr<Worker> worker = own->worker_in_reach();
   if (!worker) throw Error(ErrorKind::kDataLost, "a count's bins are out of reach");
   const Pass pass = adding({column_of_bins(own), column_of_bins(other)});
-  TaskWriter writer(pass, worker, 1, job, false);
+  v1::Task message;
+  TaskWriter writer(pass, worker, 1, job, false, message);
   const v1::TaskResult result =
       worker->run(*pass.stage, writer.write({0, pass.array_size}), {job.caller.stop});
   if (result.chunks_size() != 1) {

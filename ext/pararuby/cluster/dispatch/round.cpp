@@ -8,42 +8,12 @@
 #include "ext/pararuby/cluster/context/feedback.h"
 #include "ext/pararuby/cluster/context/time_limit.h"
 #include "ir/stage.h"
-#include "proto/dtypes.h"
 #include "support/parallel.h"
 
 namespace pararuby::cluster {
 namespace {
 
 constexpr std::chrono::milliseconds kIdleInterval{100};
-
-[[noreturn]] void refuse(const Worker& worker, const std::string& what) {
-  throw Error(ErrorKind::kInternal, "the worker " + worker.address() + " gave " + what);
-}
-
-Product product_of(const Pass& pass, const v1::Task& task, const v1::TaskResult& result,
-                   const std::shared_ptr<Worker>& worker) {
-  const v1::Stage& stage = pass.stage->message();
-  Product product{{task.begin(), task.end()}, task.end() - task.begin()};
-  if (result.has_fault()) return product;
-  if (has_tree(stage) && (result.nodes().empty() || result.nodes(0).begin() >= task.end())) {
-    refuse(*worker, "no nodes");
-  }
-  if (task.only_nodes()) return product;
-
-  const Dtypes& dtypes = outputs_of(stage);
-  if (result.chunks_size() != dtypes.size()) refuse(*worker, "a wrong number of chunks");
-  if (result.selected() < 0 || result.selected() > product.count) refuse(*worker, "a wrong count");
-  product.count = stage.has_select() ? result.selected() : entries_of(stage, task);
-  if (stage.has_scan()) product.earlier_nodes = task.earlier_nodes();
-  const auto hold = [&](ChunkId id, int dtype) {
-    const std::size_t bytes = product.count * traits_of(static_cast<v1::Dtype>(dtype)).bytes;
-    return std::make_shared<Holding>(worker, id, bytes);
-  };
-  for (int i = 0; i < dtypes.size(); ++i)
-    product.outputs.push_back(hold(result.chunks(i), dtypes[i]));
-  if (result.fault_chunk() != 0) product.faults = hold(result.fault_chunk(), v1::DTYPE_INT64);
-  return product;
-}
 
 }  // namespace
 
@@ -116,7 +86,8 @@ void Round::do_share(std::size_t member, const Job& job) {
   for (const auto& recorder : job.context.recorders) {
     recorder->introduce(*worker, job.context.device, job.caller);
   }
-  TaskWriter writer(pass_, worker, seats_.size(), job, undertaking_.will_fetch);
+  v1::Task message;
+  TaskWriter writer(pass_, worker, seats_.size(), job, undertaking_.will_fetch, message);
   if (seats_.size() > 1) {
     const std::chrono::duration<double> so_far = std::chrono::steady_clock::now() - start_;
     const std::lock_guard lock(mutex_);

@@ -6,6 +6,7 @@
 
 #include "ext/pararuby/cluster/data/transfer.h"
 #include "ir/stage.h"
+#include "proto/dtypes.h"
 #include "support/split/deals.h"
 
 namespace pararuby::cluster {
@@ -45,7 +46,36 @@ std::int64_t end_of_read(const Column& column, IndexRange entries, const Worker&
   return last.end;
 }
 
+[[noreturn]] void refuse(const Worker& worker, const std::string& what) {
+  throw Error(ErrorKind::kInternal, "the worker " + worker.address() + " gave " + what);
+}
+
 }  // namespace
+
+Product product_of(const Pass& pass, const v1::Task& task, const v1::TaskResult& result,
+                   const std::shared_ptr<Worker>& worker) {
+  const v1::Stage& stage = pass.stage->message();
+  Product product{{task.begin(), task.end()}, task.end() - task.begin()};
+  if (result.has_fault()) return product;
+  if (has_tree(stage) && (result.nodes().empty() || result.nodes(0).begin() >= task.end())) {
+    refuse(*worker, "no nodes");
+  }
+  if (task.only_nodes()) return product;
+
+  const Dtypes& dtypes = outputs_of(stage);
+  if (result.chunks_size() != dtypes.size()) refuse(*worker, "a wrong number of chunks");
+  if (result.selected() < 0 || result.selected() > product.count) refuse(*worker, "a wrong count");
+  product.count = stage.has_select() ? result.selected() : entries_of(stage, task);
+  if (stage.has_scan()) product.earlier_nodes = task.earlier_nodes();
+  const auto hold = [&](ChunkId id, int dtype) {
+    const std::size_t bytes = product.count * traits_of(static_cast<v1::Dtype>(dtype)).bytes;
+    return std::make_shared<Holding>(worker, id, bytes);
+  };
+  for (int i = 0; i < dtypes.size(); ++i)
+    product.outputs.push_back(hold(result.chunks(i), dtypes[i]));
+  if (result.fault_chunk() != 0) product.faults = hold(result.fault_chunk(), v1::DTYPE_INT64);
+  return product;
+}
 
 bool makes_chunks(const Pass& pass) {
   return !pass.stage->message().has_reduce() && !pass.stage->message().has_count();
@@ -62,8 +92,13 @@ IndexRange reach_of(const Pass::Window& window, IndexRange elements) {
 }
 
 TaskWriter::TaskWriter(const Pass& pass, std::shared_ptr<Worker> worker, std::size_t workers,
-                       const Job& job, bool will_fetch)
-    : pass_(pass), worker_(std::move(worker)), job_(job), shortest_(shortest_task(pass, workers)) {
+                       const Job& job, bool will_fetch, v1::Task& task)
+    : pass_(pass),
+      worker_(std::move(worker)),
+      job_(job),
+      shortest_(shortest_task(pass, workers)),
+      task_(task) {
+  task_.Clear();
   task_.set_array_size(pass.array_size);
   task_.set_defer_faults(pass.defer_faults);
   task_.set_bins(pass.bins);

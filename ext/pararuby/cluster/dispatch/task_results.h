@@ -10,17 +10,6 @@
 
 namespace pararuby::cluster {
 
-using Nodes = google::protobuf::RepeatedPtrField<v1::TreeNode>;
-
-// What one task has made.
-struct Product {
-  IndexRange elements;
-  std::int64_t count = 0;  // of entries in each output
-  std::vector<std::shared_ptr<Holding>> outputs{};
-  std::shared_ptr<Holding> faults{};
-  Nodes earlier_nodes{};  // of a scan
-};
-
 // What the tasks of a pass have done, in whatever order, and what is still to do. The outcome is
 // that of one worker going from left to right.
 class TaskResults {

@@ -142,9 +142,8 @@ void mend_checkpoints(const Job& job) {
       Chunks chunks = worker_set.checkpoints.alive();
       Probe probe(job.caller);
       for (const auto& chunk : chunks) probe.check(*chunk);
-      std::erase_if(chunks, [](const auto& chunk) {
-        return !chunk->is_in_reach() || chunk->whole_on(*home());
-      });
+      erase_if(chunks,
+               [](const auto& chunk) { return !chunk->is_in_reach() || chunk->whole_on(*home()); });
       try {
         return copy_twice(chunks, job);
       } catch (const Error& error) {

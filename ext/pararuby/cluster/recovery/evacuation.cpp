@@ -27,7 +27,7 @@ bool is_irreplaceable(const Chunk& chunk) {
 // The chunks that depend on some daemon, since no pass can make them again.
 Chunks at_stake() {
   Chunks chunks = tracked().alive();
-  std::erase_if(chunks, [](const auto& chunk) {
+  erase_if(chunks, [](const auto& chunk) {
     return !chunk->has_origin() && (!is_irreplaceable(*chunk) || chunk->whole_on(*home()));
   });
   return chunks;
@@ -88,7 +88,7 @@ class Departure {
   // What was made from a chunk that is now lost cannot be made again either.
   [[nodiscard]] Chunks orphans(const CallContext& caller) const {
     Chunks lost = at_stake();
-    std::erase_if(lost, [](const auto& chunk) { return !is_lost(*chunk); });
+    erase_if(lost, [](const auto& chunk) { return !is_lost(*chunk); });
     Chunks heirs = heirs_of(lost);
     Probe probe(caller);
     for (const auto& heir : heirs) probe.check(*heir);
@@ -126,7 +126,7 @@ class Departure {
   }
 
   [[nodiscard]] Chunks stranded_among(Chunks chunks) const {
-    std::erase_if(chunks, [&](const auto& chunk) { return !is_stranded(*chunk); });
+    erase_if(chunks, [&](const auto& chunk) { return !is_stranded(*chunk); });
     return chunks;
   }
 
@@ -137,7 +137,7 @@ class Departure {
 // An anchor that only lineages name is there to make some arrays again. Those arrays can be moved
 // in its place, which frees it. This gives their chunks, unless they are larger or partly lost.
 Chunks replacements_for(Chunks anchors, const CallContext& caller) {
-  std::erase_if(anchors, [](const auto& anchor) { return anchor->is_in_use(); });
+  erase_if(anchors, [](const auto& anchor) { return anchor->is_in_use(); });
   const Chunks heirs = heirs_of(anchors);
   if (size_of(heirs) > size_of(anchors)) return {};
   Probe probe(caller);
@@ -167,7 +167,7 @@ bool move_away(const Members& leaving, Files files, const Job& job) {
 
 Members members_that(bool (Worker::*test)() const, const Job& job) {
   Members found = job.context.worker_set->in_reach();
-  std::erase_if(found, [&](const auto& member) { return !(*member->worker.*test)(); });
+  erase_if(found, [&](const auto& member) { return !(*member->worker.*test)(); });
   return found;
 }
 

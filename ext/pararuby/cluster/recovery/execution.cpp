@@ -123,10 +123,10 @@ void execute(const Pass& pass, TaskResults& task_results, const Job& job, bool w
   }
 }
 
-Columns columns_of(const Pass& pass, const std::vector<Product>& products) {
+Columns columns_of(const Pass& pass, std::span<const Product> products) {
   Columns columns;
   const auto add_column = [&](int dtype, const auto& chunk_of) {
-    std::vector<std::shared_ptr<Chunk>> chunks;
+    Chunks chunks;
     chunks.reserve(products.size());
     for (const Product& product : products) chunks.push_back(chunk_of(product));
     columns.push_back(std::make_shared<Column>(static_cast<v1::Dtype>(dtype), std::move(chunks)));

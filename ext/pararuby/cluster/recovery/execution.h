@@ -11,6 +11,6 @@ namespace pararuby::cluster {
 void execute(const Pass& pass, TaskResults& task_results, const Job& job, bool will_fetch);
 
 // A column for each output, and then one of faults if the pass defers them.
-Columns columns_of(const Pass& pass, const std::vector<Product>& products);
+Columns columns_of(const Pass& pass, std::span<const Product> products);
 
 }  // namespace pararuby::cluster

@@ -40,8 +40,8 @@ std::shared_ptr<Kernel> attempt(Context& context, const std::vector<Structure>& 
 }
 
 std::vector<Value> take_arguments(Draft& draft, std::span<const ElementType> types) {
-  if (const std::optional<Value> around = draft.context.captures.neighbourhood()) return {*around};
   std::vector<Value> arguments;
+  if (const auto around = draft.context.captures.neighbourhood()) arguments.push_back(*around);
   for (const ElementType& type : types) {
     arguments.push_back(read_element(draft.context, type, &type, draft.argument));
   }

@@ -34,7 +34,7 @@ Value Captures::value_of(std::size_t capture) {
     case Capture::Kind::kUnsigned:
       return Value::of(Integer{parameter({capture}, v1::TYPE_INTEGER), kNo});
     case Capture::Kind::kFloat:
-      return Value::of(parameter({capture}, v1::TYPE_FLOAT64), Precision::kAdaptable);
+      return Value::of(parameter({capture, {}, true}, v1::TYPE_FLOAT64), Precision::kAdaptable);
     default:
       return Value::of(Compound{.form = Compound::Form::kView,
                                 .items = {Value::of(Integer{builder_.integer(0)})},

@@ -10,6 +10,7 @@
 
 #include "ext/pararuby/frontend/values/element_type.h"
 #include "ir/tree.h"
+#include "support/small.h"
 
 namespace pararuby::frontend {
 
@@ -36,7 +37,7 @@ struct Capture {
     kRubyArray,
     kMixedRubyArray,  // of Integers and Floats, as tuples of (is an Integer, that, as a Float)
     kString,
-    // Only as the last capture: what a stencil's block takes in place of arguments. The kernel
+    // Only as the last capture: what a stencil's block takes before any arguments. The kernel
     // reads it with a NEIGHBOUR that has an offset for each axis and a result for each column.
     kNeighbourhood,
   };
@@ -44,7 +45,7 @@ struct Capture {
   Kind kind = Kind::kInteger;
   std::int64_t bits = 0;  // a number's, encoded like a CONSTANT's `immediate`
   ElementType element{};  // an array's
-  std::vector<std::int64_t> shape{};
+  SmallVector<std::int64_t> shape{};
 };
 
 // A block, compiled for one set of argument and capture types.
@@ -52,6 +53,7 @@ struct Kernel {
   struct Parameter {
     std::size_t capture = 0;
     std::optional<std::size_t> axis{};  // the array's length along it, or else the number itself
+    bool is_float = false;
 
     [[nodiscard]] std::int64_t read(std::span<const Capture> captures) const {
       return axis ? captures[capture].shape[*axis] : captures[capture].bits;

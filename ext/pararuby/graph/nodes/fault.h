@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
-#include <vector>
 
+#include "ext/pararuby/graph/nodes/shape.h"
 #include "pararuby/v1/kernel.pb.h"
 
 namespace pararuby::graph {
@@ -14,7 +14,7 @@ struct Fault : std::exception {
   v1::FaultKind kind = v1::FAULT_KIND_UNSPECIFIED;
   std::uint32_t site = 0;
   std::optional<std::int64_t> detail;  // a fault column does not keep it
-  std::vector<std::int64_t> index;     // in the array of the block that failed
+  Shape index;                         // in the array of the block that failed
   std::int64_t position = 0;           // in the array that was asked for
 };
 

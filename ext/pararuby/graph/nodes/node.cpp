@@ -18,6 +18,16 @@ int levels_of(const frontend::ElementType& type) {
   return levels;
 }
 
+const std::vector<v1::Dtype>& only(v1::Dtype dtype) {
+  static const auto* const lists = [] {
+    auto* const all = new std::vector<std::vector<v1::Dtype>>;
+    for (int each = 0; each <= v1::Dtype_MAX; ++each)
+      all->push_back({static_cast<v1::Dtype>(each)});
+    return all;
+  }();
+  return (*lists)[dtype];
+}
+
 }  // namespace
 
 void Usage::add(std::uint64_t next_consumer, std::int64_t count, std::int64_t size) {
@@ -38,24 +48,25 @@ void Extent::resolve(std::int64_t length) {
 
 Node::Node(frontend::ElementType type, Shape shape, State state, std::shared_ptr<Extent> extent)
     : type_(std::move(type)),
-      dtypes_(type_.columns()),
+      tuple_dtypes_(type_.is_tuple() ? type_.columns() : std::vector<v1::Dtype>()),
+      dtypes_(type_.is_tuple() ? &tuple_dtypes_ : &only(type_.dtype)),
       shape_(std::move(shape)),
       extent_(std::move(extent)),
       size_(extent_ ? kSymbolicLength : size_of(shape_)),
       serial_(++last_serial),
       state_(std::move(state)) {
-  check_tuple_limits(levels_of(type_), dtypes_.size());
+  if (type_.is_tuple()) check_tuple_limits(levels_of(type_), tuple_dtypes_.size());
 }
 
 // The outermost destructor takes apart the whole graph in a loop, since a long chain would
 // otherwise overflow the stack.
 Node::~Node() {
-  thread_local std::vector<State>* backlog = nullptr;
+  thread_local SmallVector<State>* backlog = nullptr;
   if (backlog != nullptr) {
     backlog->push_back(std::move(state_));
     return;
   }
-  std::vector<State> states;
+  SmallVector<State> states;
   backlog = &states;
   state_ = {};
   while (!states.empty()) {
@@ -66,12 +77,22 @@ Node::~Node() {
 }
 
 double Node::bytes() const {
-  return static_cast<double>(record_bytes(dtypes_)) * static_cast<double>(size());
+  return static_cast<double>(record_bytes(dtypes())) * static_cast<double>(size());
 }
 
 Node::State Node::state() const {
   const std::lock_guard lock(mutex_);
   return state_;
+}
+
+std::shared_ptr<const Recipe> Node::recipe() const {
+  const std::lock_guard lock(mutex_);
+  return state_.recipe;
+}
+
+std::shared_ptr<const Stored> Node::stored() const {
+  const std::lock_guard lock(mutex_);
+  return state_.stored;
 }
 
 void Node::store(Stored stored) {

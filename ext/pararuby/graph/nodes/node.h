@@ -20,6 +20,11 @@ struct Stored {
   std::shared_ptr<cluster::Column> faults{};
   std::optional<Fault> first_fault{};
   bool faults_run_on = false;  // the first fault is that of every later element too
+
+  // The one after the last has the faults.
+  [[nodiscard]] const std::shared_ptr<cluster::Column>& column(std::size_t number) const {
+    return number < columns.size() ? columns[number] : faults;
+  }
 };
 
 // How many of an array's elements have been computed so far, only to be thrown away. A consumer
@@ -68,7 +73,7 @@ class Node {
   ~Node();
 
   [[nodiscard]] const frontend::ElementType& type() const { return type_; }
-  [[nodiscard]] const std::vector<v1::Dtype>& dtypes() const { return dtypes_; }
+  [[nodiscard]] const std::vector<v1::Dtype>& dtypes() const { return *dtypes_; }
   [[nodiscard]] const std::shared_ptr<Extent>& extent() const { return extent_; }
   [[nodiscard]] const Shape& shape() const {
     return extent_ && extent_->shape() != nullptr ? *extent_->shape() : shape_;
@@ -79,6 +84,8 @@ class Node {
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
   [[nodiscard]] State state() const;
+  [[nodiscard]] std::shared_ptr<const Recipe> recipe() const;
+  [[nodiscard]] std::shared_ptr<const Stored> stored() const;
   void store(Stored stored);
 
   [[nodiscard]] Usage usage() const;
@@ -86,7 +93,8 @@ class Node {
 
  private:
   frontend::ElementType type_;
-  std::vector<v1::Dtype> dtypes_;
+  std::vector<v1::Dtype> tuple_dtypes_;
+  const std::vector<v1::Dtype>* dtypes_;  // those, or a list that all nodes of one dtype share
   Shape shape_;
   std::shared_ptr<Extent> extent_;
   std::int64_t size_;

@@ -11,7 +11,7 @@ namespace {
 
 using frontend::ElementType;
 
-void require_size(const std::vector<NodePtr>& operands, const Shape& shape) {
+void require_size(const Operands& operands, const Shape& shape) {
   for (const NodePtr& operand : operands) {
     require(is_symbolic(shape) ? operand->extent() && operand->extent() == operands[0]->extent()
                                : operand->size() == size_of(shape),
@@ -45,13 +45,22 @@ bool stays_within(const View& view, std::int64_t size) {
   return lowest >= 0 && highest < size;
 }
 
-bool may_hold_stencil(const Recipe& recipe) {
-  if (std::holds_alternative<Barrier>(recipe.operation)) return false;
-  return std::holds_alternative<Stencil>(recipe.operation) ||
-         std::ranges::any_of(recipe.operands, [](const NodePtr& operand) {
-           const std::shared_ptr<const Recipe> beneath = operand->state().recipe;
-           return beneath && beneath->may_hold_stencil;
-         });
+void sum_up_beneath(Recipe& recipe) {
+  constexpr std::size_t kAmple = 1 << 20;
+  const bool is_barrier = std::holds_alternative<Barrier>(recipe.operation);
+  recipe.may_hold_stencil = std::holds_alternative<Stencil>(recipe.operation);
+  std::size_t weight = recipe.own_weight();
+  for (const NodePtr& operand : recipe.operands) {
+    const std::shared_ptr<const Recipe> beneath = operand->recipe();
+    if (!beneath) continue;
+    weight += beneath->most_weight;
+    recipe.may_hold_stencil = recipe.may_hold_stencil || (!is_barrier && beneath->may_hold_stencil);
+  }
+  for (const NodePtr& captured : recipe.captured) {
+    if (const std::shared_ptr<const Recipe> beneath = captured->recipe())
+      weight += beneath->most_weight;
+  }
+  recipe.most_weight = std::min(weight, kAmple);
 }
 
 }  // namespace
@@ -73,7 +82,7 @@ Stored nothing_of(const ElementType& type) {
 }
 
 // An empty array has nothing to compute, so nothing later has to deal with an empty recipe.
-NodePtr pending(ElementType type, Shape shape, Recipe recipe) {
+NodePtr pending(ElementType type, Shape shape, Recipe&& recipe) {
   Node::State state;
   std::shared_ptr<Extent> extent;
   if (is_symbolic(shape)) {
@@ -81,7 +90,7 @@ NodePtr pending(ElementType type, Shape shape, Recipe recipe) {
     extent = is_selection ? std::make_shared<Extent>() : recipe.operands.at(0)->extent();
   }
   if (extent || size_of(shape) > 0) {
-    recipe.may_hold_stencil = may_hold_stencil(recipe);
+    sum_up_beneath(recipe);
     state.recipe = std::make_shared<const Recipe>(std::move(recipe));
   } else {
     state.stored = std::make_shared<const Stored>(nothing_of(type));
@@ -109,7 +118,7 @@ NodePtr from_bytes(ElementType type, Shape shape, std::vector<Bytes> columns) {
   const std::vector<v1::Dtype> dtypes = type.columns();
   cluster::Columns stored;
   for (std::size_t column = 0; column < dtypes.size(); ++column) {
-    std::vector chunks{cluster::Chunk::at_home(std::move(columns.at(column)), {})};
+    cluster::Chunks chunks{cluster::Chunk::at_home(std::move(columns.at(column)), {})};
     stored.push_back(std::make_shared<cluster::Column>(dtypes[column], std::move(chunks)));
   }
   return from_columns(std::move(type), std::move(shape), std::move(stored));
@@ -147,14 +156,14 @@ NodePtr sequence(std::int64_t size, Sequence values) {
   return pending({v1::DTYPE_INT64}, {size}, {values});
 }
 
-NodePtr map(Shape shape, Recipe call, std::vector<NodePtr> operands) {
+NodePtr map(Shape shape, Recipe call, Operands operands) {
   require_size(operands, shape);
   call.operands = std::move(operands);
   ElementType type = std::get<Call>(call.operation).kernel->result;
   return pending(std::move(type), std::move(shape), std::move(call));
 }
 
-NodePtr zip(Shape shape, std::vector<NodePtr> operands) {
+NodePtr zip(Shape shape, Operands operands) {
   require_size(operands, shape);
   ElementType type;
   for (const NodePtr& operand : operands) type.members.push_back(operand->type());
@@ -169,7 +178,7 @@ NodePtr member(const NodePtr& tuples, std::size_t which) {
     first += members[earlier].columns().size();
 
   // Sound data shares its columns.
-  const std::shared_ptr<const Stored> stored = tuples->state().stored;
+  const std::shared_ptr<const Stored> stored = tuples->stored();
   if (!stored || stored->faults) {
     return pending(members[which], tuples->shape(), {Member{first}, {tuples}});
   }
@@ -187,7 +196,7 @@ NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
 
   // A view of a one-dimensional view is one view, so a loop of `a = a[1..]` builds no chain.
   NodePtr operand = source;
-  const std::shared_ptr<const Recipe> below = source->state().recipe;
+  const std::shared_ptr<const Recipe> below = source->recipe();
   const View* inner = below ? std::get_if<View>(&below->operation) : nullptr;
   if (inner != nullptr && inner->axes.size() == 1) {
     const std::int64_t stride = inner->axes.front().stride;
@@ -198,6 +207,30 @@ NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
   return pending(source->type(), std::move(shape), {std::move(view), {operand}});
 }
 
+std::optional<Shape> broadcast(const Shape& one, const Shape& other) {
+  Shape shape = one.size() < other.size() ? other : one;
+  const Shape& shorter = one.size() < other.size() ? one : other;
+  for (std::size_t back = 1; back <= shorter.size(); ++back) {
+    std::int64_t& length = shape[shape.size() - back];
+    const std::int64_t own = shorter[shorter.size() - back];
+    if (length == 1) length = own;
+    if (own != 1 && own != length) return std::nullopt;
+  }
+  size_of(shape);
+  return shape;
+}
+
+Shape stretched_strides(const Shape& shape, std::size_t axes) {
+  Shape strides(axes);
+  std::int64_t stride = 1;
+  for (std::size_t back = 1; back <= shape.size(); ++back) {
+    const std::int64_t length = shape[shape.size() - back];
+    if (length != 1) strides.at(axes - back) = stride;
+    stride *= length;
+  }
+  return strides;
+}
+
 NodePtr gather(const NodePtr& source, Shape shape, std::int64_t offset,
                std::span<const std::int64_t> strides, const std::vector<GatherIndex>& indices,
                std::uint32_t site) {
@@ -205,7 +238,7 @@ NodePtr gather(const NodePtr& source, Shape shape, std::int64_t offset,
   if (size_of(shape) == 0) return pending(source->type(), std::move(shape), {});
   Gather gather{simplest_view(shape, offset, strides), {}, site};
   View all = gather.view;
-  std::vector operands{source};
+  Operands operands{source};
   for (const auto& [index, axis] : indices) {
     require(index->size() == size_of(shape), "sizes differ");
     require(holds_integers(*index), "indices are not integers");
@@ -220,7 +253,7 @@ NodePtr gather(const NodePtr& source, Shape shape, std::int64_t offset,
 NodePtr concatenate(Shape shape, std::int64_t rows, const std::vector<NodePtr>& parts) {
   require(!parts.empty(), "nothing to concatenate");
   Concatenation concatenation;
-  std::vector<NodePtr> operands;
+  Operands operands;
   __int128 total = 0;
   for (const NodePtr& part : parts) {
     require(part->type() == parts.front()->type(), "dtypes differ");

@@ -14,8 +14,8 @@ namespace pararuby::graph {
 
 // What a block captures, with the node of each array among them and null for each number.
 struct Captures {
-  std::vector<frontend::Capture> values;
-  std::vector<NodePtr> nodes;
+  SmallVector<frontend::Capture> values;
+  SmallVector<NodePtr> nodes;
 };
 
 // Throws kInternal unless the condition holds.
@@ -24,7 +24,7 @@ bool holds_integers(const Node& node);
 Stored nothing_of(const frontend::ElementType& type);
 // A node for a recipe that has been checked. With a symbolic shape, a barrier has a new extent, and
 // anything else has that of its operands.
-NodePtr pending(frontend::ElementType type, Shape shape, Recipe recipe);
+NodePtr pending(frontend::ElementType type, Shape shape, Recipe&& recipe);
 
 // A recipe that calls `kernel`, as yet without operands.
 Recipe bind(std::shared_ptr<const frontend::Kernel> kernel, const Captures& captures);
@@ -36,13 +36,19 @@ NodePtr from_columns(frontend::ElementType type, Shape shape, cluster::Columns c
 NodePtr coordinates(Shape shape);
 NodePtr sequence(std::int64_t size, Sequence values);
 // `call` comes from bind, and the operands have as many elements as `shape`.
-NodePtr map(Shape shape, Recipe call, std::vector<NodePtr> operands);
-NodePtr zip(Shape shape, std::vector<NodePtr> operands);
+NodePtr map(Shape shape, Recipe call, Operands operands);
+NodePtr zip(Shape shape, Operands operands);
 NodePtr where(const NodePtr& wanted, const NodePtr& values);
 NodePtr fallback(const NodePtr& pairs, const NodePtr& careful);
 NodePtr member(const NodePtr& tuples, std::size_t which);
 NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
              std::span<const std::int64_t> strides);
+
+// NumPy's rule: line the shapes up at their ends, and stretch any length of 1. Nothing if they do
+// not fit.
+std::optional<Shape> broadcast(const Shape& one, const Shape& other);
+// How far apart the elements of an array are along each axis, once it is stretched to so many.
+Shape stretched_strides(const Shape& shape, std::size_t axes);
 
 // Positions along one axis of a source, with as many elements as the result.
 struct GatherIndex {

@@ -13,11 +13,13 @@
 
 #include "ext/pararuby/frontend/values/kernel.h"
 #include "ext/pararuby/graph/nodes/reach.h"
+#include "support/small.h"
 
 namespace pararuby::graph {
 
 class Node;
 using NodePtr = std::shared_ptr<Node>;
+using Operands = SmallVector<NodePtr, 2>;
 
 // The tuple of an element's index along each axis.
 struct Coordinates {};
@@ -36,7 +38,7 @@ struct Call {
   };
 
   std::shared_ptr<const frontend::Kernel> kernel;
-  std::vector<std::int64_t> parameters{};
+  SmallVector<std::int64_t, 2> parameters{};
   std::vector<Table> tables{};
   // For a block of the library's own: the site of the user's call, which takes the blame.
   std::optional<std::uint32_t> blame{};
@@ -59,7 +61,7 @@ struct View {
   };
 
   std::int64_t offset = 0;
-  std::vector<Axis> axes{};
+  SmallVector<Axis, 2> axes{};
 
   [[nodiscard]] bool is_shift() const { return axes.size() == 1 && axes.front().stride == 1; }
 };
@@ -86,9 +88,16 @@ struct Gather {
   std::uint32_t site = 0;  // of the user's call
 };
 
-// A block called with the neighbourhood of the operand's element.
+// A block called with the neighbourhood of the first operand's element.
 struct Stencil {
-  enum class Boundary { kClamp, kWrap, kConstant };
+  // With kKeep, an element that would read past an edge is that of the second operand instead.
+  // With kValid it is never asked for.
+  enum class Boundary { kClamp, kWrap, kReflect, kKeep, kValid, kConstant };
+
+  struct Edge {
+    Boundary boundary = Boundary::kClamp;
+    std::vector<std::int64_t> constant{};  // by column, encoded like a CONSTANT's `immediate`
+  };
 
   // The block reads from `low` to `high`, both included, along one axis.
   struct Offsets {
@@ -97,10 +106,9 @@ struct Stencil {
   };
 
   Call block;
-  Boundary boundary = Boundary::kClamp;
-  std::vector<std::int64_t> constant{};  // by column, encoded like a CONSTANT's `immediate`
-  std::vector<Offsets> offsets{};        // by axis
-  std::int64_t reads = 0;                // about how many an element makes
+  SmallVector<Edge, 3> edges{};       // by axis
+  SmallVector<Offsets, 3> offsets{};  // by axis
+  std::int64_t reads = 0;             // about how many an element makes
 };
 
 // What a reduction makes of elements.
@@ -169,11 +177,20 @@ struct Recipe {
   std::variant<Coordinates, Sequence, Call, Zip, Member, View, Concatenation, Where, Gather,
                Stencil, Runs, Fallback, Barrier>
       operation;
-  std::vector<NodePtr> operands{};
+  Operands operands{};
   std::vector<NodePtr> captured{};  // arrays that a block may read anywhere
 
   // False only if no stencil is pending here, or among the operands at any depth.
   bool may_hold_stencil = false;
+  // No less than what is pending here and beneath, as is_heavy weighs it.
+  std::uint32_t most_weight = 0;
+
+  // Each part of a concatenation is a branch with reads of its own.
+  [[nodiscard]] std::size_t own_weight() const {
+    constexpr std::size_t kPartWeight = 4;
+    return 1 +
+           (std::holds_alternative<Concatenation>(operation) ? kPartWeight * operands.size() : 0);
+  }
 
   // The user's block or the library's, if the operation has one.
   [[nodiscard]] const Call* block() const {

@@ -22,7 +22,7 @@ void gather_strided(const std::byte* first, const Shape& shape, const Shape& str
   const std::int64_t size = size_of(shape);
   const std::int64_t width = shape.empty() ? 1 : shape.back();
   for (std::int64_t position = 0; position < size; position += width) {
-    const std::vector<std::int64_t> coordinates = coordinates_of(position, shape);
+    const Shape coordinates = coordinates_of(position, shape);
     const std::byte* row = first;
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
       row += coordinates[axis] * strides[axis];

@@ -25,8 +25,8 @@ std::int64_t size_of(const Shape& shape) {
   return empty ? 0 : product;
 }
 
-std::vector<std::int64_t> coordinates_of(std::int64_t position, const Shape& shape) {
-  std::vector<std::int64_t> coordinates(shape.size());
+Shape coordinates_of(std::int64_t position, const Shape& shape) {
+  Shape coordinates(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     coordinates[axis] = position % shape[axis];
     position /= shape[axis];

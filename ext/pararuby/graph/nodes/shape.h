@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
+
+#include "support/small.h"
 
 namespace pararuby::graph {
 
-using Shape = std::vector<std::int64_t>;
+using Shape = SmallVector<std::int64_t>;
 
 // A vector whose length depends on data has this in place of it. Its Extent will have the length.
 constexpr std::int64_t kSymbolicLength = -1;
@@ -22,7 +23,7 @@ inline constexpr std::int64_t kShortLimit = std::int64_t{1} << 31;
 std::int64_t size_of(const Shape& shape);
 
 // The index along each axis of the element at a row-major position.
-std::vector<std::int64_t> coordinates_of(std::int64_t position, const Shape& shape);
+Shape coordinates_of(std::int64_t position, const Shape& shape);
 
 // As Ruby would inspect it.
 std::string to_string(const Shape& shape);

@@ -8,6 +8,7 @@
 #include "ir/analysis/known_ranges.h"
 #include "ir/tree.h"
 #include "proto/dtypes.h"
+#include "support/lru_cache.h"
 
 // The block is run once, on ranges in place of numbers. Loops go turn by turn, so an offset may be
 // any function of their counters, and the cost is in proportion to that of one element.
@@ -186,6 +187,7 @@ class Interpreter {
         return {table(immediate).size(), table(immediate).size()};
       case v1::OPCODE_LOAD:
         return entries_at(immediate, ranges_[instruction.operands(0)]);
+      case v1::OPCODE_ARGUMENT:
       case v1::OPCODE_SCRATCH_LOAD:
         return ranges_.anything(result);
       default:
@@ -225,7 +227,31 @@ class Interpreter {
 }  // namespace
 
 void bound_offsets(Recipe& recipe, std::size_t axes, const ReadTable& read_table) {
-  Interpreter(recipe, axes, read_table).run(std::get<Stencil>(recipe.operation));
+  auto& stencil = std::get<Stencil>(recipe.operation);
+  const Call& call = stencil.block;
+  if (call.kernel->tree.function == nullptr) return stencil.offsets.resize(axes);  // it reads nothing
+  if (!call.tables.empty()) return Interpreter(recipe, axes, read_table).run(stencil);
+
+  // A loop asks at each step, and only Integers can change the answer.
+  struct Bounds {
+    decltype(call.parameters) integers;
+    decltype(stencil.offsets) offsets;
+    std::int64_t reads;
+  };
+  constexpr std::size_t kMostKernels = 64;
+  thread_local LruCache<std::uint64_t, Bounds> latest(kMostKernels);
+  auto integers = call.parameters;
+  for (std::size_t i = 0; i < integers.size(); ++i) {
+    if (call.kernel->parameters[i].is_float) integers[i] = 0;
+  }
+  if (const Bounds* known = latest.find(call.kernel->id);
+      known != nullptr && known->integers == integers) {
+    stencil.offsets = known->offsets;
+    stencil.reads = known->reads;
+    return;
+  }
+  Interpreter(recipe, axes, read_table).run(stencil);
+  latest.add(call.kernel->id, {integers, stencil.offsets, stencil.reads});
 }
 
 }  // namespace pararuby::graph

@@ -1,6 +1,7 @@
 #include "ext/pararuby/graph/plan/evaluation.h"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -8,7 +9,7 @@
 #include "ext/pararuby/cluster/recovery/checkpoint.h"
 #include "ext/pararuby/graph/nodes/operations.h"
 #include "ext/pararuby/graph/plan/materialisation.h"
-#include "ext/pararuby/graph/plan/plan.h"
+#include "ext/pararuby/graph/plan/prepared_plan.h"
 #include "ext/pararuby/graph/plan/primitive.h"
 
 namespace pararuby::graph {
@@ -17,7 +18,7 @@ namespace {
 using cluster::Job;
 
 // False if there was no memory for the work.
-bool has_memory_for(const std::function<void()>& work) {
+bool has_memory_for(FunctionRef<void()> work) {
   try {
     work();
     return true;
@@ -70,33 +71,35 @@ bool stores_the_same(const cluster::Pass& one, const cluster::Pass& other) {
   return key(one) == key(other);
 }
 
+// A pass of an earlier plan, if there is one.
+struct Planned {
+  const PreparedPass* pass = nullptr;
+  const Outline* outline = nullptr;
+
+  [[nodiscard]] bool is_for(const NodePtr& root) const {
+    return pass != nullptr && (*outline)[pass->root()].node == root;
+  }
+};
+
 // Runs plans, and holds their buffers. A stage that memory has no room for is left out, and what
 // would have read it is planned again.
 class Executor {
  public:
   explicit Executor(const Job& job) : job_(job) {}
 
-  // `planned` is the goal's pass in an earlier plan, if it has one.
-  cluster::Outcome run(const Goal& goal, std::optional<Fusion> planned = {}) {
-    const bool counts_uses = job_.time_limit == nullptr;
-    while (!planned || planned->root() != goal.root || !planned->bind(settled_.buffers)) {
-      Plan own = plan(goal, settled_, counts_uses, job_.caller);
-      // Starting over would lose the buffers.
-      if (!std::ranges::all_of(own.stages, &Plan::Stage::is_kept)) job_.caller.before_waiting();
-      for (Plan::Stage& stage : own.stages) run_stage(std::move(stage));
-      planned = std::move(own.last);
+  cluster::Outcome run(const Goal& goal, Planned planned = {}) {
+    cluster::Outcome outcome;
+    if (planned.is_for(goal.root) && attempt(goal, planned, outcome)) return outcome;
+    for (bool is_first = true;; is_first = false) {
+      Outline outline;
+      if (is_first && settled_.empty()) outline.describe(goal, counts_uses());
+      const auto plan = prepare(goal, outline, settled_, counts_uses(), job_.caller);
+      run_stages(*plan, outline);
+      if (attempt(goal, {&plan->last, &outline}, outcome)) return outcome;
     }
-    cluster::Outcome outcome =
-        cluster::run(planned->pass(), goal.indices.begin, goal.indices.end, job_, goal.will_fetch);
-    if (outcome.fault && planned->falls_back(*outcome.fault)) return run(goal);
-    if (outcome.fault) throw planned->trace(*outcome.fault, job_);
-    for (const Fusion::Use& use : planned->uses()) {
-      if (counts_uses) use.node->add_usage(use.consumer, use.count);
-    }
-    return outcome;
   }
 
-  Stored store(const Goal& goal, std::optional<Fusion> planned = {}) {
+  Stored store(const Goal& goal, Planned planned = {}) {
     if (cluster::Columns shared;
         goal.root_is_kept && !(shared = shared_columns(*goal.root)).empty()) {
       return {std::move(shared)};
@@ -107,7 +110,7 @@ class Executor {
         cluster::Columns columns = run_barrier(inner, state, job_);
         if (!columns.empty()) return {std::move(columns)};
       }
-      cluster::Outcome outcome = run(inner, std::move(planned));
+      cluster::Outcome outcome = run(inner, planned);
       return {std::move(outcome.columns), std::move(outcome.faults)};
     } catch (Fault& fault) {
       fault.position -= inner.indices.begin - goal.indices.begin;
@@ -117,11 +120,11 @@ class Executor {
 
   // The pass is first run as `compute` would, which shares that kernel and describes the first
   // fault in full. Only then is it run again, past the faults.
-  Stored store_past_faults(const NodePtr& node, std::optional<Fusion> planned = {}) {
+  Stored store_past_faults(const NodePtr& node, Planned planned = {}) {
     Goal goal = all_of(node);
     Fault first;
     try {
-      return store(goal, std::move(planned));
+      return store(goal, planned);
     } catch (const Fault& fault) {
       first = fault;
     }
@@ -139,19 +142,59 @@ class Executor {
   }
 
  private:
-  void run_stage(Plan::Stage stage) {
-    if (!stage.node->state().stored && !try_stage(stage)) {
-      settled_.left_pending.insert(stage.node->serial());
+  using Stage = PreparedPlan::Stage;
+
+  [[nodiscard]] bool counts_uses() const { return job_.time_limit == nullptr; }
+
+  // False if the goal has to be planned again.
+  bool attempt(const Goal& goal, Planned planned, cluster::Outcome& outcome) const {
+    cluster::Pass pass;
+    if (!planned.pass->bind(*planned.outline, settled_.buffers, pass)) return false;
+    outcome = cluster::run(pass, goal.indices.begin, goal.indices.end, job_, goal.will_fetch);
+    if (outcome.fault) {
+      // Only a fusion knows what a fault's site stands for.
+      const Fusion fusion = fuse(goal, settled_.buffers, job_.caller);
+      if (!fusion.missing().empty() || fusion.pass().stage->bytes() != pass.stage->bytes() ||
+          fusion.falls_back(*outcome.fault)) {
+        return false;
+      }
+      throw fusion.trace(*outcome.fault, job_);
     }
-    // A stage that was left out is fused with its readers, which then need what it would have read.
-    if (!settled_.left_pending.empty()) return;
-    for (const std::uint64_t serial : stage.ending_buffers) settled_.buffers.erase(serial);
+    if (counts_uses()) planned.pass->count_uses(*planned.outline);
+    return true;
   }
 
-  bool try_stage(Plan::Stage& stage) {
-    const NodePtr& node = stage.node;
+  // Starting over on another thread loses the buffers, so a long plan does that at once.
+  void run_stages(const PreparedPlan& plan, Outline& outline) {
+    constexpr auto kLongestQuickPlan = std::chrono::milliseconds(20);
+    if (plan.stages.empty()) return;
+    const auto start = std::chrono::steady_clock::now();
+    for (std::size_t done = 0; done < plan.stages.size(); ++done) {
+      if (done > 1 && std::has_single_bit(done) &&
+          (std::chrono::steady_clock::now() - start) * plan.stages.size() >
+              kLongestQuickPlan * done) {
+        job_.caller.before_waiting();
+      }
+      run_stage(plan.stages[done], outline);
+    }
+  }
+
+  void run_stage(const Stage& stage, Outline& outline) {
+    const NodePtr& node = outline[stage.node].node;
+    if (!node->stored() && !try_stage(stage, outline)) settled_.left_pending.insert(node->serial());
+    // A stage that was left out is fused with its readers, which then need what it would have read.
+    if (settled_.left_pending.empty()) {
+      for (const std::size_t buffer : stage.ending_buffers) {
+        settled_.buffers.erase(outline[buffer].node->serial());
+      }
+    }
+    for (const std::size_t number : stage.last_mentions) outline.drop(number);
+  }
+
+  bool try_stage(const Stage& stage, const Outline& outline) {
+    const NodePtr& node = outline[stage.node].node;
     const auto make = [&] {
-      Stored stored = result_of(stage);
+      Stored stored = result_of(stage, outline);
       if (stage.is_kept) return node->store(std::move(stored));
       settled_.buffers[node->serial()] = std::make_shared<const Stored>(std::move(stored));
     };
@@ -172,20 +215,21 @@ class Executor {
 
   // Equal nodes, such as a mean that is written twice, come to equal passes, and share a result.
   // That is only looked for in reductions, since a pass that is remembered holds on to its inputs.
-  Stored result_of(Plan::Stage& stage) {
-    std::optional<cluster::Pass> pass;
-    if (std::optional<Fusion>& own = stage.fusion;
-        stage.is_kept && own && own->root() == stage.node && own->bind(settled_.buffers) &&
-        !folds_to_keep(*own, false).empty()) {
-      pass = own->pass();
-      for (const auto& [earlier, result] : reductions_) {
-        if (stores_the_same(earlier, *pass)) return result;
-      }
+  Stored result_of(const Stage& stage, const Outline& outline) {
+    const NodePtr& node = outline[stage.node].node;
+    const Planned planned{stage.pass ? &*stage.pass : nullptr, &outline};
+    const auto make = [&] {
+      return stage.reason == Plan::Reason::kFold ? store(all_of(node), planned)
+                                                 : store_past_faults(node, planned);
+    };
+    if (!stage.is_kept || !stage.has_folds || !planned.is_for(node)) return make();
+    cluster::Pass pass;
+    if (!planned.pass->bind(outline, settled_.buffers, pass)) return make();
+    for (const auto& [earlier, result] : reductions_) {
+      if (stores_the_same(earlier, pass)) return result;
     }
-    Stored result = stage.reason == Plan::Reason::kFold
-                        ? store(all_of(stage.node), std::move(stage.fusion))
-                        : store_past_faults(stage.node, std::move(stage.fusion));
-    if (pass && !result.first_fault) reductions_.emplace_back(std::move(*pass), result);
+    Stored result = make();
+    if (!result.first_fault) reductions_.emplace_back(std::move(pass), result);
     return result;
   }
 
@@ -203,7 +247,7 @@ Elements fetch(const cluster::Columns& columns, IndexRange indices, const Job& j
 
 Elements read_some(const NodePtr& node, IndexRange indices, const Job& job) {
   const Goal source = without_shifts({node, indices});
-  if (const auto stored = source.root->state().stored; stored && !stored->faults) {
+  if (const auto stored = source.root->stored(); stored && !stored->faults) {
     return fetch(stored->columns, source.indices, job);
   }
   // An array that is read whole has been paid for, so it is kept already on its first use.
@@ -221,7 +265,7 @@ Elements read_some(const NodePtr& node, IndexRange indices, const Job& job) {
 }  // namespace
 
 void keep(const NodePtr& node, const Job& job) {
-  if (!node->state().stored) node->store(Executor(job).store_past_faults(node));
+  if (!node->stored()) node->store(Executor(job).store_past_faults(node));
 }
 
 cluster::Outcome run_pass(const NodePtr& root, IndexRange indices, const Sink& sink,
@@ -230,7 +274,7 @@ cluster::Outcome run_pass(const NodePtr& root, IndexRange indices, const Sink& s
 }
 
 void compute(const NodePtr& node, const Job& job) {
-  if (const std::shared_ptr<const Stored> stored = node->state().stored) {
+  if (const std::shared_ptr<const Stored> stored = node->stored()) {
     if (stored->first_fault) throw Fault(*stored->first_fault);
     return;
   }
@@ -239,7 +283,7 @@ void compute(const NodePtr& node, const Job& job) {
 
 void bring_home(const NodePtr& node, const Job& job) {
   compute(node, job);
-  const std::shared_ptr<const Stored> stored = node->state().stored;
+  const std::shared_ptr<const Stored> stored = node->stored();
   for (const auto& column : stored->columns) cluster::bring_home(*column, job);
 }
 
@@ -270,8 +314,9 @@ bool within(std::chrono::duration<double> patience, const Job& job,
 
 Total reduce(const NodePtr& node, const Reduction& reduction, const Job& job) {
   require(node->size() > 0, "an empty array has no total");
-  const Sink sink = [&](Fusion& fusion) { reduce_with(fusion, *node, reduction); };
-  return run_pass(node, {0, node->size()}, sink, job).value;
+  return Executor(job)
+      .run({.root = node, .indices = {0, node->size()}, .reduction = &reduction})
+      .value;
 }
 
 }  // namespace pararuby::graph

@@ -14,7 +14,7 @@ namespace pararuby::graph {
 // The bytes of each column, in this process.
 using Elements = std::vector<Bytes>;
 // One entry per column, encoded like a CONSTANT's `immediate`.
-using Total = std::vector<std::int64_t>;
+using Total = SmallVector<std::int64_t>;
 
 // One pass over a range of `root`, fused with all that is pending beneath it.
 cluster::Outcome run_pass(const NodePtr& root, IndexRange indices, const Sink& sink,

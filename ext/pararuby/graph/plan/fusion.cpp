@@ -111,7 +111,7 @@ Values Fusion::make(const Step& step, Demand demand) {
 }
 
 Values Fusion::make_where(const Step& step, Demand demand) {
-  const std::vector<NodePtr>& operands = step.state.recipe->operands;
+  const Operands& operands = step.state.recipe->operands;
   const Value wanted = visit(operands[0], demand).front();
   const Node::State state = state_of(*operands[1], *buffers_);
   if (visited_.contains({operands[1].get(), demand.place}) ||
@@ -165,6 +165,7 @@ Values Fusion::visit_in_branch(const NodePtr& node, Demand demand) {
 Values Fusion::call(FunctionKey& function, const Recipe& recipe, Values arguments) {
   const Call& call = *recipe.block();
   Inlining inlining{call.kernel, pass_.parameters.size()};
+  if (!call.parameters.empty()) bindings_.numbers.push_back({&recipe, pass_.parameters.size()});
   for (std::size_t i = 0; i < call.parameters.size(); ++i) {
     if (call.kernel->parameters[i].axis) promise_next_if_short(call.parameters[i]);
     pass_.parameters.push_back(call.parameters[i]);
@@ -205,13 +206,13 @@ void Fusion::check(FunctionKey& function, Value failed, v1::FaultKind kind, std:
 }
 
 Inlining::Table Fusion::capture(const NodePtr& node, std::size_t column) {
-  const Node::State state = state_of(*node, *buffers_);
-  if (!state.stored) return {table(stand_ins(node).at(column))};
-  Inlining::Table own{table(state.stored->columns.at(column))};
-  if (state.stored->faults) {
-    own.faults = table(state.stored->faults);
+  Step step{node, state_of(*node, *buffers_)};
+  if (!step.state.stored) note_missing(node);
+  Inlining::Table own{table(step, column)};
+  if (step.state.stored && step.state.stored->faults) {
+    own.faults = table(step, node->dtypes().size());
     own.step = steps_.size();
-    steps_.push_back({node, state});
+    steps_.push_back(std::move(step));
   }
   return own;
 }
@@ -286,9 +287,13 @@ void Fusion::fold(Values next, const cluster::Columns& states, v1::Stage::Fold::
 void Fusion::seal(v1::Stage::SinkCase sink, Values results) {
   stage_key_.sink = sink;
   element().perform(v1::OPCODE_RETURN, std::move(results));
-  const auto is_short = [](const auto& column) { return column->size() < kShortLimit; };
+  const auto is_short = [](const auto& column) { return !column || column->size() < kShortLimit; };
+  const auto reads_short = [](const Bindings::Read& read) {
+    return read.node->size() < kShortLimit;
+  };
   stage_key_.short_indices = root_->size() < kShortLimit &&
-                             std::all_of(pass_.tables.begin(), pass_.tables.end(), is_short);
+                             std::ranges::all_of(pass_.tables, is_short) &&
+                             std::ranges::all_of(bindings_.tables, reads_short);
   stage_key_.parameters = pass_.parameters.size();
   pass_.stage = stage_for(stage_key_);
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -42,6 +43,28 @@ class Fusion {
     std::int64_t count = 0;
   };
 
+  // Where the pass has what may differ between two graphs of one structure.
+  struct Bindings {
+    // One column of a node. The one after its last has its faults.
+    struct Read {
+      NodePtr node;
+      std::size_t column = 0;
+      const Recipe* view = nullptr;  // the last one that it is seen through, if that moves it
+
+      bool operator==(const Read&) const = default;
+    };
+    // The captured numbers of the recipe's block from this parameter on, or a view's offset.
+    struct Numbers {
+      const Recipe* recipe = nullptr;
+      std::size_t parameter = 0;
+    };
+
+    SmallVector<Read> inputs;
+    SmallVector<Read> windows;
+    SmallVector<Read> tables;  // but for the states of a fold, which come last
+    SmallVector<Numbers> numbers;
+  };
+
   // For `count` elements of `root`. Finish it with one of the sinks below, while the buffers last.
   Fusion(const NodePtr& root, std::int64_t count, bool defer_faults, const CallContext& caller,
          const Buffers& buffers);
@@ -68,13 +91,13 @@ class Fusion {
 
   [[nodiscard]] const NodePtr& root() const { return root_; }
   // What has to be computed before the pass can run: captured arrays, barriers and null buffers.
-  [[nodiscard]] const std::vector<NodePtr>& missing() const { return missing_; }
-  // Gives the pass their data. False if some is not there, or calls for another stage than this.
-  bool bind(const Buffers& buffers);
+  [[nodiscard]] std::span<const NodePtr> missing() const { return missing_; }
+  [[nodiscard]] const Bindings& bindings() const { return bindings_; }
   // What the pass computes of pending nodes, consumers first.
-  [[nodiscard]] const std::vector<Use>& uses() const { return uses_; }
+  [[nodiscard]] std::span<const Use> uses() const { return uses_; }
   // Each follows those that it reads.
-  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] std::span<const Step> steps() const { return steps_; }
+  // The columns of what is missing are null.
   [[nodiscard]] const cluster::Pass& pass() const { return pass_; }
   cluster::Pass& pass() { return pass_; }
 
@@ -135,16 +158,16 @@ class Fusion {
   // In reading.cpp.
   Values read(const Step& step);
   [[nodiscard]] bool is_missing(const Node& node, const Node::State& state) const;
-  const cluster::Columns& stand_ins(const NodePtr& node);
-  Value read_column(const std::shared_ptr<cluster::Column>& column, const Place& place);
-  std::size_t table(const std::shared_ptr<cluster::Column>& column);
-  std::size_t window(const cluster::Pass::Window& wanted);
+  void note_missing(const NodePtr& node);
+  Value read_column(const Step& step, std::size_t column);
+  std::size_t table(const Step& step, std::size_t column);
 
   // In views.cpp.
   Values make_view(const Step& step, Demand demand);
   Values make_gather(const Step& step, Demand demand);
   Values make_concatenation(const Step& step, Demand demand);
-  Value position_in(const View& view, Value position);
+  Value position_in(const Recipe& recipe, const View& view, Value position);
+  Value offset_of(const Recipe& recipe, const View& view);
   Value scaled(Value count, std::int64_t stride);
   Values split(Value position, const Shape& lengths);
   Value domain_extent(const Shape& inner);
@@ -166,15 +189,18 @@ class Fusion {
   StageKey stage_key_;
   cluster::Pass pass_;
   Values values_;
-  std::vector<Place> places_;
+  SmallVector<Place> places_;
   std::map<Shape, std::int64_t> domain_;  // see domain_extent
-  std::vector<Step> steps_;
-  std::vector<Use> uses_;
+  SmallVector<Step, 8> steps_;
+  SmallVector<Use> uses_;
   std::size_t visits_ = 0;  // of pending nodes
   std::vector<NodePtr> missing_;
-  std::map<const Node*, cluster::Columns> stand_ins_;
+  Bindings bindings_;
   std::map<std::pair<const Node*, std::size_t>, Values> visited_;
 };
+
+// A window is put together again at each seam between chunks, and a table only once.
+bool is_better_whole(const cluster::Column& column, std::int64_t width);
 
 // Gives a fusion its sink, such as with Fusion::store. It may be called for several.
 using Sink = std::function<void(Fusion&)>;

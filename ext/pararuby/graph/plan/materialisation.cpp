@@ -13,10 +13,6 @@ namespace {
 
 // Fusing more saves little memory traffic, and compiles for longer.
 constexpr std::size_t kHeaviest = 32;
-// Each part of a concatenation is a branch with reads of its own.
-constexpr std::size_t kPartWeight = 4;
-// Below 2, so that two uses count even if one leaves out a few elements.
-constexpr double kOveruse = 1.5;
 // Not worth asking a worker about.
 constexpr double kTrivialBytes = 1 << 20;
 // About what it costs to write an element to memory and read it back.
@@ -68,12 +64,11 @@ class Scales {
   static constexpr std::size_t kOwnPass = 0;
 
   void weigh(const Node& node, std::size_t place) {
-    const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+    const std::shared_ptr<const Recipe> recipe = node.recipe();
     const std::pair key{&node, place};
     if (!recipe || weight_ > most_ || std::ranges::find(weighed_, key) != weighed_.end()) return;
     weighed_.push_back(key);
-    const bool has_parts = std::holds_alternative<Concatenation>(recipe->operation);
-    weight_ += 1 + (has_parts ? kPartWeight * recipe->operands.size() : 0);
+    weight_ += recipe->own_weight();
     for (std::size_t i = 0; i < recipe->operands.size(); ++i) {
       if (is_symbolic(node.shape()) && !is_symbolic(recipe->operands[i]->shape())) continue;
       weigh(*recipe->operands[i], place_of(*recipe, i, place));
@@ -97,12 +92,12 @@ class Scales {
   std::size_t most_ = kHeaviest;
   std::size_t weight_ = 0;
   std::size_t places_ = kOwnPass;
-  std::vector<std::pair<const Node*, std::size_t>> weighed_;
+  SmallVector<std::pair<const Node*, std::size_t>, 2 * kHeaviest> weighed_;
 };
 
 // Takes the cost of one element off the budget, and says whether any is left.
 bool can_afford(const Node& node, std::int64_t& budget) {
-  const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+  const std::shared_ptr<const Recipe> recipe = node.recipe();
   if (!recipe || std::holds_alternative<Barrier>(recipe->operation)) return true;
   if (const auto* call = std::get_if<Call>(&recipe->operation)) {
     const v1::Function& function = call->kernel->function;
@@ -118,7 +113,10 @@ bool can_afford(const Node& node, std::int64_t& budget) {
 
 }  // namespace
 
-bool is_heavy(const Node& node) { return Scales().is_heavy(node); }
+bool is_heavy(const Node& node) {
+  const std::shared_ptr<const Recipe> recipe = node.recipe();
+  return recipe && recipe->most_weight > kHeaviest && Scales().is_heavy(node);
+}
 
 bool is_cheap_to_repeat(const Node& node, std::int64_t times) {
   std::int64_t budget = kMostRepeatedCost / std::max<std::int64_t>(times - 1, 1);
@@ -126,7 +124,7 @@ bool is_cheap_to_repeat(const Node& node, std::int64_t times) {
 }
 
 bool is_worth_keeping(const Node& node) {
-  std::vector<std::shared_ptr<const Recipe>> waiting{node.state().recipe};
+  std::vector<std::shared_ptr<const Recipe>> waiting{node.recipe()};
   std::unordered_set<const Node*> seen;
   if (const auto& own = waiting.front(); own && std::holds_alternative<View>(own->operation)) {
     if (node.size() > own->operands.front()->size()) return false;
@@ -139,7 +137,7 @@ bool is_worth_keeping(const Node& node) {
     // It is kept in any case, so what lies beneath it does not count.
     if (std::holds_alternative<Barrier>(recipe->operation)) continue;
     for (const NodePtr& operand : recipe->operands) {
-      if (seen.insert(operand.get()).second) waiting.push_back(operand->state().recipe);
+      if (seen.insert(operand.get()).second) waiting.push_back(operand->recipe());
     }
   }
   return false;
@@ -165,7 +163,7 @@ std::vector<NodePtr> steps_read_by(const NodePtr& root, const Buffers& buffers) 
   for (std::vector waiting{Read{root, false}}; !waiting.empty();) {
     const auto [node, is_read_around] = std::move(waiting.back());
     waiting.pop_back();
-    const std::shared_ptr<const Recipe> recipe = node->state().recipe;
+    const std::shared_ptr<const Recipe> recipe = node->recipe();
     if (!recipe || !recipe->may_hold_stencil || buffers.contains(node->serial()) ||
         !seen.emplace(node, is_read_around).second) {
       continue;
@@ -183,7 +181,7 @@ std::vector<NodePtr> steps_read_by(const NodePtr& root, const Buffers& buffers) 
 std::vector<NodePtr> folds_to_keep(const Fusion& fusion, bool root_is_kept) {
   std::vector<NodePtr> folds;
   for (const Fusion::Use& use : fusion.uses()) {
-    const std::shared_ptr<const Recipe> recipe = use.node->state().recipe;
+    const std::shared_ptr<const Recipe> recipe = use.node->recipe();
     if (!recipe) continue;
     const Runs* runs = std::get_if<Runs>(&recipe->operation);
     // A fallback finishes a fold, and is smaller.
@@ -199,12 +197,12 @@ std::vector<NodePtr> folds_to_keep(const Fusion& fusion, bool root_is_kept) {
 }
 
 cluster::Columns shared_columns(const Node& node) {
-  const std::shared_ptr<const Recipe> recipe = node.state().recipe;
+  const std::shared_ptr<const Recipe> recipe = node.recipe();
   const auto* parts = recipe ? std::get_if<Concatenation>(&recipe->operation) : nullptr;
   if (parts == nullptr || parts->start_of(parts->widths.size()) != node.size()) return {};
   std::vector<std::vector<cluster::Column::Slice>> slices(node.dtypes().size());
   for (const NodePtr& part : recipe->operands) {
-    const std::shared_ptr<const Stored> stored = part->state().stored;
+    const std::shared_ptr<const Stored> stored = part->stored();
     // Each part is a chunk at least, and so a task in every later pass.
     if (!stored || stored->faults || part->bytes() < kTrivialBytes) return {};
     for (std::size_t column = 0; column < slices.size(); ++column) {

@@ -14,6 +14,10 @@ namespace pararuby::graph {
 constexpr double kReusedShare = 0.25;
 constexpr double kHeavyShare = 0.5;
 
+// An array is kept once so many times its elements have been computed. It is below 2, so that two
+// uses count even if one leaves out a few elements.
+constexpr double kOveruse = 1.5;
+
 // Whether so much is pending beneath a node that it should be computed before more is built on it.
 bool is_heavy(const Node& node);
 

@@ -62,11 +62,7 @@ class Planner {
     return Goal{std::move(root), all, std::move(sink)};
   }
 
-  [[nodiscard]] Fusion fuse(const Goal& goal) const {
-    Fusion fusion(goal.root, goal.indices.size(), goal.defer_faults, caller_, buffers_);
-    goal.sink(fusion);
-    return fusion;
-  }
+  [[nodiscard]] Fusion fuse(const Goal& goal) const { return graph::fuse(goal, buffers_, caller_); }
 
   // Gives stages to all that the pass needs or would waste work on, and fuses the rest.
   Fusion cut(const Goal& goal) {
@@ -90,7 +86,7 @@ class Planner {
   // Says whether that is a new stage.
   bool add(const NodePtr& node, Reason reason) {
     const std::uint64_t serial = node->serial();
-    if (node->state().stored || settled_.buffers.contains(serial) ||
+    if (node->stored() || settled_.buffers.contains(serial) ||
         (reason != Reason::kNeeded && settled_.left_pending.contains(serial)) ||
         !stages_.try_emplace(serial, Plan::Stage{node, reason}).second) {
       return false;
@@ -122,18 +118,19 @@ class Planner {
 void plan_lifetimes(Plan& plan, bool root_is_kept) {
   std::map<std::uint64_t, std::vector<Plan::Stage*>> readers;  // in order; null for the goal
   for (Plan::Stage& stage : plan.stages) {
-    const std::shared_ptr<const Recipe> recipe = stage.node->state().recipe;
+    const std::shared_ptr<const Recipe> recipe = stage.node->recipe();
     if (recipe && recipe->may_hold_stencil) readers[stage.node->serial()];
   }
-  const auto note_reads = [&](const std::vector<NodePtr>& nodes, Plan::Stage* reader) {
+  const auto note_reads = [&](std::span<const NodePtr> nodes, Plan::Stage* reader) {
     for (const NodePtr& node : nodes) {
       const auto found = readers.find(node->serial());
       if (found != readers.end()) found->second.push_back(reader);
     }
   };
   for (Plan::Stage& stage : plan.stages) {
-    const std::shared_ptr<const Recipe> recipe = stage.node->state().recipe;
-    if (recipe) note_reads(stage.fusion ? stage.fusion->missing() : recipe->operands, &stage);
+    const std::shared_ptr<const Recipe> recipe = stage.node->recipe();
+    if (recipe)
+      note_reads(stage.fusion ? stage.fusion->missing() : std::span(recipe->operands), &stage);
   }
   note_reads(plan.last.missing(), nullptr);
 
@@ -155,13 +152,25 @@ void plan_lifetimes(Plan& plan, bool root_is_kept) {
 
 }  // namespace
 
+Fusion fuse(const Goal& goal, const Buffers& buffers, const CallContext& caller) {
+  Fusion fusion(goal.root, goal.indices.size(), goal.defer_faults, caller, buffers);
+  if (goal.sink) {
+    goal.sink(fusion);
+  } else if (goal.reduction != nullptr) {
+    reduce_with(fusion, *goal.root, *goal.reduction);
+  } else {
+    fusion.store();
+  }
+  return fusion;
+}
+
 Goal all_of(const NodePtr& node) {
   return {.root = node, .indices = {0, node->size()}, .root_is_kept = true};
 }
 
 Goal without_shifts(Goal goal) {
   for (;;) {
-    const std::shared_ptr<const Recipe> recipe = goal.root->state().recipe;
+    const std::shared_ptr<const Recipe> recipe = goal.root->recipe();
     const View* view = recipe ? std::get_if<View>(&recipe->operation) : nullptr;
     if (view == nullptr || !view->is_shift()) return goal;
     goal.indices = {goal.indices.begin + view->offset, goal.indices.end + view->offset};

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "ext/pararuby/graph/plan/fusion.h"
+#include "ext/pararuby/graph/plan/reduction.h"
 
 namespace pararuby::graph {
 
@@ -14,11 +14,15 @@ namespace pararuby::graph {
 struct Goal {
   NodePtr root;
   IndexRange indices;
-  Sink sink = &Fusion::store;
+  // With neither of these, it stores the elements. Only a plan without a sink can be cached.
+  Sink sink{};
+  const Reduction* reduction = nullptr;
   bool defer_faults = false;
   bool root_is_kept = false;  // by the caller, afterwards
   bool will_fetch = false;
 };
+
+Fusion fuse(const Goal& goal, const Buffers& buffers, const CallContext& caller);
 
 // To compute a node and keep it.
 Goal all_of(const NodePtr& node);
@@ -29,6 +33,8 @@ Goal without_shifts(Goal goal);
 struct Settled {
   Buffers buffers;
   std::unordered_set<std::uint64_t> left_pending;  // for lack of memory, or for a fault
+
+  [[nodiscard]] bool empty() const { return buffers.empty() && left_pending.empty(); }
 };
 
 struct Plan {

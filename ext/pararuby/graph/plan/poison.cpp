@@ -21,7 +21,7 @@ void fill(std::vector<Column::Slice>& slices, v1::Dtype dtype, std::int64_t coun
   std::fill_n(reinterpret_cast<std::int64_t*>(words.data.get()), entries, word);
   const Bytes bytes = words.slice(0, entries * traits_of(dtype).bytes);
   const auto filler =
-      std::make_shared<Column>(dtype, std::vector{cluster::Chunk::at_home(bytes, caller)});
+      std::make_shared<Column>(dtype, cluster::Chunks{cluster::Chunk::at_home(bytes, caller)});
   for (; count > 0; count -= entries) slices.push_back({filler, 0, std::min(count, entries)});
 }
 

@@ -1,5 +1,6 @@
 #include "ext/pararuby/graph/plan/stage_cache.h"
 
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -38,6 +39,7 @@ struct StageCache {
   ForkSafeMutex mutex;
   std::optional<Stages> stages{std::in_place, kMostStages};
   std::vector<int> disabled_passes;
+  std::atomic<std::uint64_t> choice = 0;
 };
 
 }  // namespace
@@ -59,8 +61,12 @@ std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key) {
 void disable_passes(std::vector<int> passes) {
   StageCache& cache = StageCache::only();
   const std::lock_guard lock(cache.mutex);
-  if (passes != cache.disabled_passes) cache.stages.emplace(StageCache::kMostStages);
+  if (passes == cache.disabled_passes) return;
+  cache.stages.emplace(StageCache::kMostStages);
   cache.disabled_passes = std::move(passes);
+  ++cache.choice;
 }
+
+std::uint64_t choice_of_passes() { return StageCache::only().choice; }
 
 }  // namespace pararuby::graph

@@ -13,5 +13,7 @@ std::shared_ptr<const SealedStage> stage_for(const StageKey& stage_key);
 
 // For all later stages of this process, on any worker.
 void disable_passes(std::vector<int> passes);
+// Changes whenever those do.
+std::uint64_t choice_of_passes();
 
 }  // namespace pararuby::graph

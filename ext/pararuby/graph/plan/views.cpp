@@ -27,21 +27,22 @@ std::optional<Reach> reach_of(const View& view, std::span<const View::Axis> free
 }  // namespace
 
 Values Fusion::make_view(const Step& step, Demand demand) {
-  const View& view = std::get<View>(step.state.recipe->operation);
+  const Recipe& recipe = *step.state.recipe;
+  const View& view = std::get<View>(recipe.operation);
   const Place parent = places_[step.place];
-  Place place = place_beneath(step, position_in(view, parent.value), reach_of(view));
+  Place place = place_beneath(step, position_in(recipe, view, parent.value), reach_of(view));
   if (view.is_shift() && parent.shift) place.shift = *parent.shift + view.offset;
   if (view.is_shift() && parent.distance) {
-    place.distance = element().add(*parent.distance, extent(view.offset));
+    place.distance = element().add(*parent.distance, offset_of(recipe, view));
   }
   demand.place = add_place(place);
-  return visit(step.state.recipe->operands.front(), demand);
+  return visit(recipe.operands.front(), demand);
 }
 
 Values Fusion::make_gather(const Step& step, Demand demand) {
   const Recipe& recipe = *step.state.recipe;
   const auto& gather = std::get<Gather>(recipe.operation);
-  Value position = position_in(gather.view, places_[step.place].value);
+  Value position = position_in(recipe, gather.view, places_[step.place].value);
   for (std::size_t which = 0; which < gather.indexed.size(); ++which) {
     const View::Axis& axis = gather.indexed[which];
     const Value given = visit(recipe.operands[which + 1], demand).front();
@@ -93,11 +94,18 @@ Values Fusion::make_concatenation(const Step& step, Demand demand) {
   return results;
 }
 
-Value Fusion::position_in(const View& view, Value position) {
+Value Fusion::offset_of(const Recipe& recipe, const View& view) {
+  if (std::holds_alternative<View>(recipe.operation)) {
+    bindings_.numbers.push_back({&recipe, pass_.parameters.size()});
+  }
+  return extent(view.offset);
+}
+
+Value Fusion::position_in(const Recipe& recipe, const View& view, Value position) {
   Shape lengths;
   for (const View::Axis& axis : view.axes) lengths.push_back(axis.length);
   const Values coordinates = split(position, lengths);
-  position = extent(view.offset);
+  position = offset_of(recipe, view);
   for (std::size_t axis = 0; axis < view.axes.size(); ++axis) {
     const std::int64_t stride = view.axes[axis].stride;
     if (stride != 0) position = element().add(position, scaled(coordinates[axis], stride));

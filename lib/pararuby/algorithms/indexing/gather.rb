@@ -4,6 +4,20 @@ module ParaRuby
   # Indexing with arrays, by NumPy's rule: they broadcast against each other, and their shape takes the place of the
   # axes that they index.
   class Gather
+    # What a number or a range picks along one axis. A number has no extent.
+    Slice = Struct.new(:start, :extent, :step)
+
+    # NDArray#[], if any index is an array.
+    def self.call(array, indices)
+      indices = indices.map { |each| index(each) }
+      only = indices.first if indices.size == 1
+      return Mask.apply(array, only) if only.is_a?(NDArray) && only.dtype == :bool
+
+      new(array, Native.slices(array, indices).map { |slice| slice.is_a?(Array) ? Slice.new(*slice) : slice }).result
+    rescue StandardError => e
+      raise UserBacktrace.mark(e)
+    end
+
     # A list becomes an NDArray, and anything else stays as it is.
     def self.index(index)
       return index unless index.is_a?(Array)
@@ -14,7 +28,7 @@ module ParaRuby
       raise TypeError, "a list of indices holds Integers, or true and false: #{e.message}"
     end
 
-    # There is a selection for each axis: an NDArray, or what a number or a range picks.
+    # There is a selection for each axis: an NDArray, or a Slice.
     def initialize(array, selections)
       @array = array
       @selections = selections
@@ -51,7 +65,7 @@ module ParaRuby
 
     # The axes that ranges index, before the others and after them.
     def sliced_axes
-      sliced, picked = @lengths.each_index.partition { |axis| !@indices.key?(axis) && @selections[axis].count }
+      sliced, picked = @lengths.each_index.partition { |axis| !@indices.key?(axis) && @selections[axis].extent }
       before, after = sliced.partition { |axis| axis < picked.fetch(0) }
       return [before, after] if after.all? { |axis| axis > picked.fetch(-1) }
 
@@ -72,12 +86,12 @@ module ParaRuby
       end
     end
 
-    def counts(axes) = axes.map { |axis| @selections[axis].count }
+    def counts(axes) = axes.map { |axis| @selections[axis].extent }
 
     def steps(axes) = axes.map { |axis| @selections[axis].step * @strides.fetch(axis) }
 
     def offset
-      @lengths.each_index.sum { |axis| @indices.key?(axis) ? 0 : @selections[axis].first * @strides.fetch(axis) }
+      @lengths.each_index.sum { |axis| @indices.key?(axis) ? 0 : @selections[axis].start * @strides.fetch(axis) }
     end
   end
 end

@@ -4,6 +4,13 @@ module ParaRuby
   # An array of bools as an index.
   module Mask
     class << self
+      # As in NumPy, a mask has the shape of the first axes, which become one.
+      def apply(array, mask)
+        rows = rows_of(array, mask)
+        kept = mask.flatten
+        rows.ndim > 1 ? rows[positions(kept)] : Native.select(kept, rows)
+      end
+
       # The array with one row for each element of the mask.
       def rows_of(array, mask)
         shape = array.shape
