@@ -29,8 +29,8 @@ module Bench
       peak = Meter.peak_bytes
       result = as_array(result)
       File.binwrite(ARGV[1], result.to_binary) if ARGV[1]
-      puts JSON.dump(target:, first:, best: warm.min, median: Meter.median(warm), peak:, data: [*inputs, result].sum { bytes(_1) },
-                     spare: spare + copies * bytes(result), checksum: checksum(result))
+      puts JSON.dump(target:, first:, best: warm.min, median: Meter.median(warm), peak:, checksum: checksum(result),
+                     data: [*inputs, result].sum { bytes(_1) }, spare: spare + copies * bytes(result))
     end
 
     private

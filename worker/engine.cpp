@@ -30,14 +30,15 @@ using execute::Assignments;
 constexpr std::size_t kLongestQuickCopy = std::size_t{1} << 20;
 
 // How long a thread that may not wait is kept. Longer than this, handing the task to another thread
-// costs little in comparison. Only a task that may wait can move to a GPU, so that comes sooner.
+// costs little in comparison. Only a task that may wait can use other devices,
+// so if there are any that comes sooner.
 constexpr double kQuickSeconds = 2e-3;
-constexpr double kQuickSecondsBesideGpus = 100e-6;
+constexpr double kQuickSecondsWithChoice = 60e-6;
 
 // The cost of a kernel leaves out sorting, clearing a count's bins, and the sizes of matrices.
-bool is_quick(const Kernel& kernel, const v1::Task& task, bool might_use_gpus) {
+bool is_quick(const Kernel& kernel, const v1::Task& task, bool has_choice) {
   const std::int64_t elements = task.end() - task.begin();
-  const double seconds = might_use_gpus ? kQuickSecondsBesideGpus : kQuickSeconds;
+  const double seconds = has_choice ? kQuickSecondsWithChoice : kQuickSeconds;
   return kernel.seconds_for(elements) < seconds && linalg::is_quick_with(task.matrices()) &&
          (!task.sort() || elements <= sort::kLongestQuickSort) &&
          static_cast<std::size_t>(task.bins()) <= kLongestQuickCopy / sizeof(std::int64_t);
@@ -210,9 +211,10 @@ class LocalWorker final : public Worker {
     v1::TaskResult result;
     Assignments assignments = engine_->assign(stage, task, caller, result);
     execute::verify_task(stage.message(), task, sources.inputs, sources.tables, sources.windows);
-    const bool might_use_gpus =
-        task.device() == v1::DEVICE_KIND_UNSPECIFIED && engine_->gpus().might_serve();
-    if (!is_quick(*assignments.front().kernel, task, might_use_gpus)) caller.before_waiting();
+    const bool has_choice =
+        assignments.size() > 1 || task.split() == v1::SPLIT_FIXED ||
+        (task.device() == v1::DEVICE_KIND_UNSPECIFIED && engine_->gpus().might_serve());
+    if (!is_quick(*assignments.front().kernel, task, has_choice)) caller.before_waiting();
 
     std::atomic<std::uint64_t> bytes_moved = 0;
     CallContext counting = caller;

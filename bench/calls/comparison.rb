@@ -13,7 +13,8 @@ class CallComparison
   NARROW = 10
   # These do no work on elements, are aliases, or are held up by the disk.
   UNTIMED = %i[configure connect devices disconnect load_npy profile with clone coerce dtype dup each empty? explain
-               filter flatten free freeze inject inspect length ndim reshape save_npy shape size to_numo to_s [] -@].freeze
+               filter flatten free freeze inject inspect length ndim reshape save_npy shape size to_numo to_s
+               [] -@].freeze
 
   def initialize(runner, sizes:)
     @runner = runner
@@ -33,7 +34,8 @@ class CallComparison
       puts table(["#{grouped(size)} elements", "ParaRuby", "NumPy", "Speed-up", "Numo"], timed.map { row(*_1) }), ""
       summary(size, timed.map(&:last))
     end
-    table(["Elements", "Speed-up over NumPy", "Calls that lose", "The worst", "Speed-up over Numo"], rows).tap { puts _1 }
+    headings = ["Elements", "Speed-up over NumPy", "Calls that lose", "The worst", "Speed-up over Numo"]
+    table(headings, rows).tap { puts _1 }
   end
 
   private

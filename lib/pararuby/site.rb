@@ -53,7 +53,7 @@ module ParaRuby
       end
 
       # The number of the place where the user's code called the library.
-      def of_caller(name, raises = nil) = raises ? from_backtrace(name, raises) : Native.site_of_caller(name)
+      def of_caller(name, raises = nil) = raises ? from_backtrace(name, raises) : Native.site_of_caller(name.to_sym)
 
       def from_backtrace(name, raises = nil)
         call = users_call

@@ -47,7 +47,8 @@ class Benchmarks
   def calls
     require_relative "../../bench/calls/comparison"
 
-    summary = CallComparison.new(@runner, sizes: ENV.fetch("SIZES", "1000 100000 9000000").split.map { Integer(_1) }).run
+    sizes = ENV.fetch("SIZES", "1000 100000 9000000").split.map { Integer(_1) }
+    summary = CallComparison.new(@runner, sizes:).run
     Markdown.fill_in(USERS_PAGE, { "calls" => summary }) if @keep
   end
 

@@ -21,12 +21,15 @@ class PrebuiltGem
   BUILD = File.expand_path("../../build/prebuilt", __dir__)
   PROJECT = "{lib/**/*.rb,{deploy,docs,examples,exe,sig}/**/*,.yardopts,LICENSE,*.md}"
 
-  def self.path = File.expand_path("pkg/pararuby-#{Gem::Specification.load("pararuby.gemspec").version}-#{PLATFORM}.gem")
+  def self.path
+    File.expand_path("pkg/pararuby-#{Gem::Specification.load("pararuby.gemspec").version}-#{PLATFORM}.gem")
+  end
 
   # The folder in which conda-forge's compiler and libraries are installed.
   def self.toolchain
     packages = [*TOOLS, *LIBRARIES, "libopenblas=*=pthreads*"]
-    Conda.program("g++", folder: "prebuilt", packages:, instead: "no prebuilt gem can be made").delete_suffix("/bin/g++")
+    Conda.program("g++", folder: "prebuilt", packages:,
+                         instead: "no prebuilt gem can be made").delete_suffix("/bin/g++")
   end
 
   # The oldest glibc that the gem supports.
@@ -59,7 +62,7 @@ class PrebuiltGem
     settings = { CMAKE_PREFIX_PATH: @toolchain, CMAKE_BUILD_TYPE: "Release", CMAKE_CXX_FLAGS_RELEASE: "-O2 -DNDEBUG",
                  CMAKE_CXX_FLAGS: "-ffile-prefix-map=#{Dir.pwd}/=", PARARUBY_LLVM: LLVM,
                  PARARUBY_VENDOR_PREFIX: VendoredLibraries::PREFIX, PARARUBY_RUBIES: @rubies.join(";") }
-    run environment, "cmake", "-S", ".", "-B", BUILD, "-G", "Ninja", *settings.map { "-D#{_1}=#{_2}" }
+    run environment, "cmake", "-S", ".", "-B", BUILD, "-G", "Ninja", *settings.map { "-D#{_1.join("=")}" }
     run environment, "cmake", "--build", BUILD, "--parallel", Etc.nprocessors.to_s, "--target", target
   end
 

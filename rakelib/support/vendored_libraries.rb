@@ -42,7 +42,7 @@ class VendoredLibraries
 
     @names[name] = name.sub("lib", "lib#{PREFIX}")
     # OpenSSL and gRPC would read settings from where they were installed, which on a user's host anyone might create.
-    contents = File.binread(original(name)).gsub(@toolchain.b, "/dev/null".ljust(@toolchain.bytesize, "/"))
+    contents = File.binread(original(name)).gsub(@toolchain.b, File::NULL.ljust(@toolchain.bytesize, "/"))
     File.binwrite(File.join(@folder, @names[name]), contents, perm: 0o755)
     needed_by(original(name)).each { copy(_1) }
   end

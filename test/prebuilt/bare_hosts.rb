@@ -110,7 +110,10 @@ class BareHostsTest < PrebuiltTest
     examples.each { visit(root, 'ruby "/$@"', _1, *("300" if _1.end_with?("hpl.rb"))) }
 
     assert_equal [ANSWER] * 2, visit(root, 'ruby -e "$1"', HERE_AND_ON_WORKERS).lines(chomp: true)
-    visit(root, "#{gems}/bin/pararuby doctor").tap { assert_match(/^ok +compiler .*pararuby-clang.*^ok +OpenBLAS/m, _1) }
+    findings = visit(root, "#{gems}/bin/pararuby doctor")
+
+    assert_match(/^ok +compiler .*pararuby-clang.*^ok +OpenBLAS/m, findings)
+    findings
   end
 
   def assert_serves(root, program)

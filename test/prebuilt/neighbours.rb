@@ -25,9 +25,10 @@ class NeighboursTest < PrebuiltTest
     checkout = File.expand_path("../..", __dir__)
     headers = Dir["#{checkout}/kernels/cpu/*.h"].grep_v(/(portable|avx\d+|vectors)\.h/).flat_map { ["-include", _1] }
     { portable: "x86-64", avx2: "x86-64-v3", avx512: "x86-64-v4" }.each do |layer, processor|
-      succeed("#{native}/pararuby-clang", *%W[-std=c++17 -O1 -shared -fPIC -nostdlib -march=#{processor} -I#{checkout}
-                                              -DPARARUBY_LAYER="kernels/cpu/#{layer}.h" -include kernels/cpu/#{layer}.h],
-              "-DPARARUBY_MATH=", *headers, "#{checkout}/worker/cpu/math/library.cpp", "-o", "#{Site.folder}/math.so")
+      flags = %W[-std=c++17 -O1 -shared -fPIC -nostdlib -march=#{processor} -I#{checkout}
+                 -DPARARUBY_LAYER="kernels/cpu/#{layer}.h" -include kernels/cpu/#{layer}.h]
+      succeed("#{native}/pararuby-clang", *flags, *headers, "#{checkout}/worker/cpu/math/library.cpp",
+              "-o", "#{Site.folder}/math.so")
     end
   end
 

@@ -30,7 +30,11 @@ class StencilTest < PrimitiveTest
       case edge
       when :wrap then at % length
       when :clamp then at.clamp(0, length - 1)
-      when :reflect then length == 1 ? 0 : place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+      when :reflect then if length == 1
+                           0
+                         else
+                           place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+                         end
       when :keep, :valid then throw :border, edge
       end
     end
@@ -65,7 +69,9 @@ class StencilTest < PrimitiveTest
   end
 
   def test_reflection_goes_back_and_forth
-    assert_equal [321, 212, 123], array([1, 2, 3]).stencil(boundary: :reflect) { |g| g[-2] * 100 + g[-1] * 10 + g[0] }.to_a
+    assert_equal [321, 212, 123], array([1, 2, 3]).stencil(boundary: :reflect) { |g|
+      g[-2] * 100 + g[-1] * 10 + g[0]
+    }.to_a
     [[1], [2], [3], [200], [2, 70], [9, 3]].each do |shape|
       assert_stencil(grid(*shape), :reflect) { |g| g[-7] * 1000 + g[1] - g[4] } if shape.one?
       assert_stencil(grid(*shape), :reflect) { |g| g[-3, 1] * 1000 - g[1, -5] } unless shape.one?
@@ -117,7 +123,8 @@ class StencilTest < PrimitiveTest
     source = grid(12, 60)
     block = proc { |g| g[-1, 0] * 1000 + g[1, 2] - g[0, -1] }
     whole = array(expected(source, :wrap, &block)).reshape(12, 60)
-    [[1..-2, 1..-3], [1..-2, 1..-2], [0..-2, 1..-3], [5, 1..-3], [(10..1).step(-3), (2..50).step(7)], [1..-2, 4]].each do |at|
+    [[1..-2, 1..-3], [1..-2, 1..-2], [0..-2, 1..-3], [5, 1..-3], [(10..1).step(-3), (2..50).step(7)],
+     [1..-2, 4]].each do |at|
       assert_equal whole[*at].to_a, source.stencil(boundary: :wrap, &block)[*at].to_a, at.inspect
     end
   end

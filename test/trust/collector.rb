@@ -73,6 +73,16 @@ class CollectorTest < ParaRubyTest
     assert_includes array.select(&:odd?).inspect, odd.first.to_s
   end
 
+  def step_operators_and_indices(array)
+    values = @tour.values
+    matrix = array.reshape(2, -1)
+
+    assert_equal values.map { 2 - _1 }.last(3), (2 - array)[-3..].to_a
+    assert_equal [values[1], values.last], [matrix[0, 1], (matrix * [1])[[1], -1][0]]
+    assert_equal [[4.0], [4.0]], ParaRuby.ones(2, 4).matmul(ParaRuby.ones(4, 1)).to_a
+    assert_equal [[[4]]] * 2, ParaRuby.ones(2, 1, 4, dtype: :int8).matmul(ParaRuby.ones(2, 4, 1, dtype: :int8)).to_a
+  end
+
   # In Ruby it gives a Bignum.
   def step_float_bits(array)
     expected = @tour.values.map { [-1.5 - _1].pack("d").unpack1("q") }

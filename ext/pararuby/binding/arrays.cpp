@@ -135,7 +135,7 @@ const Shape& open_shape(const Array& array) {
 
 Array stretch(const Array& array, const Shape& shape) {
   if (array.shape == shape) return array;
-  return view(array.node, shape, 0, graph::stretched_strides(array.shape, shape.size()));
+  return view(array.node, shape, 0, graph::stretched_strides(array.shape, std::ssize(shape)));
 }
 
 void add_number(VALUE number, graph::Captures& captures) {

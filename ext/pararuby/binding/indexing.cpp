@@ -100,7 +100,7 @@ VALUE index_array(VALUE self, std::span<const VALUE> indices) {
   }
   const auto array = from_ruby<Array>(self);
   check_count(indices.size(), array.shape);
-  const graph::Shape strides = graph::stretched_strides(array.shape, array.shape.size());
+  const graph::Shape strides = graph::stretched_strides(array.shape, std::ssize(array.shape));
   graph::Shape shape;
   graph::Shape steps;
   std::int64_t offset = 0;

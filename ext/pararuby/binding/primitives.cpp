@@ -68,6 +68,28 @@ NodePtr gemm(const Array& a, const Array& b, const std::optional<NodePtr>& c, do
   return graph::gemm(a.node, b.node, c.value_or(nullptr), sizes, std::move(name));
 }
 
+// The commonest product: of short matrices or vectors of floats of one dtype, which fit and are not
+// empty. Nothing for any other operands. That includes two vectors.
+std::optional<Array> plain_product(VALUE left, VALUE right, const Symbol& name) {
+  if (!Handle<Array>::is(left) || !Handle<Array>::is(right)) return std::nullopt;
+  Array a = array_in(left);
+  Array b = array_in(right);
+  const auto is_plain = [&](const Array& array) {
+    const v1::Dtype dtype = array.node->type().dtype;
+    return dtype == a.node->type().dtype &&
+           (dtype == v1::DTYPE_FLOAT64 || dtype == v1::DTYPE_FLOAT32) && !array.shape.empty() &&
+           array.shape.size() <= 2 && !graph::is_symbolic(array.shape) && array.node->size() > 0 &&
+           array.node->size() < graph::kShortLimit / 2;
+  };
+  if (!is_plain(a) || !is_plain(b) || a.shape.back() != b.shape.front()) return std::nullopt;
+  graph::Shape shape(a.shape.begin(), a.shape.end() - 1);
+  shape.insert(shape.end(), b.shape.begin() + 1, b.shape.end());
+  if (shape.empty()) return std::nullopt;
+  if (a.shape.size() == 1) a.shape.insert(a.shape.begin(), 1);
+  if (b.shape.size() == 1) b.shape.push_back(1);
+  return Array{gemm(a, b, std::nullopt, 1, 0, name.name), shape};
+}
+
 NodePtr solve(const Array& a, const NodePtr& b, bool mixed, std::uint32_t blame) {
   return graph::solve(a.node, b, a.shape.at(0), mixed, blame);
 }
@@ -85,6 +107,7 @@ void define_primitives(VALUE native) {
   define_function<graph::sorted>(native, "sort");
   define_function<bits>(native, "bits");
   define_function<float_bits>(native, "float_bits");
+  define_function<plain_product>(native, "plain_product");
   define_function<gemm>(native, "gemm");
   define_function<solve>(native, "solve");
 }

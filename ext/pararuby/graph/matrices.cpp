@@ -1,3 +1,5 @@
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "ext/pararuby/graph/nodes/operations.h"
@@ -11,12 +13,9 @@ namespace {
 // The operands are B, A and perhaps C. They are bound as kernel.proto says.
 class MatrixPrimitive final : public Primitive {
  public:
-  MatrixPrimitive(v1::Stage stage, v1::Task::Matrices sizes, std::string name,
-                  std::uint32_t site = 0)
-      : stage_(std::make_shared<const SealedStage>(std::move(stage))),
-        sizes_(std::move(sizes)),
-        name_(std::move(name)),
-        site_(site) {}
+  MatrixPrimitive(std::shared_ptr<const SealedStage> stage, v1::Task::Matrices sizes,
+                  std::string name, std::uint32_t site = 0)
+      : stage_(std::move(stage)), sizes_(std::move(sizes)), name_(std::move(name)), site_(site) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] const SealedStage* unfused_stage() const override { return stage_.get(); }
@@ -82,6 +81,22 @@ NodePtr transposed_source(const Node& node, std::int64_t rows, std::int64_t colu
   return is_transposition && source->size() == node.size() && rows < (1 << 30) ? source : nullptr;
 }
 
+std::shared_ptr<const SealedStage> gemm_stage(v1::Dtype dtype, bool transposes_a, bool transposes_b,
+                                              bool has_c) {
+  thread_local std::map<std::tuple<v1::Dtype, bool, bool, bool>, std::shared_ptr<const SealedStage>>
+      stages;
+  std::shared_ptr<const SealedStage>& sealed = stages[{dtype, transposes_a, transposes_b, has_c}];
+  if (sealed) return sealed;
+  v1::Stage stage;
+  stage.mutable_gemm()->set_dtype(dtype);
+  stage.mutable_gemm()->set_transpose_a(transposes_a);
+  stage.mutable_gemm()->set_transpose_b(transposes_b);
+  stage.add_tables(dtype);
+  (transposes_a ? stage.mutable_tables() : stage.mutable_windows())->Add(dtype);
+  if (has_c) stage.add_inputs(dtype);
+  return sealed = std::make_shared<const SealedStage>(std::move(stage));
+}
+
 }  // namespace
 
 NodePtr gemm(const NodePtr& a, const NodePtr& b, const NodePtr& c, const v1::Task::Matrices& sizes,
@@ -94,16 +109,8 @@ NodePtr gemm(const NodePtr& a, const NodePtr& b, const NodePtr& c, const v1::Tas
   const NodePtr b_source = transposed_source(*b, sizes.depth(), sizes.columns());
   Operands operands{b_source ? b_source : b, a_source ? a_source : a};
 
-  v1::Stage stage;
-  stage.mutable_gemm()->set_dtype(dtype);
-  stage.mutable_gemm()->set_transpose_a(a_source != nullptr);
-  stage.mutable_gemm()->set_transpose_b(b_source != nullptr);
-  stage.add_tables(dtype);
-  (a_source ? stage.mutable_tables() : stage.mutable_windows())->Add(dtype);
-  if (c) {
-    stage.add_inputs(dtype);
-    operands.push_back(c);
-  }
+  if (c) operands.push_back(c);
+  auto stage = gemm_stage(dtype, a_source != nullptr, b_source != nullptr, c != nullptr);
   return pending(
       {dtype}, {sizes.rows(), sizes.columns()},
       {Barrier{std::make_shared<MatrixPrimitive>(std::move(stage), sizes, std::move(name))},
@@ -123,9 +130,10 @@ NodePtr solve(const NodePtr& a, const NodePtr& b, std::int64_t rows, bool mixed,
   stage.mutable_solve()->set_mixed(mixed);
   stage.add_tables(v1::DTYPE_FLOAT64);
   stage.add_tables(v1::DTYPE_FLOAT64);
-  return pending(
-      {v1::DTYPE_FLOAT64}, {rows, sizes.columns()},
-      {Barrier{std::make_shared<MatrixPrimitive>(std::move(stage), sizes, "solve", site)}, {b, a}});
+  return pending({v1::DTYPE_FLOAT64}, {rows, sizes.columns()},
+                 {Barrier{std::make_shared<MatrixPrimitive>(
+                      std::make_shared<const SealedStage>(std::move(stage)), sizes, "solve", site)},
+                  {b, a}});
 }
 
 }  // namespace pararuby::graph

@@ -45,6 +45,9 @@ class Fusion::StencilWriter {
     if (is_viewed_within_interior()) return interior();
     // A stencil within another's reads is large enough with one arm.
     if (is_nested_) return border();
+    // Read out of order, it has no fast path, so the most of it is sooner made by a pass of its
+    // own.
+    if (!own_.shift) fusion_.count_dearer(*step_.node, kCostOutOfOrder);
     const auto first_arm = [&] {
       Values results = interior();
       fusion_.steps_.push_back(step_);
@@ -58,6 +61,8 @@ class Fusion::StencilWriter {
   }
 
  private:
+  static constexpr double kCostOutOfOrder = 4;
+
   struct Axis {
     std::int64_t length = 0;
     std::int64_t stride = 0;
@@ -359,7 +364,7 @@ NodePtr stencil(const NodePtr& source, const Shape& shape, Recipe call,
   bound_offsets(recipe, shape.size(), read_table);
 
   const Stencil& own = std::get<Stencil>(recipe.operation);
-  const Shape strides = stretched_strides(shape, shape.size());
+  const Shape strides = stretched_strides(shape, std::ssize(shape));
   Shape valid = shape;
   std::int64_t offset = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

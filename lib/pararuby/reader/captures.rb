@@ -9,8 +9,9 @@ module ParaRuby
 
       class << self
         def convert(value, site, core_methods)
+          return value if value.is_a?(Float)
+
           case value
-          when Float then value
           when Integer then value.bit_length < 64 ? value : integer(value, site)
           when String then [:string, ParaRuby.from_binary(value, dtype: :uint8, shape: [value.bytesize])]
           when Array then array(plain(value, site, core_methods), site)

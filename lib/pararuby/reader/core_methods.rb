@@ -55,7 +55,8 @@ module ParaRuby
 
       # Ruby can tell much sooner whether a method is still the one that it started with.
       def unchanged?
-        return true if @built_in && Native.core_methods?(@built_in)
+        built_in = @built_in
+        return true if built_in && Native.core_methods?(built_in)
 
         @watched.all? { |(owner, name), method| owner.instance_method(name) == method } &&
           @beneath.all? { |wrapper, method| wrapper.super_method == method }

@@ -34,7 +34,9 @@ module GraphFuzz
     end
 
     def [](*offsets)
-      places = @tensor.shape.each_with_index.map { |length, axis| place(@index[axis] + offsets[axis], length, @edges[axis]) }
+      places = @tensor.shape.each_with_index.map do |length, axis|
+        place(@index[axis] + offsets[axis], length, @edges[axis])
+      end
       return @edges[places.rindex(nil)] if places.include?(nil)
 
       position = @tensor.shape.zip(places).inject(0) { |outer, (length, place)| outer * length + place }
@@ -49,7 +51,11 @@ module GraphFuzz
       case edge
       when :wrap then at % length
       when :clamp then at.clamp(0, length - 1)
-      when :reflect then length == 1 ? 0 : place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+      when :reflect then if length == 1
+                           0
+                         else
+                           place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
+                         end
       end
     end
   end

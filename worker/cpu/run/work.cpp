@@ -20,7 +20,7 @@ std::int64_t tile_costing(const GroupLayout& layout, std::int64_t cost) {
 
 constexpr double kSecondsPerCost = 0.15e-9;
 // A short job gets another thread for each of these that it would take on one.
-constexpr double kSecondsWorthAThread = 4e-6;
+constexpr double kSecondsWorthAThread = 10e-6;
 
 std::int64_t threads_worth_having(const Work& work, unsigned most) {
   const std::int64_t tiles = (work.indices.size() - 1) / work.smallest_tile + 1;

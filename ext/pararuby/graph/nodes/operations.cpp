@@ -220,7 +220,7 @@ std::optional<Shape> broadcast(const Shape& one, const Shape& other) {
   return shape;
 }
 
-Shape stretched_strides(const Shape& shape, std::size_t axes) {
+Shape stretched_strides(const Shape& shape, std::int64_t axes) {
   Shape strides(axes);
   std::int64_t stride = 1;
   for (std::size_t back = 1; back <= shape.size(); ++back) {

@@ -48,7 +48,7 @@ NodePtr view(const NodePtr& source, Shape shape, std::int64_t offset,
 // not fit.
 std::optional<Shape> broadcast(const Shape& one, const Shape& other);
 // How far apart the elements of an array are along each axis, once it is stretched to so many.
-Shape stretched_strides(const Shape& shape, std::size_t axes);
+Shape stretched_strides(const Shape& shape, std::int64_t axes);
 
 // Positions along one axis of a source, with as many elements as the result.
 struct GatherIndex {

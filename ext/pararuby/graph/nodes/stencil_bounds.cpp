@@ -229,7 +229,8 @@ class Interpreter {
 void bound_offsets(Recipe& recipe, std::size_t axes, const ReadTable& read_table) {
   auto& stencil = std::get<Stencil>(recipe.operation);
   const Call& call = stencil.block;
-  if (call.kernel->tree.function == nullptr) return stencil.offsets.resize(axes);  // it reads nothing
+  if (call.kernel->tree.function == nullptr)
+    return stencil.offsets.resize(axes);  // it reads nothing
   if (!call.tables.empty()) return Interpreter(recipe, axes, read_table).run(stencil);
 
   // A loop asks at each step, and only Integers can change the answer.

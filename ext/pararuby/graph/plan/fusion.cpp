@@ -69,6 +69,12 @@ void Fusion::add_use(Use use) {
   same->count += std::min(use.count, INT64_MAX - same->count);
 }
 
+void Fusion::count_dearer(const Node& node, double factor) {
+  for (Use& use : uses_) {
+    if (use.node.get() == &node) use.count = Demand{.count = use.count}.times(factor).count;
+  }
+}
+
 Values Fusion::make(const Step& step, Demand demand) {
   const Recipe& recipe = *step.state.recipe;
   const Value position = places_[step.place].value;

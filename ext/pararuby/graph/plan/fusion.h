@@ -140,6 +140,8 @@ class Fusion {
 
   Values visit(const NodePtr& node, Demand demand);
   void add_use(Use use);
+  // Each element that the pass makes of this pending node counts for so many.
+  void count_dearer(const Node& node, double factor);
   Values make(const Step& step, Demand demand);
   Values make_where(const Step& step, Demand demand);
   Values make_fallback(const Step& step, Demand demand);

@@ -112,14 +112,30 @@ class Planner {
   std::vector<std::shared_ptr<const Recipe>> recipes_;  // which the sinks of barriers refer to
 };
 
+// Whether each stage calls one block, which reads the stage before it and no other.
+bool is_loop_of_one_block(const Plan& plan) {
+  constexpr std::size_t kFewestSteps = 4;
+  const auto kernel_of = [](const Plan::Stage& stage) {
+    const std::shared_ptr<const Recipe> recipe = stage.node->recipe();
+    return recipe && recipe->block() != nullptr && stage.fusion ? recipe->block()->kernel : nullptr;
+  };
+  const auto breaks_off = [&](const Plan::Stage& stage, const Plan::Stage& next) {
+    return !kernel_of(next) || kernel_of(next) != kernel_of(stage) ||
+           !std::ranges::equal(next.fusion->missing(), std::span(&stage.node, 1));
+  };
+  return plan.stages.size() >= kFewestSteps &&
+         std::ranges::adjacent_find(plan.stages, breaks_off) == plan.stages.end();
+}
+
 // Ruby's objects for the earlier steps of an iteration hold their nodes until they are collected,
 // which cannot happen during a call. So those steps are not kept. The latest are, since a loop may
 // go on from them, unless each step needs only the one before and the goal's result is kept.
 void plan_lifetimes(Plan& plan, bool root_is_kept) {
   std::map<std::uint64_t, std::vector<Plan::Stage*>> readers;  // in order; null for the goal
+  const bool is_loop = is_loop_of_one_block(plan);
   for (Plan::Stage& stage : plan.stages) {
     const std::shared_ptr<const Recipe> recipe = stage.node->recipe();
-    if (recipe && recipe->may_hold_stencil) readers[stage.node->serial()];
+    if (recipe && (is_loop || recipe->may_hold_stencil)) readers[stage.node->serial()];
   }
   const auto note_reads = [&](std::span<const NodePtr> nodes, Plan::Stage* reader) {
     for (const NodePtr& node : nodes) {

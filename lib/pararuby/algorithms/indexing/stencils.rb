@@ -43,7 +43,9 @@ module ParaRuby
       # The array, in a dtype that has room for the values, and each of those as a value for each column.
       def padded(array, edges)
         dtype = (edges - NAMED).inject(array.dtype) { |so_far, value| dtype_for(so_far, value) }
-        [Import.promote(array, dtype, :stencil), edges.map { |edge| NAMED.include?(edge) ? edge : columns(dtype, edge) }]
+        [Import.promote(array, dtype, :stencil), edges.map do |edge|
+          NAMED.include?(edge) ? edge : columns(dtype, edge)
+        end]
       end
 
       # The border, in the dtype that was asked for, or else in one that also has room for the block's results.

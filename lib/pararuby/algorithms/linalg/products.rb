@@ -4,6 +4,16 @@ module ParaRuby
   # The shapes and the dtypes of dot, matmul and gemm.
   module Products
     class << self
+      # What a solver's loop asks for, with none of the steps that other operands need. Otherwise nil.
+      def plain(first, other, name)
+        unless first.ndim == 1 && other.is_a?(NDArray) && other.ndim == 1
+          return Native.plain_product(first, other,
+                                      name)
+        end
+
+        (first * other).sum if first.dtype == other.dtype && Dtypes.float?(first.dtype) && first.size == other.size
+      end
+
       def dot(first, other)
         return Matrices.operand(first, :dot) * other if other.is_a?(Numeric)
 

@@ -59,7 +59,7 @@ module ParaRuby
         end
         started = Child.now
         senders.each { |sender| sender.read(/kept\z/, nil) }
-        @deadline &&= @deadline + (Child.now - started)
+        @deadline = @deadline&.+(Child.now - started)
       end
 
       # The host may be an alias from ssh's configuration, or have a user's name in front.
