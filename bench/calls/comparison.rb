@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require "pararuby"
+require_relative "../../lib/pararuby"
 require_relative "../markdown"
 require_relative "../meter"
 

@@ -28,10 +28,10 @@ module ParaRuby
     #   ParaRuby::NDArray.new # raises TypeError
     def self.new(*) = raise(TypeError, "make an NDArray with ParaRuby.array, ParaRuby.tabulate or the like")
 
-    # The length of each axis.
-    # @example
-    #   ParaRuby.zeros(2, 3).shape # => [2, 3]
-    def shape = Native.shape(self)
+    # @!method shape
+    #   The length of each axis.
+    #   @example
+    #     ParaRuby.zeros(2, 3).shape # => [2, 3]
 
     # The number of elements.
     # @example
@@ -39,16 +39,16 @@ module ParaRuby
     def size = Native.known_size(self) || (derived[:size] ||= Symbolic.size(self)) || Native.size(self)
     alias length size
 
-    # The number of axes.
-    # @example
-    #   ParaRuby.zeros(2, 3).ndim # => 2
-    def ndim = Native.ndim(self)
+    # @!method ndim
+    #   The number of axes.
+    #   @example
+    #     ParaRuby.zeros(2, 3).ndim # => 2
 
-    # The elements' type: a Symbol such as `:float64`, or for tuples an Array of those.
-    # @example
-    #   ParaRuby.range(3).dtype # => :int64
-    #   ParaRuby.range(3).map { |i| [i, i / 2.0] }.dtype # => [:int64, :float64]
-    def dtype = Native.dtype(self)
+    # @!method dtype
+    #   The elements' type: a Symbol such as `:float64`, or for tuples an Array of those.
+    #   @example
+    #     ParaRuby.range(3).dtype # => :int64
+    #     ParaRuby.range(3).map { |i| [i, i / 2.0] }.dtype # => [:int64, :float64]
 
     # Whether there are no elements.
     # @example

@@ -30,7 +30,7 @@ module ParaRuby
       def enforce(owner, names = owner.public_instance_methods(false), before: nil)
         names.each do |name|
           method = owner.instance_method(name)
-          path, line = method.source_location || (next if method.arity.nonzero?) || [__FILE__, __LINE__]
+          path, line = method.source_location || next
           body = owner.alias_method(:"unguarded_#{@bodies.size}", name)
           owner.module_eval(guard(name, method.parameters, body, before), path, line)
           @bodies[body] = [name, [path, line]]

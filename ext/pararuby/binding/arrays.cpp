@@ -39,7 +39,10 @@ Capture::Kind array_kind(const Symbol& kind) {
 
 VALUE new_block(VALUE program) { return Handle<frontend::Block>::wrap(program_from_ruby(program)); }
 
-Shape shape_of(Array array) { return std::move(array.shape); }
+Shape shape_of(VALUE array) {
+  refuse_block_and_keywords("shape");
+  return from_ruby<Array>(array).shape;
+}
 
 std::int64_t size_of(const NodePtr& node) { return node->size(); }
 
@@ -48,14 +51,20 @@ std::optional<std::int64_t> known_size(VALUE array) {
   return graph::is_symbolic(node.shape()) ? std::nullopt : std::optional(node.size());
 }
 
-std::int64_t ndim_of(VALUE array) { return std::ssize(array_in(array).shape); }
+std::int64_t ndim_of(VALUE array) {
+  refuse_block_and_keywords("ndim");
+  return std::ssize(array_in(array).shape);
+}
 
 // Whether its nested Arrays would have rows of scalars.
 bool has_rows(VALUE array) {
-  return ndim_of(array) > 1 && !array_in(array).node->type().is_tuple();
+  return array_in(array).shape.size() > 1 && !array_in(array).node->type().is_tuple();
 }
 
-VALUE dtype_of(VALUE array) { return to_ruby(array_in(array).node->type()); }
+VALUE dtype_of(VALUE array) {
+  refuse_block_and_keywords("dtype");
+  return to_ruby(array_in(array).node->type());
+}
 
 void free_array(VALUE array) { Handle<Array>::from(array).node.reset(); }
 
@@ -202,17 +211,17 @@ graph::Captures Convert<graph::Captures>::from(VALUE list) {
 }
 
 void define_arrays(VALUE native) {
-  Handle<Array>::define(rb_define_module("ParaRuby"), "NDArray");
+  const VALUE ndarray = Handle<Array>::define(rb_define_module("ParaRuby"), "NDArray");
+  define_method<shape_of>(ndarray, "shape");
+  define_method<ndim_of>(ndarray, "ndim");
+  define_method<dtype_of>(ndarray, "dtype");
   define_function<new_block>(Handle<frontend::Block>::define(native, "Block"), "new");
-  define_function<shape_of>(native, "shape");
   define_function<size_of>(native, "size");
   define_function<known_size>(native, "known_size");
-  define_function<ndim_of>(native, "ndim");
   define_function<has_rows>(native, "rows?");
   define_function<graph::broadcast>(native, "broadcast");
   define_function<graph::stretched_strides>(native, "stretched_strides");
   define_function<stretch>(native, "stretch");
-  define_function<dtype_of>(native, "dtype");
   define_function<free_array>(native, "free");
   define_function<is_freed>(native, "freed?");
   define_function<symbolic_shape>(native, "symbolic_shape");

@@ -44,11 +44,8 @@ long length_of(VALUE array);
 // An Array of what `convert` gives for each item.
 template <class Items, class Function>
 VALUE list_to_ruby(const Items& items, const Function& convert) {
-  const VALUE list = protect([] { return rb_ary_new(); });
-  for (const auto& item : items) {
-    const VALUE member = convert(item);
-    protect([&] { return rb_ary_push(list, member); });
-  }
+  const VALUE list = protect([&] { return rb_ary_new_capa(std::ssize(items)); });
+  for (const auto& item : items) rb_ary_push(list, convert(item));  // which has room
   return list;
 }
 

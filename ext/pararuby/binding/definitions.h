@@ -1,4 +1,4 @@
-// Makes C++ functions methods of ParaRuby::Native and its classes, which only lib/ calls. Each runs
+// Makes C++ functions methods of NDArray, or of ParaRuby::Native, which only lib/ calls. Each runs
 // inside `guard`. Its arguments and its result are converted, unless they are VALUEs.
 #pragma once
 

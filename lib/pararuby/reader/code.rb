@@ -25,6 +25,7 @@ module ParaRuby
         @stack_size = array[4][:stack_max]
         @path = array[6]
         @core = @path.start_with?("<internal:")
+        @library = @path.start_with?(*UserBacktrace::LIBRARY_PATHS)
         @line, @type, @locals, @parameters, @catch_table, @body = array[8..]
         @outer_names = iseq && block? ? Bytecode.outer_names(iseq) : {}
         @variants = []
@@ -35,7 +36,9 @@ module ParaRuby
       # Ruby writes some of its core methods in Ruby.
       def core? = @core
 
-      def library? = path.start_with?(*UserBacktrace::LIBRARY_PATHS)
+      def library? = @library
+
+      def library_block? = @library && block?
 
       # As `|a, b|` does, and in a proc `|a,|` and `|a, *rest|` too.
       def takes_several?(lambda:)

@@ -21,7 +21,7 @@ module ParaRuby
       class << self
         # The Symbol or the Method that a proc was made from, or else the proc.
         def unwrap(block)
-          return block unless block.lambda?
+          return block if !block.lambda? || Code.of(block)&.library_block?
 
           method = ObjectSpace.reachable_objects_from(block)&.grep(Method)&.first
           return method if method
@@ -78,19 +78,25 @@ module ParaRuby
       def initialize(root)
         @root = References.fingerprint(root)
         @steps = []
+        @fixed = [nil]
         @captured = []
         @core_methods = CoreMethods.new
       end
 
-      # Returns the step's number. The block itself is number 0.
-      def add(from, action, key, value) = @steps.push([from, action, key, References.fingerprint(value)]).size
+      # Returns the step's number. The block itself is number 0. The library's own constants are fixed, as is all that is
+      # reached from them, so those steps are never walked again.
+      def add(from, action, key, value, fixed:)
+        fixed ||= from.positive? && @steps.none? { |number, *| number == from }
+        @steps << [@fixed.size, from, action, key, References.fingerprint(value)] unless fixed
+        @fixed.push(fixed ? value : nil).size - 1
+      end
 
       # Returns the number of the capture that `step` leads to.
       def capture(step, site)
         @captured.index { |known, _| known == step } || (@captured.push([step, site]).size - 1)
       end
 
-      def captures(values) = @captured.map { |step, site| Captures.convert(values.fetch(step), site, core_methods) }
+      def captures(values) = @captured.map { |step, site| Captures.convert(values[step], site, @core_methods) }
 
       # The captures of `root`, or nil if it needs another translation.
       def replay(root)
@@ -104,11 +110,15 @@ module ParaRuby
         # A Proc was looked up by its code.
         return unless root.is_a?(Proc) ? @root[1] == root.lambda? : @root == References.fingerprint(root)
 
-        values = [root]
-        while (step = @steps[values.size - 1])
-          from, action, key, expected = step
-          values << (value = References.follow(values[from], action, key))
+        values = [*@fixed]
+        values[0] = root
+        place = 0
+        while (step = @steps[place])
+          number, from, action, key, expected = step
+          values[number] = value = References.follow(values[from], action, key)
           return unless action == :binding || expected == References.fingerprint(value)
+
+          place += 1
         end
         values
       rescue NameError, KeyError

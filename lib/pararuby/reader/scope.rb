@@ -26,7 +26,7 @@ module ParaRuby
       def constant(name)
         @constants[name] ||= begin
           reader = lexical_binding.eval("-> { #{name} }") # -> { LIMIT }
-          @translation.follow(@callable, :constant, reader)
+          @translation.follow(@callable, :constant, reader, fixed: library?)
         end
       end
 

@@ -43,13 +43,13 @@ module ParaRuby
       end
 
       # The object that one more step leads to.
-      def follow(from, action, key)
+      def follow(from, action, key, fixed: false)
         from = follow(nil, :literal, from.value) if from && !from.step
         step = from&.step || 0
         @followed[[step, action, key]] ||= begin
           value = References.follow(@values[step], action, key)
           @values << value
-          known(value, references.add(step, action, key, value))
+          known(value, references.add(step, action, key, value, fixed:))
         end
       rescue NameError, KeyError => e
         raise Unsupported, e.message.lines.fetch(0, "").chomp

@@ -9,7 +9,7 @@ module ParaRuby
     class << self
       def apply(array, block, boundary, dtype)
         closure = Reader.read(block)
-        raise ShapeError, "stencil needs 1 to 3 dimensions, not shape #{array.shape}" unless array.ndim.between?(1, 3)
+        raise ShapeError, "stencil needs 1 to 3 dimensions, not shape #{array.shape}" unless (1..3).cover?(array.ndim)
 
         edges = by_axis(boundary, array)
         source, edges = edges.all? { |edge| NAMED.include?(edge) } ? [array, edges] : padded(array, edges)
