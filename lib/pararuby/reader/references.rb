@@ -83,8 +83,8 @@ module ParaRuby
         @core_methods = CoreMethods.new
       end
 
-      # Returns the step's number. The block itself is number 0. The library's own constants are fixed, as is all that is
-      # reached from them, so those steps are never walked again.
+      # Returns the step's number. The block itself is number 0. The library's own constants are fixed, as is all that
+      # is reached from them, so those steps are never walked again.
       def add(from, action, key, value, fixed:)
         fixed ||= from.positive? && @steps.none? { |number, *| number == from }
         @steps << [@fixed.size, from, action, key, References.fingerprint(value)] unless fixed
