@@ -11,10 +11,10 @@ namespace :gpu do
   desc "Install CUDA 13.0 from conda-forge in build/, where bin/setup finds its nvcc; it needs no GPU"
   task(:toolkit) { CudaToolkits.newest }
 
-  desc "Check our declarations against CUDA 12 and 13, and each primitive's machine code from their NVRTC"
+  desc "Check our declarations against CUDA 12 and 13, and each primitive's machine code (NVRTC=newest)"
   task :compile do
     rm_rf "build/nvrtc", verbose: false
-    Suites.run(CudaToolkits.suites("build/nvrtc"))
+    Suites.run(CudaToolkits.suites("build/nvrtc", every_nvrtc: ENV["NVRTC"] != "newest"))
   ensure
     Dir["build/nvrtc/*/*.txt"].each { puts "#{File.basename(File.dirname(_1)).ljust(10)}#{File.read(_1)}" }
   end

@@ -16,8 +16,8 @@ module CudaToolkits
     def oldest_nvrtc = install("cuda-12.0", "cuda-version=12.0", "cuda-nvrtc", sign: "../lib/libnvrtc.so.12")
 
     # The compilers' output goes under `folder`.
-    def suites(folder)
-      [newest, last_of_version12, oldest_nvrtc].map { compiling(_1, folder) } +
+    def suites(folder, every_nvrtc:)
+      (every_nvrtc ? [newest, last_of_version12, oldest_nvrtc] : [newest]).map { compiling(_1, folder) } +
         [newest, last_of_version12].flat_map { linking(_1) }
     end
 

@@ -36,6 +36,21 @@ class RepetitionTest < ParaRubyTest
     assert_error(ZeroDivisionError, ":#{__LINE__}, index 2") { (6 / (numbers + -3)).to_a }
   end
 
+  def test_evaluated_code_is_blamed_by_its_own_path
+    _least = ParaRuby.array([-2**63])
+    %w[one.erb two.erb].each do |path|
+      assert_error(RangeError, "#{path}:1") { binding.eval("_least.abs", path, 1).to_a }
+    end
+  end
+
+  def test_threads_that_meet_in_the_first_operator
+    assert_equal "[[2], [2]]\n", run_ruby(<<~RUBY)
+      one = ParaRuby.array([1])
+      TracePoint.new(:call) { sleep 0.05 if _1.method_id == :library_prefixes }.enable
+      p Array.new(2) { Thread.new { (one + 1).to_a } }.map(&:value)
+    RUBY
+  end
+
   def test_a_stencil_whose_radius_grows
     numbers = ParaRuby.array(ROWS[0])
     (0..3).each do |radius|

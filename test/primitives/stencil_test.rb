@@ -91,6 +91,15 @@ class StencilTest < PrimitiveTest
     assert_stencil(grid(7, 50)) { |g, i, j| i.even? ? g[-1, 0] + j : g[0, (j % 3) - 1] }
   end
 
+  def test_any_parameter_after_the_first_takes_the_index
+    assert_stencil(grid(2, 9)) { |g, *index| g[0, 0] + index.sum }
+    assert_stencil(grid(9)) { _1[0] + _2 }
+  end
+
+  def test_a_read_that_is_not_used_still_makes_a_border
+    assert_equal [3, 4], array([1, 2, 3, 4]).stencil(boundary: :valid) { |g| [g[-2], g[0]].last }.to_a
+  end
+
   def test_a_block_that_reads_nothing
     assert_stencil(grid(3, 40)) { |_g, i, j| i - j }
     assert_stencil(grid(70), 0) { 1 }

@@ -32,6 +32,13 @@ class CollectorTest < ParaRubyTest
     assert_empty missed.map(&:last) - FOR_TESTS
   end
 
+  def test_compaction_while_an_index_is_converted
+    index = Object.new
+    index.define_singleton_method(:to_int) { GC.compact && 1 }
+
+    assert_equal [4, 5], ParaRuby.array([[1, 2, 3], [4, 5, 6]])[index, [0, 1]].to_a
+  end
+
   def test_under_stress
     steps.each do |step|
       GC.stress = 0x01 # minor collections, which free whatever a step has made and lost hold of

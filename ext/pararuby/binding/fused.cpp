@@ -74,10 +74,12 @@ graph::Stencil::Edge edge_from_ruby(VALUE given) {
 
 // There is a boundary for each axis. Gives the block's dtype instead, if `kept` has another.
 VALUE stencil(const Array& source, frontend::Block& block, graph::Captures captures,
-              const SmallVector<Object>& boundaries, const std::optional<NodePtr>& kept,
-              bool with_index, const std::optional<frontend::ElementType>& dtype) {
+              VALUE boundaries, const std::optional<NodePtr>& kept, bool with_index,
+              const std::optional<frontend::ElementType>& dtype) {
   SmallVector<graph::Stencil::Edge, 3> edges;
-  for (const Object& boundary : boundaries) edges.push_back(edge_from_ruby(boundary.value));
+  for (long axis = 0; axis < length_of(boundaries); ++axis) {
+    edges.push_back(edge_from_ruby(rb_ary_entry(boundaries, axis)));
+  }
   captures.values.push_back(
       {frontend::Capture::Kind::kNeighbourhood, 0, source.node->type(), source.shape});
   const SmallVector<frontend::ElementType> index(with_index ? source.shape.size() : 0,

@@ -63,8 +63,9 @@ std::optional<Slice> slice_of(const rb_arithmetic_sequence_components_t& range, 
                count > 1 ? static_cast<std::int64_t>(step) : 1};
 }
 
+VALUE sequences = Qnil;  // the class of a Range with a step
+
 bool is_sequence(VALUE index) {
-  static const VALUE sequences = rb_path2class("Enumerator::ArithmeticSequence");
   return RTEST(rb_obj_is_kind_of(index, rb_cRange)) || RTEST(rb_obj_is_kind_of(index, sequences));
 }
 
@@ -118,11 +119,11 @@ VALUE index_array(VALUE self, std::span<const VALUE> indices) {
 }
 
 // For each axis: its index if that is an NDArray, and otherwise [first, count, step].
-VALUE slices(const Array& array, const std::vector<Object>& indices) {
-  check_count(indices.size(), array.shape);
-  std::size_t axis = 0;
+VALUE slices(const Array& array, VALUE indices) {
+  check_count(length_of(indices), array.shape);
+  long axis = 0;
   return list_to_ruby(array.shape, [&](std::int64_t length) {
-    const VALUE index = axis++ < indices.size() ? indices[axis - 1].value : Qundef;
+    const VALUE index = axis++ < length_of(indices) ? rb_ary_entry(indices, axis - 1) : Qundef;
     if (index != Qundef && is_array(index)) return index;
     const Slice slice = index != Qundef ? slice_along(index, length, axis - 1) : Slice{0, length};
     return tuple_to_ruby(slice.first, slice.count, slice.step);
@@ -136,6 +137,8 @@ VALUE index_method(int count, VALUE* indices, VALUE self) {
 }  // namespace
 
 void define_indexing(VALUE native) {
+  sequences = rb_path2class("Enumerator::ArithmeticSequence");
+  rb_gc_register_mark_object(sequences);
   rb_define_method(Handle<Array>::ruby_class(), "[]", index_method, -1);
   define_function<slices>(native, "slices");
 }

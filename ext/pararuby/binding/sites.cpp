@@ -18,8 +18,12 @@ struct Frame {
 };
 
 bool is_users(const Frame& frame) {
-  static const auto* const library = new std::vector<std::string>(
-      from_ruby<std::vector<std::string>>(call_library("UserBacktrace", "library_prefixes")));
+  // Ruby may switch threads while it answers, and another must not wait for a static's guard.
+  static const std::vector<std::string>* library = nullptr;
+  if (library == nullptr) {
+    library = new std::vector(
+        from_ruby<std::vector<std::string>>(call_library("UserBacktrace", "library_prefixes")));
+  }
   return frame.line > 0 && std::ranges::none_of(*library, [&](const std::string& prefix) {
            return frame.path.starts_with(prefix);
          });
@@ -58,8 +62,13 @@ std::uint32_t site_of_caller(VALUE name) {
   if (found != known->end()) return found->second;
 
   Key key{frame.line, method, frame.path};
-  const auto site = from_ruby<std::uint32_t>(call_library("Site", "from_backtrace", name));
-  if (frame.line > 0) known->emplace(std::move(key), site);
+  const VALUE number = call_library("Site", "from_backtrace", name);
+  const auto site = from_ruby<std::uint32_t>(number);
+  // A frame of evaluated code has the path of the method around it.
+  const VALUE place = call_library("Site", "fetch", number);
+  const VALUE path = protect([&] { return rb_funcall(place, rb_intern("path"), 0); });
+  if (from_ruby<std::string>(path) == std::get<std::string>(key))
+    known->emplace(std::move(key), site);
   return site;
 }
 

@@ -209,13 +209,13 @@ TEST(CallerThatMayNotWait, RunsOnlyWhatIsLoadedSmallAndShort) {
   Client client;
   EXPECT_THROW(client.run(stage, Trial{}.task(10), hurried), WouldWait);
   client.run(stage, Trial{}.task(0));
+  EXPECT_EQ(
+      client.fetch(client.run(stage, Trial{.turns = 9}.task(1000), hurried).chunks(0), 1000)[999],
+      999);
   const std::size_t before = memory_used();
   EXPECT_THROW(client.run(stage, Trial{}.task(10'000'000), hurried), WouldWait);
   EXPECT_THROW(client.run(stage, Trial{.hangs_at = 5}.task(10), hurried), WouldWait);
   EXPECT_EQ(memory_used(), before);
-  EXPECT_EQ(
-      client.fetch(client.run(stage, Trial{.turns = 9}.task(1000), hurried).chunks(0), 1000)[999],
-      999);
 }
 
 TEST(KernelCache, ForgetsWhatWasUsedLongestAgo) {

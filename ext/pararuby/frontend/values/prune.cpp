@@ -63,6 +63,7 @@ class Liveness {
       case v1::OPCODE_CHECK:
       case v1::OPCODE_FAIL:
       case v1::OPCODE_LOAD:
+      case v1::OPCODE_NEIGHBOUR:  // it says where a stencil's border lies
       case v1::OPCODE_WRAP_INDEX:
       case v1::OPCODE_RETURN:
         return true;

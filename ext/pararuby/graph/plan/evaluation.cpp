@@ -164,10 +164,14 @@ class Executor {
     return true;
   }
 
-  // Starting over on another thread loses the buffers, so a long plan does that at once.
+  // Starting over on another thread loses the buffers, so a long plan does that at once. So
+  // does one that is profiled, in which their passes would show twice.
   void run_stages(const PreparedPlan& plan, Outline& outline) {
     constexpr auto kLongestQuickPlan = std::chrono::milliseconds(20);
     if (plan.stages.empty()) return;
+    if (!job_.context.recorders.empty() && !std::ranges::all_of(plan.stages, &Stage::is_kept)) {
+      job_.caller.before_waiting();
+    }
     const auto start = std::chrono::steady_clock::now();
     for (std::size_t done = 0; done < plan.stages.size(); ++done) {
       if (done > 1 && std::has_single_bit(done) &&

@@ -41,13 +41,10 @@ module ParaRuby
       [positions.shape, mask, PositionIndex.new(positions, @length).places]
     end
 
-    # Indexing a range checks the index, and words its errors, exactly as `[]` does.
     def look_up_slice
-      picked = Constructors.range(@length)[@index]
-      shape, (first, second) = picked.is_a?(Integer) ? [[], [picked]] : [picked.shape, picked.first(2).to_a]
-      count = shape.first || 1
-      first ||= 0
-      step = second ? second - first : 1
+      first, picked, step = Native.slices(@rows, [@index]).first
+      shape = [*picked]
+      count = picked || 1
       places = Blocks.tabulate(->(row) { (row - first) % step == 0 ? (row - first) / step : -1 }, [@length])
       [shape, places.map { |place| place >= 0 && place < count }, places]
     end

@@ -13,16 +13,21 @@ module ParaRuby
 
         edges = by_axis(boundary, array)
         source, edges = edges.all? { |edge| NAMED.include?(edge) } ? [array, edges] : padded(array, edges)
-        kept = (source if edges.include?(:keep))
-        with_index = block.arity > 1 || block.arity < -2
-        result = Native.stencil(source, closure.block, closure.captures, edges, kept, with_index, dtype)
-        return result if result.is_a?(NDArray)
-
-        kept = joining(source, result, dtype)
-        Native.stencil(source, closure.block, closure.captures, edges, kept, with_index, kept.dtype) # : NDArray
+        stencil = lambda do |kept, as|
+          Native.stencil(source, closure.block, closure.captures, edges, kept, takes_index?(block), as)
+        end
+        result = stencil.call((source if edges.include?(:keep)), dtype)
+        result.is_a?(NDArray) ? result : joining(source, result, dtype).then { |kept| stencil.call(kept, kept.dtype) }
       end
 
       private
+
+      # A Symbol's proc takes any number of arguments, but has no code of its own.
+      def takes_index?(block)
+        return false if block.arity == 1 || block.source_location.nil?
+
+        block.parameters.count { |kind, _| %i[req opt rest].include?(kind) } > 1
+      end
 
       # An Array that could be one tuple is that.
       def by_axis(boundary, array)

@@ -36,11 +36,12 @@ module ParaRuby
         # The worker's flags go after it.
         def find = ["sh", "-c", FIND, VERSION, DAEMON]
 
-        # A command for this host, given one that runs its last argument on the other. The folders that are left out
-        # hold the extension for each Ruby.
+        # A command for this host, given one that runs its last argument on the other. It leaves out the folder of each
+        # Ruby. The program goes last, so that a copy which is cut short has none.
         def send_through(shell)
-          pack = 'tar -cf - --exclude="./[0-9].[0-9]" -C "$0" . | "$@"'
-          ["sh", "-c", pack, FOLDER, *shell, ["sh", "-c", KEEP, VERSION].shelljoin]
+          files = Dir.children(FOLDER).grep_v(/\A\d+\.\d+\z/) - ["pararuby-worker"] + ["pararuby-worker"]
+          pack = ["tar", "-cf", "-", "-C", FOLDER, *files]
+          ["sh", "-c", "#{pack.shelljoin} | \"$@\"", "sh", *shell, ["sh", "-c", KEEP, VERSION].shelljoin]
         end
 
         # Why the worker cannot be sent to such a host, or nil.
