@@ -87,6 +87,7 @@ class CollectorTest < ParaRubyTest
     assert_equal values.map { 2 - _1 }.last(3), (2 - array)[-3..].to_a
     assert_equal [values[1], values.last], [matrix[0, 1], (matrix * [1])[[1], -1][0]]
     assert_equal [[4.0], [4.0]], ParaRuby.ones(2, 4).matmul(ParaRuby.ones(4, 1)).to_a
+    assert_equal [[8.0]], ParaRuby.gemm(ParaRuby.ones(1, 4), ParaRuby.ones(4, 1), alpha: 2).to_a
     assert_equal [[[4]]] * 2, ParaRuby.ones(2, 1, 4, dtype: :int8).matmul(ParaRuby.ones(2, 4, 1, dtype: :int8)).to_a
   end
 

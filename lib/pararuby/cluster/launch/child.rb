@@ -8,7 +8,8 @@ module ParaRuby
     # A command that runs tethered workers. It has a process group of its own, so that Ctrl-C stops a job and not them.
     class Child
       # If this process is killed, that ends a command that is not yet reading its input, such as srun in a queue.
-      WATCHDOG = ["sh", "-c", "read -r line; kill -TERM 0"].freeze
+      # Under load, salloc can spin for ever on its SIGTERM.
+      WATCHDOG = ["sh", "-c", "read -r line && kill -TERM 0; trap '' TERM; kill -TERM 0; sleep 10; kill -KILL 0"].freeze
       LAST_LINES = 8
       TICK = 0.02
 
