@@ -18,7 +18,6 @@ class InstalledGemTest < InstallationTest
     system(*Conda.command(libraries, ["libgrpc"]), exception: true)
     @environment.merge!("CMAKE_PREFIX_PATH" => libraries, "PKG_CONFIG_PATH" => "#{libraries}/lib/pkgconfig",
                         "LDFLAGS" => "-L#{libraries}/lib")
-    @environment.merge!("CMAKE_BUILD_TYPE" => "None", "CMAKE_GENERATOR" => "Ninja") # to build sooner
     succeed(*GEM, "install", "--local", "--no-document", package)
     command = File.join(@home, "bin", "pararuby")
 

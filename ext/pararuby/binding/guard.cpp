@@ -121,7 +121,7 @@ void refuse_block_and_keywords(const char* method) {
 VALUE library_constant(const char* name) {
   return protect([&] {
     return rb_const_get(rb_const_get(rb_cObject, rb_intern("ParaRuby")),
-                        rb_intern2(name, std::strlen(name)));
+                        rb_intern2(name, static_cast<long>(std::strlen(name))));
   });
 }
 

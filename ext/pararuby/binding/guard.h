@@ -62,7 +62,8 @@ VALUE call_library(const char* constant, const char* method, Values... arguments
   const VALUE receiver = library_constant(constant);
   const std::array<VALUE, sizeof...(Values)> all{arguments...};
   return protect([&] {
-    return rb_funcallv(receiver, rb_intern2(method, std::strlen(method)), all.size(), all.data());
+    const ID name = rb_intern2(method, static_cast<long>(std::strlen(method)));
+    return rb_funcallv(receiver, name, int{sizeof...(Values)}, all.data());
   });
 }
 

@@ -53,22 +53,20 @@ Frame users_frame() {
 }  // namespace
 
 std::uint32_t site_of_caller(VALUE name) {
-  using Key = std::tuple<int, ID, std::string>;
-  static auto* const known =
-      new std::map<Key, std::uint32_t, std::less<>>;  // Ruby's lock guards it
+  using ByPath = std::map<std::string, std::uint32_t, std::less<>>;
+  static auto* const known = new std::map<std::pair<int, ID>, ByPath>;  // Ruby's lock guards it
   const ID method = rb_sym2id(name);
   const Frame frame = users_frame();
-  const auto found = known->find(std::tuple(frame.line, method, frame.path));
-  if (found != known->end()) return found->second;
+  ByPath& sites = (*known)[{frame.line, method}];
+  if (const auto found = sites.find(frame.path); found != sites.end()) return found->second;
 
-  Key key{frame.line, method, frame.path};
+  const std::string expected(frame.path);
   const VALUE number = call_library("Site", "from_backtrace", name);
   const auto site = from_ruby<std::uint32_t>(number);
   // A frame of evaluated code has the path of the method around it.
   const VALUE place = call_library("Site", "fetch", number);
   const VALUE path = protect([&] { return rb_funcall(place, rb_intern("path"), 0); });
-  if (from_ruby<std::string>(path) == std::get<std::string>(key))
-    known->emplace(std::move(key), site);
+  if (from_ruby<std::string>(path) == expected) sites.emplace(expected, site);
   return site;
 }
 
