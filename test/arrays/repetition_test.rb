@@ -15,6 +15,12 @@ class RepetitionTest < ParaRubyTest
     [*0..5].product([0, 3, 5]).each do |i, k|
       assert_equal ROWS[i].zip(ROWS[k]).sum { |x, y| x * y }, source[i].dot(source[k])
       assert_equal ROWS.map { _1[i] - _1[k] * i }, (source[0.., i] - source[0.., k] * i).to_a
+    end
+  end
+
+  def test_broadcast_rows_and_columns_that_move
+    source = matrix
+    [*0..5].product([0, 3, 5]).each do |i, k|
       assert_equal ROWS.map { |row| row.zip(ROWS[k]).map { |x, y| x + y + row[i] } },
                    (source + source[k] + source[0.., i..i]).to_a
     end

@@ -93,7 +93,7 @@ class StencilTest < PrimitiveTest
 
   def test_any_parameter_after_the_first_takes_the_index
     assert_stencil(grid(2, 9)) { |g, *index| g[0, 0] + index.sum }
-    assert_stencil(grid(9)) { _1[0] + _2 }
+    assert_stencil(grid(9)) { _1[0] + _2 } # rubocop:disable Style/NumberedParametersLimit
   end
 
   def test_a_read_that_is_not_used_still_makes_a_border
@@ -124,6 +124,11 @@ class StencilTest < PrimitiveTest
     assert_equal [6, 3], source.stencil(boundary: :valid) { |g| 6 / g[0] + 0 * g[-1] * g[1] }.to_a
     assert_equal [0.0, 1.0, 0.5, 0.0].inspect, source.stencil(boundary: :keep) { |g| (g[-1] + g[1]) / 2.0 }.to_a.inspect
     assert_equal :uint8, source.stencil(boundary: :keep, dtype: :uint8) { |g| g[1] }.dtype
+  end
+
+  def test_failures_beside_a_kept_border
+    source = array([0, 1, 2, 0])
+
     assert_error(ZeroDivisionError, "index 2") { source.stencil(boundary: :keep) { |g| 6 / g[1] }.to_a }
     assert_error(TypeError, ":keep") { source.stencil(boundary: :keep) { |g| g[1] > 0 } }
   end

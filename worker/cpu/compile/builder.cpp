@@ -50,14 +50,13 @@ Command compiler_command(const fs::path& compiler, const InstructionSet& instruc
   std::error_code ignored;
   const bool is_clang =
       fs::canonical(compiler, ignored).filename().string().find("clang") != std::string::npos;
-  add(is_clang ? Command{"-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops",
-                         "-mllvm", "-enable-misched=false",
-                         text("-fbracket-depth=", 4 * ir::kDeepestNesting)}
-               : Command{"-O1", "-fcaller-saves"});
+  add(is_clang
+          ? Command{"-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-mllvm",
+                    "-enable-misched=false", text("-fbracket-depth=", 4 * ir::kDeepestNesting)}
+          : Command{"-O1", "-fcaller-saves"});
   // These passes take quadratic time or more in the length of a function.
   if (source_size > kLongSource) {
-    add(is_clang ? Command{"-mllvm", "-disable-cgp"}
-                 : Command{"-fno-tree-pta"});
+    add(is_clang ? Command{"-mllvm", "-disable-cgp"} : Command{"-fno-tree-pta"});
   }
   return command;
 }

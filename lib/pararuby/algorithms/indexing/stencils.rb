@@ -26,7 +26,7 @@ module ParaRuby
       def takes_index?(block)
         return false if block.arity == 1 || block.source_location.nil?
 
-        block.parameters.count { |kind, _| %i[req opt rest].include?(kind) } > 1
+        block.parameters.count { %i[req opt rest].include?(_1[0]) } > 1
       end
 
       # An Array that could be one tuple is that.
