@@ -17,7 +17,7 @@ class InstalledGemTest < InstallationTest
     libraries = File.join(@folder, "libraries")
     system(*Conda.command(libraries, ["libgrpc"]), exception: true)
     @environment.merge!("CMAKE_PREFIX_PATH" => libraries, "PKG_CONFIG_PATH" => "#{libraries}/lib/pkgconfig",
-                        "LDFLAGS" => "-L#{libraries}/lib")
+                        "LDFLAGS" => "-L#{libraries}/lib -Wl,-rpath,#{libraries}/lib")
     succeed(*GEM, "install", "--local", "--no-document", package)
     command = File.join(@home, "bin", "pararuby")
 
