@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "primitive_helper"
+require_relative "../support/stencil_edge"
 
 class StencilTest < PrimitiveTest
   on_each_backend
@@ -18,25 +19,10 @@ class StencilTest < PrimitiveTest
 
     def [](*offsets)
       shape = @index.size.times.map { |axis| axis.times.inject(@nested) { |rows, _| rows.first }.size }
-      places = @index.zip(offsets, shape, @boundary).map { |at, offset, length, edge| place(at + offset, length, edge) }
-      places.include?(nil) ? @boundary[places.rindex(nil)] : @nested.dig(*places)
-    end
-
-    private
-
-    def place(at, length, edge)
-      return at if at.between?(0, length - 1)
-
-      case edge
-      when :wrap then at % length
-      when :clamp then at.clamp(0, length - 1)
-      when :reflect then if length == 1
-                           0
-                         else
-                           place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
-                         end
-      when :keep, :valid then throw :border, edge
+      places = @index.zip(offsets, shape, @boundary).map do |at, offset, length, edge|
+        StencilEdge.place(at + offset, length, edge)
       end
+      places.include?(nil) ? @boundary[places.rindex(nil)] : @nested.dig(*places)
     end
   end
 

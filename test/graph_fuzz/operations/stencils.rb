@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../../support/stencil_edge"
+
 module GraphFuzz
   # Stencils, alone and in steps.
   module Operations
@@ -35,28 +37,12 @@ module GraphFuzz
 
     def [](*offsets)
       places = @tensor.shape.each_with_index.map do |length, axis|
-        place(@index[axis] + offsets[axis], length, @edges[axis])
+        StencilEdge.place(@index[axis] + offsets[axis], length, @edges[axis])
       end
       return @edges[places.rindex(nil)] if places.include?(nil)
 
       position = @tensor.shape.zip(places).inject(0) { |outer, (length, place)| outer * length + place }
       @tensor.elements[position].tap { throw :failure, Failure.among([_1, *@tensor.failure]) if _1.is_a?(Failure) }
-    end
-
-    private
-
-    def place(at, length, edge)
-      return at if at.between?(0, length - 1)
-
-      case edge
-      when :wrap then at % length
-      when :clamp then at.clamp(0, length - 1)
-      when :reflect then if length == 1
-                           0
-                         else
-                           place(at.negative? ? -at : 2 * (length - 1) - at, length, edge)
-                         end
-      end
     end
   end
 
