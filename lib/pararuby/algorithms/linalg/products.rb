@@ -6,10 +6,8 @@ module ParaRuby
     class << self
       # What a solver's loop asks for, with none of the steps that other operands need. Otherwise nil.
       def plain(first, other, name)
-        unless first.ndim == 1 && other.is_a?(NDArray) && other.ndim == 1
-          return Native.plain_product(first, other,
-                                      name)
-        end
+        vectors = first.ndim == 1 && other.is_a?(NDArray) && other.ndim == 1
+        return Native.plain_product(first, other, name) unless vectors
 
         (first * other).sum if first.dtype == other.dtype && Dtypes.float?(first.dtype) && first.size == other.size
       end
